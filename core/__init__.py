@@ -1,0 +1,1 @@
+"""Turnkeep's library. The public modules are `turnkeep.game` and `turnkeep.client`."""

@@ -1,0 +1,9 @@
+"""The Python client. It reconnects, resumes and resends by itself. docs/client.md is the guide."""
+
+from turnkeep.client.client import Client
+from turnkeep.client.models import Match, Player, Update
+from turnkeep.client.sync import SyncClient, SyncWatch
+from turnkeep.client.watch import Watch
+from turnkeep.refusals import Refused
+
+__all__ = ["Client", "Match", "Player", "Refused", "SyncClient", "SyncWatch", "Update", "Watch"]

@@ -1,0 +1,124 @@
+"""One player's, or one spectator's, way into a cluster."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+from urllib.parse import quote
+
+from turnkeep.client.addresses import Gateways
+from turnkeep.client.connection import Connection
+from turnkeep.client.http import Http
+from turnkeep.client.models import Match, Player
+from turnkeep.client.watch import Watch
+
+
+class Client:
+    """Given several gateways, it moves to the next when one fails.
+
+    Passing trouble is retried for `patience_s`. Whatever cannot be done raises Refused.
+    """
+
+    def __init__(self, url: str | Sequence[str], *, token: str | None = None, patience_s: float = 30) -> None:
+        self._token = token
+        self._patience_s = patience_s
+        self._gateways = Gateways(url)
+        self._http = Http(self._gateways, patience_s)
+        self._connection: Connection | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.close()
+
+    @property
+    def token(self) -> str | None:
+        """Keep it to be the same player next time. A guest has no other way back."""
+        return self._token
+
+    async def sign_up(self, name: str, password: str | None = None) -> Player:
+        return await self._sign("/v1/players", name, password)
+
+    async def sign_in(self, name: str, password: str) -> Player:
+        return await self._sign("/v1/sessions", name, password)
+
+    async def sign_out(self) -> None:
+        await self._http.request("DELETE", "/v1/sessions/current", self._token)
+        await self._become(None)
+
+    async def me(self) -> Player:
+        fields = await self._get("/v1/sessions/current")
+        return Player(fields["id"], fields["name"])
+
+    async def describe_game(self, game: str) -> dict[str, Any]:
+        """Its `rules_version`, and JSON Schemas of its `options` and `commands`."""
+        return await self._get(_path("games", game))
+
+    async def rules(self, game: str) -> dict[str, Any]:
+        return await self._get(_path("games", game, "rules"))
+
+    async def challenges(self, game: str, *, offset: int = 0, limit: int = 20) -> list[Match]:
+        return await self._page(_path("games", game, "challenges"), offset, limit)
+
+    async def matches_of(self, player_id: str, *, offset: int = 0, limit: int = 20) -> list[Match]:
+        return await self._page(_path("players", player_id, "matches"), offset, limit)
+
+    async def create_match(
+        self, game: str, options: Mapping[str, Any] | None = None, *, command_id: str | None = None
+    ) -> Match:
+        body = {"game": game, "options": options}
+        key = command_id or secrets.token_urlsafe(12)
+        response = await self._http.request("POST", "/v1/matches", self._token, body=body, key=key)
+        return Match.from_json(response.json())
+
+    async def get_match(self, match_id: str, *, at: int | None = None) -> Match:
+        return Match.from_json(await self._get(_path("matches", match_id), at=at))
+
+    async def export(self, match_id: str, name: str) -> str:
+        """The match in one of its game's formats, such as "pgn"."""
+        return (await self._http.request("GET", _path("matches", match_id, name), self._token)).text
+
+    async def command(
+        self,
+        match_id: str,
+        name: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        command_id: str | None = None,
+        if_seq: int | None = None,
+    ) -> int:
+        """Returns the `seq` at which the command was stored. It is applied once, however often it is sent."""
+        return await self._connected().command(match_id, name, params, command_id, if_seq)
+
+    async def watch(self, match_id: str) -> Watch:
+        return await self._connected().watch(match_id)
+
+    async def close(self) -> None:
+        await self._become(self._token)
+        await self._http.close()
+
+    def _connected(self) -> Connection:
+        if self._connection is None:
+            self._connection = Connection(self._gateways, self._token, self._patience_s)
+        return self._connection
+
+    async def _become(self, token: str | None) -> None:
+        connection, self._connection, self._token = self._connection, None, token
+        if connection:
+            await connection.close()
+
+    async def _sign(self, path: str, name: str, password: str | None) -> Player:
+        fields = (await self._http.request("POST", path, None, body={"name": name, "password": password})).json()
+        await self._become(fields["token"])
+        return Player(fields["id"], fields["name"])
+
+    async def _get(self, path: str, **query: int | None) -> dict[str, Any]:
+        fields: dict[str, Any] = (await self._http.request("GET", path, self._token, query=query)).json()
+        return fields
+
+    async def _page(self, path: str, offset: int, limit: int) -> list[Match]:
+        return [Match.from_json(item) for item in (await self._get(path, offset=offset, limit=limit))["items"]]
+
+
+def _path(*parts: str) -> str:
+    return "/v1/" + "/".join(quote(part, safe="") for part in parts)

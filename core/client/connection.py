@@ -1,0 +1,215 @@
+"""The client's WebSocket, kept open for as long as it is wanted.
+
+After each reconnection it signs in again, resumes every watch from its tip, and sends every unanswered
+command again under the same id, in the order in which they were first sent.
+"""
+
+import asyncio
+import itertools
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_connect
+
+from turnkeep import limits
+from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
+from turnkeep.client.http import tls_context
+from turnkeep.client.watch import Watch
+from turnkeep.ids import is_id
+from turnkeep.refusals import Refused, unknown_match
+
+_CONNECT_S = 5
+_IDLE_PING_S = 5
+_STEADY_AFTER_S = 2
+
+
+@dataclass(slots=True)
+class _Unanswered:
+    text: bytes
+    answer: asyncio.Future[int]
+    failures: int = 0
+
+
+class _Listener(WSListener):
+    def __init__(self, on_message: Callable[[dict[str, Any]], None]) -> None:
+        self._on_message = on_message
+        self._fragments = b""
+
+    def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
+        if frame.msg_type == WSMsgType.CLOSE:
+            transport.send_close(frame.get_close_code())
+            transport.disconnect()
+        elif frame.msg_type in (WSMsgType.TEXT, WSMsgType.CONTINUATION):
+            self._fragments += frame.get_payload_as_bytes()
+            if frame.fin:
+                text, self._fragments = self._fragments, b""
+                self._on_message(orjson.loads(text))
+
+
+class Connection:
+    def __init__(self, gateways: Gateways, token: str | None, patience_s: float) -> None:
+        self.failure: Refused | None = None
+        self._gateways = gateways
+        self._token = token
+        self._patience_s = patience_s
+        self._transport: WSTransport | None = None
+        self._watches: dict[str, Watch] = {}
+        self._unanswered: dict[tuple[str, str], _Unanswered] = {}
+        stem = secrets.token_urlsafe(8)
+        self._ids = (f"{stem}{number:x}" for number in itertools.count())
+        self._keeper = asyncio.create_task(self._keep_open())
+
+    async def watch(self, match_id: str) -> Watch:
+        self._check(match_id)
+        watch = self._watches.get(match_id)
+        if watch is None:
+            watch = self._watches[match_id] = Watch(self, match_id, self._patience_s)
+            self._request_watch(watch)
+        try:
+            await watch.until(lambda _: True, timeout_s=self._patience_s)
+        except TimeoutError:
+            watch.close()
+            raise self._no_answer() from None
+        return watch
+
+    def unwatch(self, match_id: str) -> None:
+        self._watches.pop(match_id)._fail(Refused("closed", "This watch has been closed."))
+        self._write(orjson.dumps({"op": "unwatch", "match": match_id}))
+
+    async def command(
+        self, match_id: str, name: str, params: Mapping[str, Any] | None, command_id: str | None, if_seq: int | None
+    ) -> int:
+        self._check(match_id)
+        key = match_id, command_id or next(self._ids)
+        if len(key[1]) > limits.COMMAND_ID_CHARS:
+            raise Refused("invalid_request", f"A command's id has at most {limits.COMMAND_ID_CHARS} characters.")
+        if key in self._unanswered:
+            raise Refused("id_reused", "A command with this id is still under way.")
+        message: dict[str, Any] = {"op": "command", "id": key[1], "match": match_id, "name": name, "params": params}
+        if if_seq is not None:
+            message["if_seq"] = if_seq
+        text = orjson.dumps(message)
+        if len(text) > limits.MESSAGE_BYTES:
+            # The gateway would close the socket, and it would be sent again on the next.
+            raise Refused("too_large", f"A message has at most {limits.MESSAGE_BYTES} bytes.")
+        unanswered = self._unanswered[key] = _Unanswered(text, asyncio.get_running_loop().create_future())
+        self._write(text)
+        try:
+            async with asyncio.timeout(self._patience_s):
+                return await unanswered.answer
+        except TimeoutError:
+            raise self._no_answer() from None
+        finally:
+            del self._unanswered[key]
+
+    async def close(self) -> None:
+        self._fail(Refused("closed", "The client has closed this connection."))
+        await asyncio.wait([self._keeper])
+
+    def _check(self, match_id: str) -> None:
+        if self.failure:
+            raise self.failure
+        if not is_id(match_id):
+            raise unknown_match(match_id)
+
+    async def _keep_open(self) -> None:
+        failures = 0
+        while True:
+            url, opened_s = self._gateways.current, time.monotonic()
+            try:
+                await self._converse(url)
+            except (OSError, WSError):
+                failures += 1
+            else:
+                failures = 0 if time.monotonic() - opened_s > _STEADY_AFTER_S else failures + 1
+            self._gateways.move_on_from(url)
+            await asyncio.sleep(pause_s(failures))
+
+    async def _converse(self, url: str) -> None:
+        async with asyncio.timeout(_CONNECT_S):
+            transport, _ = await ws_connect(
+                lambda: _Listener(self._on_message),
+                f"ws{url.removeprefix('http')}/v1/ws",
+                ssl_context=tls_context() if url.startswith("https") else None,
+                enable_auto_ping=True,
+                auto_ping_idle_timeout=_IDLE_PING_S,
+                auto_ping_reply_timeout=_IDLE_PING_S,
+            )
+        self._transport = transport
+        try:
+            if self._token:
+                self._write(orjson.dumps({"op": "auth", "token": self._token}))
+            for watch in self._watches.values():
+                self._request_watch(watch)
+            for unanswered in self._unanswered.values():
+                self._write(unanswered.text)
+            await transport.wait_disconnected()
+        finally:
+            self._transport = None
+            transport.send_close()
+            transport.disconnect(graceful=False)
+
+    def _write(self, text: bytes) -> None:
+        if self._transport is not None and not self._transport.underlying_transport.is_closing():
+            self._transport.send(WSMsgType.TEXT, text)
+
+    def _request_watch(self, watch: Watch) -> None:
+        if watch._failure is None:
+            self._write(orjson.dumps(watch._request()))
+
+    def _on_message(self, message: dict[str, Any]) -> None:
+        op = message.get("op")
+        if op in ("frame", "snapshot"):
+            watch = self._watches.get(message["match"])
+            if watch and not watch._receive(message) and message["seq"] > watch._document.get("seq", message["seq"]):
+                self._request_watch(watch)
+            if "ack" in message:
+                self._acknowledge(message["match"], message["ack"], message["seq"])
+        elif op == "ack":
+            self._acknowledge(message["match"], message["id"], message["seq"])
+        elif op == "refused":
+            self._on_refused(refusal_from(message), message["match"], message["id"])
+
+    def _acknowledge(self, match_id: str, command_id: str, seq: int) -> None:
+        if (unanswered := self._unanswered.get((match_id, command_id))) and not unanswered.answer.done():
+            unanswered.answer.set_result(seq)
+
+    def _on_refused(self, refusal: Refused, match_id: str | None, command_id: str | None) -> None:
+        loop = asyncio.get_running_loop()
+        if match_id is not None and command_id is not None:
+            unanswered = self._unanswered.get((match_id, command_id))
+            if unanswered is None or unanswered.answer.done():
+                return
+            if is_passing(refusal):
+                unanswered.failures += 1
+                loop.call_later(pause_s(unanswered.failures, refusal), self._resend, unanswered, self._transport)
+            else:
+                unanswered.answer.set_exception(refusal)
+        elif match_id is not None:
+            if match_id in self._watches and is_passing(refusal):
+                loop.call_later(pause_s(1, refusal), self._request_watch, self._watches[match_id])
+            elif match_id in self._watches:
+                self._watches.pop(match_id)._fail(refusal)
+        elif not is_passing(refusal):
+            self._fail(refusal)
+
+    def _resend(self, unanswered: _Unanswered, refused_on: WSTransport | None) -> None:
+        # A new socket has carried it already, and a second copy could be judged on a later turn.
+        if refused_on is self._transport and not unanswered.answer.done():
+            self._write(unanswered.text)
+
+    def _fail(self, refusal: Refused) -> None:
+        self.failure = self.failure or refusal
+        self._keeper.cancel()
+        for watch in self._watches.values():
+            watch._fail(self.failure)
+        for unanswered in self._unanswered.values():
+            if not unanswered.answer.done():
+                unanswered.answer.set_exception(self.failure)
+
+    def _no_answer(self) -> Refused:
+        return Refused("unavailable", f"There was no answer within {self._patience_s:g} s.")

@@ -1,0 +1,44 @@
+"""What the client hands to its user. None of it changes once it is handed over."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    id: str
+    game: str
+    rules_version: int
+    seq: int
+    status: Literal["open", "running", "ended"]
+    seats: list[Player | None]
+    places: list[int] | None
+    view: dict[str, Any]
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            fields["id"],
+            fields["game"],
+            fields["rules_version"],
+            fields["seq"],
+            fields["status"],
+            [seat and Player(seat["id"], seat["name"]) for seat in fields["seats"]],
+            fields["places"],
+            fields["view"],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """The match after a frame, with that frame's events; or after a snapshot, which may skip some `seq`."""
+
+    match: Match
+    events: list[dict[str, Any]]
+    is_snapshot: bool

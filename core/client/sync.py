@@ -1,0 +1,109 @@
+"""The client for code that is not async. The real one runs in a thread, so watches stay live between calls."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+
+from turnkeep.client.client import Client
+from turnkeep.client.models import Match, Update
+from turnkeep.client.watch import Watch
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Blocking(Protocol):
+    _inner: Any
+    _loop: asyncio.AbstractEventLoop
+
+
+def _wait(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[T]]) -> T:
+    async def run() -> T:
+        return await work()
+
+    if loop.is_closed():
+        raise RuntimeError("the client is closed")
+    future = asyncio.run_coroutine_threadsafe(run(), loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def _blocking(method: Callable[Concatenate[Any, P], Awaitable[T]]) -> Callable[Concatenate[_Blocking, P], T]:
+    @functools.wraps(method)
+    def call(self: _Blocking, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return _wait(self._loop, lambda: method(self._inner, *arguments, **keywords))
+
+    return call
+
+
+class SyncWatch:
+    """Watch, with methods that block."""
+
+    def __init__(self, watch: Watch, loop: asyncio.AbstractEventLoop) -> None:
+        self._inner = watch
+        self._loop = loop
+
+    command = _blocking(Watch.command)
+    until = _blocking(Watch.until)
+
+    @property
+    def match(self) -> Match:
+        return self._inner.match if self._loop.is_closed() else self.until(lambda _: True)
+
+    def updates(self) -> Iterator[Update]:
+        updates = self._inner.updates()
+        while update := _wait(self._loop, lambda: anext(updates, None)):
+            yield update
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._inner.close)
+
+
+class SyncClient:
+    """Client, with methods that block."""
+
+    def __init__(self, url: str | Sequence[str], *, token: str | None = None, patience_s: float = 30) -> None:
+        self._inner = Client(url, token=token, patience_s=patience_s)
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="turnkeep-client", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    sign_up = _blocking(Client.sign_up)
+    sign_in = _blocking(Client.sign_in)
+    sign_out = _blocking(Client.sign_out)
+    me = _blocking(Client.me)
+    describe_game = _blocking(Client.describe_game)
+    rules = _blocking(Client.rules)
+    challenges = _blocking(Client.challenges)
+    matches_of = _blocking(Client.matches_of)
+    create_match = _blocking(Client.create_match)
+    get_match = _blocking(Client.get_match)
+    export = _blocking(Client.export)
+    command = _blocking(Client.command)
+
+    @property
+    def token(self) -> str | None:
+        return self._inner.token
+
+    def watch(self, match_id: str) -> SyncWatch:
+        return SyncWatch(_wait(self._loop, lambda: self._inner.watch(match_id)), self._loop)
+
+    def close(self) -> None:
+        if self._loop.is_closed():
+            return
+        _wait(self._loop, self._inner.close)
+        _wait(self._loop, self._loop.shutdown_asyncgens)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()

@@ -1,0 +1,38 @@
+"""The games that a process can run."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from turnkeep.game import DefinitionError, Game
+from turnkeep.refusals import Refused, quoted
+
+
+class Catalog:
+    def __init__(self, games: Iterable[Game[Any]]) -> None:
+        self._versions: dict[str, dict[int, Game[Any]]] = {}
+        for game in games:
+            if game.on_view is None:
+                raise DefinitionError(f"{game.name} has no view. Declare one with @game.view.")
+            if self._versions.setdefault(game.name, {}).setdefault(game.version, game) is not game:
+                raise DefinitionError(f"Two games are both {game.name!r}, version {game.version}.")
+
+    def __iter__(self) -> Iterator[Game[Any]]:
+        return (game for versions in self._versions.values() for game in versions.values())
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._versions)
+
+    def newest(self, name: str) -> Game[Any]:
+        versions = self._versions.get(name)
+        if versions is None:
+            known = ", ".join(self.names) or "none"
+            raise Refused("unknown_game", f"There is no game {quoted(name)} here. The games are: {known}.")
+        return versions[max(versions)]
+
+    def version(self, name: str, version: int) -> Game[Any]:
+        game = self._versions.get(name, {}).get(version)
+        if game is None:
+            detail = f"This server does not have version {version} of {name}, which the match is played under."
+            raise Refused("unavailable", detail, retry_after_ms=5000)
+        return game

@@ -1,0 +1,99 @@
+"""How a match's record and log are stored. Changing either means a new FORMAT and a migration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from turnkeep.engine.outages import Outage
+from turnkeep.game.record import Record, Timer
+
+FORMAT = 1
+
+
+class UnknownFormat(Exception):
+    """A stored value was written by a newer Turnkeep."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Item 0 of a log. Item N is the entry that made `seq` N."""
+
+    game: str
+    rules_version: int
+    seed: str
+
+
+@dataclass(slots=True)
+class Entry:
+    """One input, with all that is needed to apply it again."""
+
+    kind: Literal["create", "command", "timer", "outage"]
+    name: str
+    received_ms: int
+    now_ms: int
+    # How long after its `now_ms` the change before this one was committed.
+    lag_ms: int = 0
+    player: str | None = None
+    command_id: str | None = None
+    params: bytes = b"{}"
+    outages: Sequence[Outage] = ()
+
+
+def versioned(fields: dict[str, Any]) -> bytes:
+    return orjson.dumps({"format": FORMAT, **fields})
+
+
+def read_versioned(stored: bytes) -> dict[str, Any]:
+    fields: dict[str, Any] = orjson.loads(stored)
+    check_format(fields.pop("format"))
+    return fields
+
+
+def check_format(found: int) -> None:
+    if found != FORMAT:
+        raise UnknownFormat(f"the data has format {found}, and this Turnkeep reads format {FORMAT}")
+
+
+def encode_record(record: Record) -> bytes:
+    return versioned(record.__dict__)
+
+
+def decode_record(stored: bytes) -> Record:
+    fields = read_versioned(stored)
+    fields["timers"] = {name: Timer(**timer) for name, timer in fields["timers"].items()}
+    return Record(**fields)
+
+
+def encode_origin(origin: Origin) -> bytes:
+    return versioned({"game": origin.game, "rules_version": origin.rules_version, "seed": origin.seed})
+
+
+def decode_origin(stored: bytes) -> Origin:
+    return Origin(**read_versioned(stored))
+
+
+def encode_entry(entry: Entry) -> bytes:
+    # An array, since names would double the size of the one thing that every move leaves behind.
+    fields = [
+        entry.kind,
+        entry.name,
+        entry.received_ms,
+        entry.now_ms - entry.received_ms,
+        entry.lag_ms,
+        entry.player,
+        entry.command_id,
+        orjson.Fragment(entry.params),
+    ]
+    if entry.outages:
+        fields.append([list(outage) for outage in entry.outages])
+    return orjson.dumps(fields)
+
+
+def decode_entry(stored: bytes) -> Entry:
+    kind, name, received_ms, wait_ms, lag_ms, player, command_id, params, *rest = orjson.loads(stored)
+    outages = [Outage(*outage) for outage in rest[0]] if rest else ()
+    return Entry(
+        kind, name, received_ms, received_ms + wait_ms, lag_ms, player, command_id, orjson.dumps(params), outages
+    )

@@ -1,0 +1,194 @@
+"""A match in play. Each input either becomes a change, or leaves the match exactly as it was.
+
+For a command, in this order:
+
+1. If its id was accepted before, it succeeds again and nothing happens.
+2. Timers that were due before it was received fire, each as a change of its own. Lateness therefore
+   never depends on whether a timer's wake-up came first.
+3. `if_seq` is checked, and then the rules run. Outage credit rides in the same entry, so it cannot
+   spoil an `if_seq`, and a refusal leaves it owed.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeVar
+
+from turnkeep import limits
+from turnkeep.engine import machine
+from turnkeep.engine.formats import Entry, Origin
+from turnkeep.engine.machine import BrokenRules, Moment
+from turnkeep.engine.outages import Ledger, credited, started_timers
+from turnkeep.engine.views import Views, frame_bodies, render
+from turnkeep.game import Game
+from turnkeep.game.context import Event
+from turnkeep.game.record import Record
+from turnkeep.refusals import Refused
+
+T = TypeVar("T")
+
+TIMER_RETRY_MS = 30_000
+
+
+class Overrun(BaseException):
+    """Raised into rules that run too long. It is no Exception, so that their own handlers let it pass."""
+
+
+class Supervisor(Protocol):
+    def run(self, rules: Callable[..., T], *arguments: Any) -> T:
+        """Calls `rules`, and may interrupt them with Overrun."""
+
+    def report(self, match_id: str, entry: Entry, error: BaseException) -> None:
+        """Hears of each failure of the rules."""
+
+
+@dataclass(slots=True)
+class Change:
+    entry: Entry
+    before: Record | None
+    after: Record
+    frame_bodies: dict[str, bytes]
+
+    @property
+    def is_milestone(self) -> bool:
+        """Whether it began or ended the match, or filled a seat."""
+        return self.before is None or self.after.ended or self.before.seats != self.after.seats
+
+
+class LiveMatch:
+    def __init__(self, match_id: str, game: Game[Any], moment: Moment, supervisor: Supervisor) -> None:
+        self.id = match_id
+        self.game = game
+        self.moment = moment
+        self.state_json = machine.encode_state(game, moment.state)
+        self.changes: list[Change] = []
+        self._views = render(game, moment)
+        self._supervisor = supervisor
+        self._lag_ms = 0
+        self._timers_rest_until_ms = 0
+        self._accepted: dict[tuple[str | None, str], tuple[int, int]] = {}
+        self._commands_by_player: Counter[str | None] = Counter()
+
+    @classmethod
+    def create(cls, match_id: str, game: Game[Any], origin: Origin, entry: Entry, supervisor: Supervisor) -> Self:
+        try:
+            match = supervisor.run(lambda: cls(match_id, game, machine.begin(game, origin, entry), supervisor))
+        except Refused:
+            raise
+        except (Exception, Overrun, SystemExit) as error:
+            supervisor.report(match_id, entry, error)
+            raise _rules_failed(entry, error) from None
+        match.changes.append(Change(entry, None, match.record, {}))
+        match.remember([entry], first_seq=1)
+        return match
+
+    @property
+    def record(self) -> Record:
+        return self.moment.record
+
+    @property
+    def wake_ms(self) -> int | None:
+        """When `tick` is next needed."""
+        due_ms = None
+        for timer in self.moment.record.timers.values():
+            if due_ms is None or timer.due_ms < due_ms:
+                due_ms = timer.due_ms
+        return None if due_ms is None else max(due_ms, self._timers_rest_until_ms)
+
+    def remember(self, entries: Iterable[Entry], first_seq: int) -> None:
+        """Takes note of accepted entries, so that their ids are known when they come again."""
+        for seq, entry in enumerate(entries, first_seq):
+            self._commands_by_player[entry.player] += 1
+            if entry.command_id is not None:
+                self._accepted[entry.player, entry.command_id] = seq, _content(entry)
+
+    def committed(self, at_ms: int) -> None:
+        """The changes so far were stored at `at_ms`, and the timers that they set run from then."""
+        self.changes = []
+        self._lag_ms = max(0, at_ms - self.moment.record.changed_ms)
+
+    def command(self, entry: Entry, ledger: Ledger, if_seq: int | None, sender_name: str | None) -> int:
+        """Returns the `seq` at which the command took effect, now or earlier, or raises Refused."""
+        if entry.command_id is not None and (earlier := self._accepted.get((entry.player, entry.command_id))):
+            if earlier[1] != _content(entry):
+                raise Refused("id_reused", "You have used this id for a different command in this match.")
+            return earlier[0]
+        if entry.kind == "create":
+            raise Refused("id_reused", "This match exists already.")
+        if (wake_ms := self.wake_ms) is not None and wake_ms < entry.received_ms:
+            self._fire_due_timers(entry.received_ms, entry.now_ms, ledger)
+        seq = self.moment.record.seq
+        if if_seq is not None and if_seq != seq:
+            raise Refused("stale_seq", f"The match is at seq {seq}, not {if_seq}.")
+        if self._commands_by_player[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
+            detail = f"A player may send {limits.COMMANDS_PER_PLAYER_PER_MATCH} commands in one match."
+            raise Refused("too_many_commands", detail)
+        self._apply(entry, ledger, entry.received_ms, sender_name)
+        self.remember((entry,), seq + 1)
+        return seq + 1
+
+    def tick(self, until_ms: int, now_ms: int, ledger: Ledger) -> None:
+        """Fires what was due before `until_ms`. A tick that comes late, or twice, does nothing."""
+        self._fire_due_timers(until_ms, now_ms, ledger)
+        if (wake_ms := self.wake_ms) is not None and wake_ms < until_ms:
+            # Credit has moved the deadline, and clients that count down to the old one must hear of it.
+            self._apply_unasked(Entry("outage", "", until_ms, now_ms), ledger, until_ms)
+
+    def _fire_due_timers(self, until_ms: int, now_ms: int, ledger: Ledger) -> None:
+        while self.record.timers and self._timers_rest_until_ms < until_ms:
+            timers = started_timers(self.record, self._lag_ms)
+            timers = credited(timers, ledger.owed(timers, until_ms))
+            due_ms, name = min((timer.due_ms, name) for name, timer in timers.items())
+            if due_ms >= until_ms:
+                return
+            self._apply_unasked(Entry("timer", name, due_ms, now_ms), ledger, until_ms)
+
+    def _apply_unasked(self, entry: Entry, ledger: Ledger, until_ms: int) -> None:
+        try:
+            self._apply(entry, ledger, until_ms, None)
+        except Refused:
+            # Nobody can be told, and to try again at once would spin.
+            self._timers_rest_until_ms = max(entry.now_ms, until_ms) + TIMER_RETRY_MS
+
+    def _apply(self, entry: Entry, ledger: Ledger, credit_until_ms: int, sender_name: str | None) -> None:
+        before = self.moment.record
+        # A new Redis master's clock may be behind the old one's, and a match's time never runs backwards.
+        entry.now_ms = max(entry.now_ms, credit_until_ms, before.changed_ms + self._lag_ms)
+        entry.lag_ms = self._lag_ms
+        entry.outages = ledger.owed(before.timers, credit_until_ms)
+        try:
+            outcome = self._supervisor.run(self._attempt, entry, sender_name)
+        except (Exception, Overrun, SystemExit) as error:
+            self.moment.state = machine.decode_state(self.game, self.state_json)
+            if isinstance(error, Refused) and entry.kind == "command":
+                raise
+            self._supervisor.report(self.id, entry, error)
+            raise _rules_failed(entry, error) from None
+        self.moment, self.state_json, self._views, bodies = outcome
+        self._lag_ms = 0
+        self.changes.append(Change(entry, before, self.moment.record, bodies))
+
+    def _attempt(self, entry: Entry, sender_name: str | None) -> tuple[Moment, bytes, Views, dict[str, bytes]]:
+        events: list[Event] = []
+        moment = machine.advance(self.game, self.moment, entry, events)
+        state_json = machine.encode_state(self.game, moment.state)
+        views = render(self.game, moment)
+        bodies = frame_bodies(self.moment.record, self._views, moment.record, views, events, sender_name)
+        return moment, state_json, views, bodies
+
+
+def describe_failure(error: BaseException) -> str:
+    """What went wrong, without the exception's message, which may quote a secret."""
+    if isinstance(error, BrokenRules):
+        return str(error)
+    if isinstance(error, Overrun):
+        return f"ran for more than {limits.RULES_TIME_MS} ms"
+    return f"raised {type(error).__name__}"
+
+
+def _rules_failed(entry: Entry, error: BaseException) -> Refused:
+    return Refused("rules_failed", f"The game's code for {entry.name!r} {describe_failure(error)}.")
+
+
+def _content(entry: Entry) -> int:
+    return hash((entry.kind, entry.name, entry.params))

@@ -1,0 +1,147 @@
+"""Applies log entries to a match. Live play and replay both go through here, so they cannot differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from turnkeep import limits
+from turnkeep.engine.formats import Entry, Origin, decode_entry, decode_origin
+from turnkeep.engine.outages import credited, started_timers
+from turnkeep.game import Context, Game, Params, lobby
+from turnkeep.game.context import Event, not_seated
+from turnkeep.game.definition import Command
+from turnkeep.game.record import Record
+from turnkeep.refusals import Refused, describe_faults, quoted
+
+P = TypeVar("P", bound=Params)
+
+
+class BrokenRules(Exception):
+    """The game's code broke a rule of the interface. The message holds nothing of the state."""
+
+
+@dataclass(slots=True)
+class Moment:
+    """A match at one `seq`. The rules change `state` in place, so only the newest moment's is true."""
+
+    record: Record
+    state: Any
+
+
+def begin(game: Game[Any], origin: Origin, entry: Entry) -> Moment:
+    options = parse(game.options, entry.params, "invalid_options")
+    seats = game.seats if isinstance(game.seats, int) else game.seats(options)
+    if not 1 <= seats <= limits.SEATS:
+        raise BrokenRules(f"asked for {seats} seats, and a match has 1 to {limits.SEATS}")
+    record = Record(
+        game=origin.game,
+        rules_version=origin.rules_version,
+        seed=origin.seed,
+        created_ms=entry.now_ms,
+        seats=[entry.player, *[None] * (seats - 1)],
+        reserved_for=options.opponent,
+        seq=1,
+        changed_ms=entry.now_ms,
+        timers={},
+    )
+    ctx = Context(record, entry.player, entry.received_ms, game.timers, [])
+    if game.has_standard_lobby:
+        lobby.open_lobby(ctx)
+    state = game.on_setup(options, ctx)
+    if not isinstance(state, game.state_type):
+        raise BrokenRules(f"did not return a {game.state_type.__name__}")
+    return _settle(game, record, state, ctx)
+
+
+def advance(game: Game[Any], moment: Moment, entry: Entry, events: list[Event]) -> Moment:
+    """Applies one entry and adds its events. If it raises, the record stands, but the state may be spoilt."""
+    timers = credited(started_timers(moment.record, entry.lag_ms), entry.outages)
+    record = moment.record.draft(entry.now_ms, timers)
+    for start_ms, end_ms, reason in entry.outages:
+        events.append(Event({"type": "outage", "start_ms": start_ms, "end_ms": end_ms, "reason": reason}))
+    ctx = Context(record, entry.player, entry.received_ms, game.timers, events)
+    if entry.kind == "command":
+        _run_command(game, _admit(game, record, entry), moment.state, ctx, entry.params)
+    elif entry.kind == "timer":
+        del record.timers[entry.name]
+        game.timers[entry.name](moment.state, ctx)
+    else:
+        return Moment(record, moment.state)
+    return _settle(game, record, moment.state, ctx)
+
+
+def replay(game: Game[Any], log: Sequence[bytes]) -> Iterator[Moment]:
+    """Yields the match after each entry of a stored log."""
+    moment = begin(game, decode_origin(log[0]), decode_entry(log[1]))
+    yield moment
+    for stored in log[2:]:
+        moment = advance(game, moment, decode_entry(stored), [])
+        yield moment
+
+
+def parse(model: type[P], text: bytes, code: str) -> P:
+    try:
+        parsed: P = model.__pydantic_validator__.validate_json(text)
+    except ValidationError as error:
+        raise Refused(code, describe_faults(error)) from None
+    return parsed
+
+
+def encode_state(game: Game[Any], state: Any) -> bytes:
+    try:
+        encoded = game.state_adapter.serializer.to_json(state, warnings="error")
+    except PydanticSerializationError:
+        raise BrokenRules("left a value in the state that does not match its field's type") from None
+    if len(encoded) > limits.STATE_BYTES:
+        raise BrokenRules(f"grew the state past {limits.STATE_BYTES} bytes")
+    return encoded
+
+
+def decode_state(game: Game[Any], stored: bytes) -> Any:
+    return game.state_adapter.validate_json(stored)
+
+
+def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
+    command = game.commands.get(entry.name)
+    if command is None:
+        known = ", ".join(game.commands)
+        raise Refused("unknown_command", f"{game.name} has no command {quoted(entry.name)}. It has: {known}.")
+    if not command.anyone and entry.player not in record.seats:
+        raise not_seated()
+    if record.ended:
+        raise Refused("match_ended", "The match is over.")
+    if not command.while_open and None in record.seats:
+        raise Refused("not_started", "The match is still waiting for players.")
+    return command
+
+
+def _run_command(game: Game[Any], command: Command, state: Any, ctx: Context, text: bytes) -> None:
+    params = parse(command.params or Params, text, "invalid_params")
+    before = to_json(state.players) if game.player_fields else None
+    if command.params:
+        command.handler(state, ctx, params)
+    else:
+        command.handler(state, ctx)
+    if before is not None and before != (after := to_json(state.players)):
+        _check_manifest(command, before, after)
+
+
+def _check_manifest(command: Command, before: bytes, after: bytes) -> None:
+    old_players, new_players = from_json(before), from_json(after)
+    if len(old_players) != len(new_players):
+        raise BrokenRules("changed the number of players")
+    for old, new in zip(old_players, new_players, strict=True):
+        for field in old:
+            if old[field] != new[field] and f"player.{field}" not in command.writes:
+                raise BrokenRules(f"changed player.{field}, which its manifest does not list")
+
+
+def _settle(game: Game[Any], record: Record, state: Any, ctx: Context) -> Moment:
+    if game.on_update and not record.ended:
+        game.on_update(state, ctx)
+    if record.ended:
+        record.timers.clear()
+    return Moment(record, state)

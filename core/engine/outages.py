@@ -1,0 +1,66 @@
+"""Time that the cluster owes to a match, and how its timers get it back."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from turnkeep.game.record import Record, Timer
+
+
+class Outage(NamedTuple):
+    start_ms: int
+    end_ms: int
+    reason: str
+
+
+class Ledger:
+    """A partition's outages, in order and without overlap."""
+
+    def __init__(self, outages: Iterable[Outage] = ()) -> None:
+        self._outages: list[Outage] = []
+        for outage in sorted(outages):
+            if self._outages and outage.start_ms < self._outages[-1].end_ms:
+                last = self._outages.pop()
+                reason = last.reason if last.reason == outage.reason else "cluster_down"
+                outage = Outage(last.start_ms, max(last.end_ms, outage.end_ms), reason)
+            self._outages.append(outage)
+        self._end_ms = self._outages[-1].end_ms if self._outages else 0
+
+    def owed(self, timers: dict[str, Timer], until_ms: int) -> Sequence[Outage]:
+        """The outages up to `until_ms` that some timer has not been credited for."""
+        since_ms = self._end_ms
+        for timer in timers.values():
+            if timer.since_ms < since_ms:
+                since_ms = timer.since_ms
+        if since_ms == self._end_ms:
+            return ()
+        clipped = (Outage(max(start, since_ms), min(end, until_ms), why) for start, end, why in self._outages)
+        return [outage for outage in clipped if outage.start_ms < outage.end_ms]
+
+
+def started_timers(record: Record, lag_ms: int) -> dict[str, Timer]:
+    """The record's timers, with those that its last change set moved to when that change was committed.
+
+    The rules run before the commit and cannot know its time, so the next input brings it.
+    """
+    if not lag_ms:
+        return record.timers
+    timers = record.timers.copy()
+    for name, timer in record.timers.items():
+        if timer.since_ms == record.changed_ms:
+            timers[name] = Timer(timer.due_ms + lag_ms, timer.since_ms + lag_ms)
+    return timers
+
+
+def credited(timers: dict[str, Timer], outages: Sequence[Outage]) -> dict[str, Timer]:
+    if not outages:
+        return timers
+    return {name: _credit(timer, outages) for name, timer in timers.items()}
+
+
+def _credit(timer: Timer, outages: Sequence[Outage]) -> Timer:
+    for outage in outages:
+        start_ms = max(outage.start_ms, timer.since_ms)
+        # A timer that ran out before the outage began has run out fairly.
+        if start_ms < outage.end_ms and start_ms <= timer.due_ms:
+            timer = Timer(timer.due_ms + outage.end_ms - start_ms, outage.end_ms)
+    return timer

@@ -1,0 +1,9 @@
+"""What a game is written against. docs/games.md is the reference."""
+
+from turnkeep.game.chance import Chance
+from turnkeep.game.context import Context, Table
+from turnkeep.game.definition import DefinitionError, Game, Transcript
+from turnkeep.game.params import Options, Params
+from turnkeep.refusals import Refused
+
+__all__ = ["Chance", "Context", "DefinitionError", "Game", "Options", "Params", "Refused", "Table", "Transcript"]

@@ -1,0 +1,10 @@
+"""Live chess: standard, Chess960 and king-capture. docs/chess.md has the rules as players meet them."""
+
+from turnkeep.games.chess.commands import game
+from turnkeep.games.chess.pgn import write_pgn
+from turnkeep.games.chess.view import view
+
+game.view(view)
+game.export("pgn", media_type="application/x-chess-pgn")(write_pgn)
+
+__all__ = ["game"]

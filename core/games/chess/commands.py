@@ -1,0 +1,173 @@
+"""Chess's set-up, commands and timers. A handler's docstring is its description in the API."""
+
+import chess
+
+from turnkeep.game import Context, Game, Refused
+from turnkeep.games.chess.clock import FLAG, Clock
+from turnkeep.games.chess.flow import ABANDONED, color_in_play, end, make_move, pass_turn, wait_for_players
+from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams
+from turnkeep.games.chess.position import Color, Position, other
+from turnkeep.games.chess.state import Chess, Offer, Player, offered_by
+
+game = Game(
+    "chess",
+    state=Chess,
+    seats=2,
+    options=ChessOptions,
+    rules={"variants": ["standard", "chess960", "king-capture"], "starting_fen": chess.STARTING_FEN},
+    lobby=False,
+)
+
+
+@game.setup
+def setup(options: ChessOptions, ctx: Context) -> Chess:
+    if options.opponent == ctx.player:
+        raise Refused("invalid_options", "opponent: you cannot play against yourself.")
+    fen = options.fen
+    if fen is None:
+        shuffled = options.variant == "chess960"
+        fen = chess.Board.from_chess960_pos(ctx.random.below(960)).fen() if shuffled else chess.STARTING_FEN
+    state = Chess(
+        position=Position.start(options.variant, fen),
+        white_seat=ctx.random.below(2) if options.color == "random" else int(options.color == "black"),
+        players=[Player(), Player()],
+        clock=Clock.from_option(options.clock) if options.clock else None,
+        rated=options.rated,
+    )
+    wait_for_players(state, ctx)
+    return state
+
+
+@game.command(anyone=True, while_open=True)
+def join(state: Chess, ctx: Context) -> None:
+    """Take the free seat."""
+    ctx.take_seat()
+    wait_for_players(state, ctx)
+
+
+@game.command(writes=["player.ready"], while_open=True)
+def ready(state: Chess, ctx: Context) -> None:
+    """Toggle whether you are ready. The game starts when both players are."""
+    if state.phase != "lobby":
+        raise Refused("already_started", "The game has started.")
+    player = state.players[ctx.seat]
+    player.ready = not player.ready
+
+
+@game.update
+def start_when_ready(state: Chess, ctx: Context) -> None:
+    if state.phase == "lobby" and all(player.ready for player in state.players):
+        state.phase = "playing"
+        wait_for_players(state, ctx)
+
+
+@game.command(params=MoveParams)
+def move(state: Chess, ctx: Context, params: MoveParams) -> None:
+    """Move a piece. This declines any offer from your opponent."""
+    make_move(state, ctx, params)
+
+
+@game.command()
+def resign(state: Chess, ctx: Context) -> None:
+    """Concede the game."""
+    end(state, ctx, "resign", other(color_in_play(state, ctx)))
+
+
+@game.command(while_open=True)
+def abort(state: Chess, ctx: Context) -> None:
+    """End the game with no result, before both players have moved."""
+    if state.both_have_moved:
+        raise Refused("too_late_to_abort", "Both players have moved. Resign, or offer a draw.")
+    end(state, ctx, "aborted")
+
+
+@game.command()
+def offer_draw(state: Chess, ctx: Context) -> None:
+    """Offer a draw. If your opponent has offered one too, the game is drawn."""
+    color = color_in_play(state, ctx)
+    if offered_by(state.draw_offer) == other(color):
+        end(state, ctx, "agreement")
+    else:
+        state.draw_offer = _new_offer(state, state.draw_offer, color)
+
+
+@game.command()
+def accept_draw(state: Chess, ctx: Context) -> None:
+    """Accept your opponent's offer of a draw."""
+    _opponents_offer(state, ctx, state.draw_offer, "a draw")
+    end(state, ctx, "agreement")
+
+
+@game.command()
+def decline_draw(state: Chess, ctx: Context) -> None:
+    """Decline your opponent's offer of a draw."""
+    _opponents_offer(state, ctx, state.draw_offer, "a draw").declined = True
+
+
+@game.command(params=ClaimParams)
+def claim_draw(state: Chess, ctx: Context, params: ClaimParams) -> None:
+    """Claim threefold repetition or 50 moves, as the board stands or with the move that brings it about."""
+    color_in_play(state, ctx)
+    if params.model_dump(exclude_none=True):
+        make_move(state, ctx, params)
+        if state.phase == "over":
+            return
+    draw = state.position.claimable_draw()
+    if draw is None:
+        detail = "The position has not occurred three times, and there was a capture or pawn move within 50 moves."
+        raise Refused("no_draw_to_claim", detail)
+    end(state, ctx, draw)
+
+
+@game.command()
+def offer_takeback(state: Chess, ctx: Context) -> None:
+    """Ask to take back your last move, and the reply to it if there is one."""
+    color = color_in_play(state, ctx)
+    if _plies_back_to(state, color) > state.ply:
+        raise Refused("nothing_to_take_back", "You have not moved yet.")
+    if offered_by(state.takeback_offer) == other(color):
+        raise Refused("already_offered", "Your opponent has asked for a takeback. Answer that first.")
+    state.takeback_offer = _new_offer(state, state.takeback_offer, color)
+
+
+@game.command()
+def accept_takeback(state: Chess, ctx: Context) -> None:
+    """Let your opponent take their last move back. The clocks keep their times."""
+    offer = _opponents_offer(state, ctx, state.takeback_offer, "a takeback")
+    state.position = state.position.without_last(_plies_back_to(state, offer.by))
+    state.draw_offer = state.takeback_offer = None
+    pass_turn(state, ctx, after_move=False)
+
+
+@game.command()
+def decline_takeback(state: Chess, ctx: Context) -> None:
+    """Decline your opponent's request for a takeback."""
+    _opponents_offer(state, ctx, state.takeback_offer, "a takeback").declined = True
+
+
+@game.timer(FLAG)
+def flag_falls(state: Chess, ctx: Context) -> None:
+    opponent = other(state.position.turn)
+    end(state, ctx, "timeout", opponent if state.position.can_win(opponent) else None)
+
+
+@game.timer(ABANDONED)
+def abandon(state: Chess, ctx: Context) -> None:
+    end(state, ctx, "aborted")
+
+
+def _new_offer(state: Chess, last: Offer | None, color: Color) -> Offer:
+    if last and last.by == color and (not last.declined or last.ply == state.ply):
+        raise Refused("already_offered", "You have made this offer already.")
+    return Offer(color, state.ply)
+
+
+def _opponents_offer(state: Chess, ctx: Context, offer: Offer | None, subject: str) -> Offer:
+    opponent = other(color_in_play(state, ctx))
+    if offer is None or offered_by(offer) != opponent:
+        raise Refused("no_offer", f"Your opponent has not asked for {subject}.")
+    return offer
+
+
+def _plies_back_to(state: Chess, color: Color) -> int:
+    return 2 if state.position.turn == color else 1

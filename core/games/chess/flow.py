@@ -1,0 +1,71 @@
+"""The steps that chess's commands share: waiting, moving, passing the turn, and ending."""
+
+from turnkeep.game import Context, Refused
+from turnkeep.games.chess.clock import DAY_MS
+from turnkeep.games.chess.notation import read_move, read_squares
+from turnkeep.games.chess.params import ClaimParams
+from turnkeep.games.chess.position import Color
+from turnkeep.games.chess.state import Chess, Reason
+
+ABANDONED = "abandoned"
+
+_LIVE_LOBBY_MS = 3600 * 1000
+_LIVE_FIRST_MOVE_MS = 5 * 60 * 1000
+_SLOW_WAIT_MS = 7 * DAY_MS
+
+
+def wait_for_players(state: Chess, ctx: Context) -> None:
+    """Bounds the time in which no clock runs: in the lobby, and before each side's first move."""
+    if state.clock is None or state.clock.days:
+        ctx.set_timer(ABANDONED, _SLOW_WAIT_MS)
+    else:
+        ctx.set_timer(ABANDONED, _LIVE_LOBBY_MS if state.phase == "lobby" else _LIVE_FIRST_MOVE_MS)
+
+
+def color_in_play(state: Chess, ctx: Context) -> Color:
+    if state.phase != "playing":
+        raise Refused("not_playing", "The game starts once both players are ready.")
+    return state.color_of(ctx.seat)
+
+
+def make_move(state: Chess, ctx: Context, params: ClaimParams) -> None:
+    by_squares = params.origin is not None or params.target is not None or params.promotion is not None
+    if by_squares == (params.move is not None) or (by_squares and None in (params.origin, params.target)):
+        raise Refused("invalid_params", "Give either from and to, or move.")
+    position = state.position
+    color = color_in_play(state, ctx)
+    if color != position.turn:
+        raise Refused("not_your_turn", f"It is {position.turn}'s turn.")
+    if params.move is not None:
+        position.play(read_move(position.board, params.move))
+    else:
+        position.play(read_squares(position.board, params.origin or "", params.target or "", params.promotion))
+    state.takeback_offer = None
+    if state.draw_offer and state.draw_offer.by != color:
+        state.draw_offer = None
+    if ending := position.ending():
+        end(state, ctx, ending, color if ending in ("checkmate", "king_captured") else None)
+    else:
+        pass_turn(state, ctx, after_move=True)
+
+
+def pass_turn(state: Chess, ctx: Context, *, after_move: bool) -> None:
+    if state.clock:
+        state.clock.stop(ctx, after_move=after_move)
+    if not state.both_have_moved:
+        wait_for_players(state, ctx)
+        return
+    ctx.cancel_timer(ABANDONED)
+    if state.clock:
+        state.clock.start(state.position.turn, ctx)
+
+
+def end(state: Chess, ctx: Context, reason: Reason, winner: Color | None = None) -> None:
+    if state.clock:
+        state.clock.stop(ctx)
+    state.phase, state.reason, state.winner = "over", reason, winner
+    state.draw_offer = state.takeback_offer = None
+    if reason == "aborted":
+        ctx.abort()
+    else:
+        ctx.finish([1 if winner in (None, state.color_of(seat)) else 2 for seat in (0, 1)])

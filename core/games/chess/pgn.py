@@ -1,0 +1,70 @@
+"""A match as PGN, in the standard's export format."""
+
+import textwrap
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import chess
+
+from turnkeep.game import Transcript
+from turnkeep.games.chess.clock import Clock
+from turnkeep.games.chess.position import Position, new_board
+from turnkeep.games.chess.state import Chess
+
+_VARIANT_TAGS = {"chess960": "Chess960", "king-capture": "King Capture"}
+_TERMINATIONS = {None: "unterminated", "timeout": "time forfeit", "aborted": "abandoned"}
+_LINE_CHARS = 79
+
+
+def write_pgn(state: Chess, transcript: Transcript) -> str:
+    position = state.position
+    created = datetime.fromtimestamp(transcript.table.created_ms / 1000, UTC)
+    tags = {
+        "Event": "Rated game" if state.rated else "Casual game",
+        "Site": "Turnkeep",
+        "Date": f"{created:%Y.%m.%d}",
+        "Round": "-",
+        "White": transcript.names[state.seat_of("white")] or "?",
+        "Black": transcript.names[state.seat_of("black")] or "?",
+        "Result": _result(state),
+        "GameId": transcript.match_id,
+        "UTCDate": f"{created:%Y.%m.%d}",
+        "UTCTime": f"{created:%H:%M:%S}",
+        "TimeControl": _time_control(state.clock),
+        "Termination": _TERMINATIONS.get(state.reason, "normal"),
+    }
+    if position.variant in _VARIANT_TAGS:
+        tags["Variant"] = _VARIANT_TAGS[position.variant]
+    if position.initial_fen != chess.STARTING_FEN or position.variant == "chess960":
+        tags |= {"SetUp": "1", "FEN": position.initial_fen}
+    header = "".join(f'[{name} "{_escaped(value)}"]\n' for name, value in tags.items())
+    moves = textwrap.fill(" ".join([*_tokens(position), tags["Result"]]), _LINE_CHARS, break_on_hyphens=False)
+    return f"{header}\n{moves}\n\n"
+
+
+def _escaped(value: str) -> str:
+    return " ".join(value.split()).replace("\\", "\\\\").replace('"', '\\"')
+
+
+def _result(state: Chess) -> str:
+    if state.reason in (None, "aborted"):
+        return "*"
+    return {"white": "1-0", "black": "0-1", None: "1/2-1/2"}[state.winner]
+
+
+def _time_control(clock: Clock | None) -> str:
+    if clock is None:
+        return "-"
+    if clock.days:
+        return f"1/{clock.initial_ms // 1000}"
+    return f"{round(clock.initial_ms / 1000)}+{round(clock.increment_ms / 1000)}"
+
+
+def _tokens(position: Position) -> Iterator[str]:
+    board = new_board(position.variant, position.initial_fen)
+    for ply, move in enumerate(position.moves):
+        if board.turn == chess.WHITE:
+            yield f"{board.fullmove_number}."
+        elif ply == 0:
+            yield f"{board.fullmove_number}..."
+        yield board.san_and_push(chess.Move.from_uci(move))

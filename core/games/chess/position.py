@@ -1,0 +1,104 @@
+"""A game on the board: its moves, its repetitions, and the endings that need no player's word."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, Self
+
+import chess
+
+from turnkeep.game import Refused
+from turnkeep.games.chess.fen import fen_after, set_up
+from turnkeep.games.chess.king_capture import KingCaptureBoard
+
+Variant = Literal["standard", "chess960", "king-capture"]
+Color = Literal["white", "black"]
+Draw = Literal["stalemate", "insufficient_material", "repetition", "fifty_moves"]
+Ending = Literal["checkmate", "king_captured"] | Draw
+
+_FIFTY_MOVES_PLIES = 100
+_SEVENTY_FIVE_MOVES_PLIES = 150
+
+
+def other(color: Color) -> Color:
+    return "black" if color == "white" else "white"
+
+
+def new_board(variant: Variant, fen: str | None) -> chess.Board:
+    if variant == "king-capture":
+        return KingCaptureBoard(fen)
+    return chess.Board(fen, chess960=variant == "chess960")
+
+
+@dataclass
+class Position:
+    variant: Variant
+    initial_fen: str
+    fen: str
+    moves: list[str] = field(default_factory=list)
+    # A digest of each position since the last capture or pawn move. A FEN alone forgets repetitions.
+    seen: list[str] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, variant: Variant, typed_fen: str) -> Self:
+        board = new_board(variant, None)
+        set_up(board, typed_fen)
+        fen = board.fen()
+        position = cls(variant, fen, fen, seen=[_digest(fen)])
+        if ending := position.ending():
+            raise Refused("invalid_options", f"fen: the game is already over in this position ({ending}).")
+        return position
+
+    @cached_property
+    def board(self) -> chess.Board:
+        return new_board(self.variant, self.fen)
+
+    @property
+    def turn(self) -> Color:
+        return "white" if " w " in self.fen else "black"
+
+    def play(self, move: chess.Move) -> None:
+        """Makes a legal move."""
+        board = self.board
+        # The board's own history would cost memory for every ply, and `seen` does its work.
+        board.clear_stack()
+        board.push(move)
+        self.fen = fen_after(board, self.fen, move)
+        self.moves.append(move.uci())
+        if board.halfmove_clock == 0:
+            self.seen.clear()
+        self.seen.append(_digest(self.fen))
+        # Only king-capture can go on for longer than this without a capture or a pawn move.
+        del self.seen[:-_SEVENTY_FIVE_MOVES_PLIES]
+
+    def without_last(self, plies: int) -> "Position":
+        position = Position.start(self.variant, self.initial_fen)
+        for move in self.moves[:-plies]:
+            position.play(chess.Move.from_uci(move))
+        return position
+
+    def ending(self) -> Ending | None:
+        board = self.board
+        if self.variant == "king-capture":
+            return "king_captured" if board.is_variant_end() else None
+        if not any(board.generate_legal_moves()):
+            return "checkmate" if board.is_check() else "stalemate"
+        if not board.pawns and board.is_insufficient_material():
+            return "insufficient_material"
+        return self._drawn_by(repetitions=5, quiet_plies=_SEVENTY_FIVE_MOVES_PLIES)
+
+    def claimable_draw(self) -> Draw | None:
+        return self._drawn_by(repetitions=3, quiet_plies=_FIFTY_MOVES_PLIES)
+
+    def can_win(self, color: Color) -> bool:
+        return not self.board.has_insufficient_material(color == "white")
+
+    def _drawn_by(self, repetitions: int, quiet_plies: int) -> Draw | None:
+        if self.seen.count(self.seen[-1]) >= repetitions:
+            return "repetition"
+        return "fifty_moves" if self.board.halfmove_clock >= quiet_plies else None
+
+
+def _digest(fen: str) -> str:
+    without_counters = fen.rsplit(" ", 2)[0]
+    return hashlib.blake2b(without_counters.encode(), digest_size=8).hexdigest()

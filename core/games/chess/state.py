@@ -1,0 +1,54 @@
+"""The stored state of a chess match."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from turnkeep.games.chess.clock import Clock
+from turnkeep.games.chess.position import Color, Ending, Position
+
+Reason = Ending | Literal["resign", "timeout", "agreement", "aborted"]
+
+
+@dataclass
+class Player:
+    ready: bool = False
+
+
+@dataclass
+class Offer:
+    by: Color
+    ply: int
+    # A declined offer is kept, so that it cannot be repeated before the next move.
+    declined: bool = False
+
+
+@dataclass
+class Chess:
+    position: Position
+    white_seat: int
+    players: list[Player]
+    clock: Clock | None
+    rated: bool
+    phase: Literal["lobby", "playing", "over"] = "lobby"
+    winner: Color | None = None
+    reason: Reason | None = None
+    draw_offer: Offer | None = None
+    takeback_offer: Offer | None = None
+
+    @property
+    def ply(self) -> int:
+        return len(self.position.moves)
+
+    @property
+    def both_have_moved(self) -> bool:
+        return len(self.position.moves) >= 2
+
+    def color_of(self, seat: int) -> Color:
+        return "white" if seat == self.white_seat else "black"
+
+    def seat_of(self, color: Color) -> int:
+        return self.white_seat if color == "white" else 1 - self.white_seat
+
+
+def offered_by(offer: Offer | None) -> Color | None:
+    return None if offer is None or offer.declined else offer.by

@@ -1,0 +1,47 @@
+"""What everyone sees of a chess match. It has no secrets."""
+
+from typing import Any
+
+from turnkeep.game import Table
+from turnkeep.games.chess.clock import FLAG, Clock
+from turnkeep.games.chess.flow import ABANDONED
+from turnkeep.games.chess.state import Chess, offered_by
+
+
+def view(state: Chess, table: Table) -> dict[str, Any]:
+    position = state.position
+    playing = state.phase == "playing"
+    white, black = state.white_seat, 1 - state.white_seat
+    return {
+        "phase": state.phase,
+        "variant": position.variant,
+        "rated": state.rated,
+        "opponent": table.reserved_for,
+        "turn": position.turn if playing else None,
+        "winner": state.winner,
+        "reason": state.reason,
+        "initial_fen": position.initial_fen,
+        "fen": position.fen,
+        "moves": position.moves,
+        "players": {
+            "white": {"seat": white, "ready": state.players[white].ready},
+            "black": {"seat": black, "ready": state.players[black].ready},
+        },
+        "clock": _clock(state.clock, table) if state.clock else None,
+        "expires_ms": table.deadline_ms(ABANDONED),
+        "draw_offer": offered_by(state.draw_offer),
+        "takeback_offer": offered_by(state.takeback_offer),
+        "claimable_draw": position.claimable_draw() if playing else None,
+    }
+
+
+def _clock(clock: Clock, table: Table) -> dict[str, Any]:
+    return {
+        "initial_ms": clock.initial_ms,
+        "increment_ms": clock.increment_ms,
+        "days": clock.days,
+        "white_ms": clock.white_ms,
+        "black_ms": clock.black_ms,
+        "running": clock.running,
+        "deadline_ms": table.deadline_ms(FLAG),
+    }

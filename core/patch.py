@@ -1,0 +1,99 @@
+"""The part of JSON Patch (RFC 6902) that frames use: add, remove and replace.
+
+This runs for every move, and general libraries cost more than the move itself. The tests hold it
+against one of them.
+"""
+
+from typing import Any
+
+import orjson
+
+Patch = list[dict[str, Any]]
+
+
+def diff(old: Any, new: Any, path: str = "") -> Patch:
+    patch: Patch = []
+    if not _same(old, new):
+        _diff_unequal(old, new, path, patch)
+    return patch
+
+
+def patched(document: dict[str, Any], patch: Patch) -> dict[str, Any]:
+    """Returns the next document. It shares what did not change with `document`, which stays as it was."""
+    document = dict(document)
+    for operation in patch:
+        *parents, last = (_unescape(token) for token in operation["path"].split("/")[1:])
+        target: Any = document
+        for token in parents:
+            key = int(token) if isinstance(target, list) else token
+            target[key] = target[key].copy()
+            target = target[key]
+        _apply(target, last, operation)
+    return document
+
+
+def _apply(target: Any, token: str, operation: dict[str, Any]) -> None:
+    key: int | str = token
+    if isinstance(target, list):
+        key = len(target) if token == "-" else int(token)
+        if operation["op"] == "add":
+            target.insert(key, operation["value"])
+            return
+    if operation["op"] == "remove":
+        del target[key]
+    else:
+        target[key] = operation["value"]
+
+
+def _same(old: Any, new: Any) -> bool:
+    # Python holds that True equals 1, at any depth. JSON does not.
+    return old is new or (old == new and (type(old) is str or orjson.dumps(old) == orjson.dumps(new)))
+
+
+def _diff_unequal(old: Any, new: Any, path: str, patch: Patch) -> None:
+    if type(old) is dict and type(new) is dict:
+        _diff_objects(old, new, path, patch)
+    elif type(old) is list and type(new) is list:
+        _diff_arrays(old, new, path, patch)
+    else:
+        patch.append({"op": "replace", "path": path, "value": new})
+
+
+def _diff_objects(old: dict[str, Any], new: dict[str, Any], path: str, patch: Patch) -> None:
+    added = 0
+    for key, value in new.items():
+        if key not in old:
+            added += 1
+            patch.append({"op": "add", "path": f"{path}/{_escape(key)}", "value": value})
+        elif (before := old[key]) is not value and not _same(before, value):
+            _diff_unequal(before, value, f"{path}/{_escape(key)}", patch)
+    if len(old) + added > len(new):
+        patch.extend({"op": "remove", "path": f"{path}/{_escape(key)}"} for key in old if key not in new)
+
+
+def _diff_arrays(old: list[Any], new: list[Any], path: str, patch: Patch) -> None:
+    if _same(old, new[: len(old)]):
+        for value in new[len(old) :]:
+            patch.append({"op": "add", "path": f"{path}/-", "value": value})
+        return
+    start, old_end, new_end = 0, len(old), len(new)
+    while start < min(old_end, new_end) and _same(old[start], new[start]):
+        start += 1
+    while start < min(old_end, new_end) and _same(old[old_end - 1], new[new_end - 1]):
+        old_end -= 1
+        new_end -= 1
+    paired_end = min(old_end, new_end)
+    for index in range(start, paired_end):
+        patch.extend(diff(old[index], new[index], f"{path}/{index}"))
+    for index in reversed(range(paired_end, old_end)):
+        patch.append({"op": "remove", "path": f"{path}/{index}"})
+    for index in range(paired_end, new_end):
+        patch.append({"op": "add", "path": f"{path}/{index}", "value": new[index]})
+
+
+def _escape(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+def _unescape(token: str) -> str:
+    return token.replace("~1", "/").replace("~0", "~")

@@ -1,0 +1,142 @@
+"""A worker's two steps in a partition: take.lua and commit.lua."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+from turnkeep import limits
+from turnkeep.engine.outages import Ledger, Outage
+from turnkeep.store import scripts
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.leases import Lease
+from turnkeep.store.link import Link
+from turnkeep.store.messages import Outcome, encode_answers
+from turnkeep.store.scripts import Argument, Call
+
+MATCHES_PER_BATCH = 64
+MAIL_PER_MATCH = 8
+
+
+class Rejected(Enum):
+    FENCED = b"fenced"
+    STALE = b"stale"
+
+
+class Letter(NamedTuple):
+    """A mailbox's entry. A tick has no params, and its `mail` is the time that has been reached."""
+
+    stream_id: bytes
+    mail: bytes
+    params: bytes
+
+    @property
+    def received_ms(self) -> int:
+        return int(self.stream_id[: self.stream_id.index(b"-")])
+
+
+class Delivery(NamedTuple):
+    match_id: str
+    # The match's tip when its mail was read, or "" if it does not exist.
+    tip: str
+    letters: list[Letter]
+
+
+class KnownLedger(NamedTuple):
+    ledger: Ledger = Ledger()
+    newest_line: bytes = b""
+
+
+class Taken(NamedTuple):
+    now_ms: int
+    known: KnownLedger
+    deliveries: list[Delivery]
+
+
+class Committed(NamedTuple):
+    at_ms: int
+    still_ready: int
+
+
+class Write(NamedTuple):
+    """What one match stores. With no log items, its mail is removed and nothing else changes."""
+
+    tip: str
+    wake_ms: int | None = None
+    ended: bool = False
+    record: bytes = b""
+    state: bytes = b""
+    log_items: Sequence[bytes] = ()
+    bulletins: Sequence[bytes] = ()
+
+
+@dataclass
+class Batch:
+    """One partition's commit, as it is gathered."""
+
+    lease: Lease
+    facts: list[bytes] = field(default_factory=list)
+    answers: defaultdict[str, list[tuple[int, Outcome]]] = field(default_factory=lambda: defaultdict(list))
+    _matches: int = 0
+    _arguments: list[Argument] = field(default_factory=list)
+
+    def add(self, delivery: Delivery, last_read: Letter, write: Write) -> None:
+        milliseconds, _, count = last_read.stream_id.partition(b"-")
+        self._matches += 1
+        self._arguments += (
+            delivery.match_id,
+            delivery.tip,
+            b"%s-%d" % (milliseconds, int(count) + 1),
+            b"" if write.wake_ms is None else write.wake_ms,
+            write.tip,
+            write.record,
+            write.state,
+            b"1" if write.ended else b"0",
+            len(write.log_items),
+            len(write.bulletins),
+            *write.log_items,
+            *write.bulletins,
+        )
+
+    def call(self) -> Call:
+        answers = [part for gateway, each in self.answers.items() for part in (gateway, encode_answers(each))]
+        counts = limits.STORED_FRAMES, self._matches, len(self.facts)
+        keys = self.lease.partition.script_keys
+        return scripts.COMMIT(keys, self.lease.token, *counts, *self._arguments, *self.facts, *answers)
+
+
+async def take(link: Link, asks: Sequence[tuple[Lease, KnownLedger]]) -> list[Taken | Rejected | Unavailable]:
+    calls = [
+        scripts.TAKE(lease.partition.script_keys, lease.token, MATCHES_PER_BATCH, MAIL_PER_MATCH, known.newest_line)
+        for lease, known in asks
+    ]
+    replies = await link.try_all(calls)
+    return [_failure(reply) or _taken(reply, known) for reply, (_, known) in zip(replies, asks, strict=True)]
+
+
+async def commit(link: Link, batches: Sequence[Batch]) -> list[Committed | Rejected | Unavailable]:
+    replies = await link.try_all([batch.call() for batch in batches])
+    return [_failure(reply) or Committed(reply[1], reply[2]) for reply in replies]
+
+
+def _failure(reply: Any) -> Rejected | Unavailable | None:
+    if isinstance(reply, Unavailable):
+        return reply
+    return None if reply[0] == b"ok" else Rejected(reply[0])
+
+
+def _taken(reply: list[Any], known: KnownLedger) -> Taken:
+    _, now_ms, lines, flat = reply
+    if lines is not None:
+        spans = (line.decode().split() for line in lines)
+        ledger = Ledger(Outage(int(start), int(end), reason) for start, end, reason in spans)
+        known = KnownLedger(ledger, lines[-1] if lines else b"")
+    deliveries = []
+    index = 0
+    while index < len(flat):
+        end = index + 3 + 3 * flat[index + 2]
+        letters = [Letter(*flat[at : at + 3]) for at in range(index + 3, end, 3)]
+        deliveries.append(Delivery(flat[index].decode(), flat[index + 1].decode(), letters))
+        index = end
+    return Taken(now_ms, known, deliveries)

@@ -1,0 +1,12 @@
+-- Count a worker as present, and forget those that have fallen silent.
+--
+-- KEYS     the set of workers, a key that never exists
+-- ARGV     worker, how long it counts as present in ms
+-- Returns  the workers present
+-- Retry    safe
+
+local time = redis.call('TIME')
+local now = tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+redis.call('ZADD', KEYS[1], now + tonumber(ARGV[2]), ARGV[1])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+return redis.call('ZRANGE', KEYS[1], 0, -1)

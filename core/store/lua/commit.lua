@@ -1,0 +1,83 @@
+-- Store what a batch of one partition's matches did, and only then tell anyone.
+-- Every check precedes the first write: Redis does not roll a script back.
+--
+-- ARGV     lease token, frames to keep, number of matches, number of facts; then
+--          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
+--              '1' if it has ended, number of log items, number of bulletins, the items, the bulletins;
+--          the facts for the outbox; and pairs of a gateway and its answers
+-- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready}
+-- Retry    never: after a doubtful commit the caller takes the mail again
+
+local FIXED_ARGS = 10
+local ENDED_KEEP_MS = 3600 * 1000
+
+if not partition.is_leased_to(ARGV[1]) then
+  return { 'fenced' }
+end
+
+local starts, cursor = {}, 5
+for n = 1, tonumber(ARGV[3]) do
+  if (redis.call('HGET', partition.key('match:' .. ARGV[cursor]), 'tip') or '') ~= ARGV[cursor + 1] then
+    return { 'stale' }
+  end
+  starts[n] = cursor
+  cursor = cursor + FIXED_ARGS + tonumber(ARGV[cursor + 8]) + tonumber(ARGV[cursor + 9])
+end
+
+local ready, timers = partition.key('ready'), partition.key('timers')
+local now = string.format('%.0f', partition.now)
+
+for _, i in ipairs(starts) do
+  local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] == '1'
+  local first_item = i + FIXED_ARGS
+  local first_bulletin = first_item + tonumber(ARGV[i + 8])
+  local last_bulletin = first_bulletin + tonumber(ARGV[i + 9]) - 1
+
+  if first_bulletin > first_item then
+    redis.call('HSET', partition.key('match:' .. match),
+      'tip', tip, 'committed_ms', now, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
+    redis.call('RPUSH', partition.key('log:' .. match), unpack(ARGV, first_item, first_bulletin - 1))
+  end
+
+  if last_bulletin >= first_bulletin then
+    local frames = partition.key('frames:' .. match)
+    if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > tonumber(ARGV[2]) then
+      redis.call('LTRIM', frames, '-' .. ARGV[2], '-1')
+    end
+    if ended then
+      redis.call('PEXPIRE', frames, ENDED_KEEP_MS)
+    end
+    for b = first_bulletin, last_bulletin do
+      redis.call('SPUBLISH', partition.key('feed:' .. match), ARGV[b])
+    end
+  end
+
+  if wake_ms == '' then
+    redis.call('ZREM', timers, match)
+  else
+    redis.call('ZADD', timers, wake_ms, match)
+  end
+
+  local mailbox = partition.key('mailbox:' .. match)
+  redis.call('XTRIM', mailbox, 'MINID', ARGV[i + 2])
+  if redis.call('XLEN', mailbox) > 0 then
+    -- To the back of the queue, so that a busy match cannot starve the others.
+    redis.call('ZADD', ready, partition.now + 1, match)
+  else
+    redis.call('ZREM', ready, match)
+    if ended or tip == '' then
+      redis.call('DEL', mailbox)
+    end
+  end
+end
+
+for _ = 1, tonumber(ARGV[4]) do
+  redis.call('XADD', partition.key('outbox'), '*', 'fact', ARGV[cursor])
+  cursor = cursor + 1
+end
+
+for i = cursor, #ARGV, 2 do
+  redis.call('SPUBLISH', partition.key('answers:' .. ARGV[i]), ARGV[i + 1])
+end
+
+return { 'ok', partition.now, redis.call('ZCARD', ready) }

@@ -1,0 +1,19 @@
+-- Take, renew or release a partition's lease.
+--
+-- ARGV     'take' | 'renew' | 'release', token, time to live in ms
+-- Returns  1 if the token held the lease or has taken it, else 0
+-- Retry    safe. A lapsed lease is never renewed: it is taken again, under a new token
+
+local action, token, ttl_ms = ARGV[1], ARGV[2], ARGV[3]
+local lease = partition.key('lease')
+local holder = redis.call('GET', lease)
+
+if holder ~= token and (holder or action ~= 'take') then
+  return 0
+end
+if action == 'release' then
+  redis.call('DEL', lease)
+else
+  redis.call('SET', lease, token, 'PX', ttl_ms)
+end
+return 1

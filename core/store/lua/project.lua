@@ -1,0 +1,33 @@
+-- Apply one partition's facts to one receiver's sorted sets, each fact once.
+--
+-- KEYS     the receiver's cursors, a key that never exists. The sets share their slot
+-- ARGV     partition, then for each edit, in outbox order: fact id, set, score or '' to remove, member
+-- Returns  nothing
+-- Retry    safe, also from a relay that has lost its lease: facts up to the cursor are passed over
+
+local function is_after(id, other)
+  local ms, count = string.match(id, '(%d+)-(%d+)')
+  local other_ms, other_count = string.match(other, '(%d+)-(%d+)')
+  if ms == other_ms then
+    return tonumber(count) > tonumber(other_count)
+  end
+  return tonumber(ms) > tonumber(other_ms)
+end
+
+local cursor = redis.call('HGET', KEYS[1], ARGV[1]) or '0-0'
+local newest = ARGV[#ARGV - 3]
+if not is_after(newest, cursor) then
+  return
+end
+
+-- The write that memory could refuse comes first, so that it is all or nothing.
+redis.call('HSET', KEYS[1], ARGV[1], newest)
+for i = 2, #ARGV, 4 do
+  if is_after(ARGV[i], cursor) then
+    if ARGV[i + 2] == '' then
+      redis.call('ZREM', ARGV[i + 1], ARGV[i + 3])
+    else
+      redis.call('ZADD', ARGV[i + 1], ARGV[i + 2], ARGV[i + 3])
+    end
+  end
+end

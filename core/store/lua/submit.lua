@@ -1,0 +1,43 @@
+-- Put commands into their matches' mailboxes, mark the matches ready, and wake the partition's owner.
+-- With no commands it is the gateway's heartbeat.
+--
+-- ARGV     mailbox limit, then for each command: match, player, '1' if it creates the match, mail, params
+-- Returns  {ms since a worker was heard, then for each command 'queued' | 'unknown_match' | 'mailbox_full'}
+-- Retry    a repeat queues the commands again, and the worker knows them by their ids
+
+local limit = tonumber(ARGV[1])
+local results = { partition.now - partition.pulse('gateway').worker }
+local ready = partition.key('ready')
+local was_idle = #ARGV > 1 and redis.call('EXISTS', ready) == 0
+local queued = false
+
+local function has_room(mailbox, head, player)
+  local waiting = redis.call('XLEN', mailbox)
+  if waiting < limit / 2 then
+    return true
+  end
+  -- The second half is kept for those who play, so that strangers cannot crowd a move out.
+  return waiting < limit and string.find(redis.call('HGET', head, 'record') or '', player, 1, true) ~= nil
+end
+
+for i = 2, #ARGV, 5 do
+  local match = ARGV[i]
+  local mailbox, head = partition.key('mailbox:' .. match), partition.key('match:' .. match)
+  local result = 'queued'
+  if ARGV[i + 2] ~= '1' and redis.call('EXISTS', head) == 0 then
+    result = 'unknown_match'
+  elseif not has_room(mailbox, head, ARGV[i + 1]) then
+    result = 'mailbox_full'
+  else
+    redis.call('XADD', mailbox, '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4])
+    redis.call('ZADD', ready, 'NX', partition.now, match)
+    queued = true
+  end
+  results[#results + 1] = result
+end
+
+-- An owner with ready matches comes back by itself.
+if queued and was_idle then
+  redis.call('SPUBLISH', partition.key('wake'), '')
+end
+return results

@@ -1,0 +1,42 @@
+-- Turn due timers into mail, and read the mail of the matches that have waited longest.
+-- The mail stays where it is until commit.lua removes it.
+--
+-- ARGV     lease token, most matches, most mail for each, the newest ledger line that the caller has
+-- Returns  {'fenced'} | {'ok', now, ledger or nil if unchanged, batch}
+--          batch is flat: match, tip or '', number of mails, then for each: stream id, mail, params
+-- Retry    safe
+
+if not partition.is_leased_to(ARGV[1]) then
+  return { 'fenced' }
+end
+
+local heard, last_outage = partition.pulse('worker')
+local ready, timers = partition.key('ready'), partition.key('timers')
+
+-- Past a gateway's last sign of life, an outage may have begun that the ledger does not show yet.
+local horizon = math.min(partition.now, heard.gateway)
+for _, match in ipairs(redis.call('ZRANGEBYSCORE', timers, '-inf', horizon - 1, 'LIMIT', 0, ARGV[2])) do
+  redis.call('XADD', partition.key('mailbox:' .. match), '*', 'tick', horizon, 'params', '')
+  redis.call('ZADD', ready, 'NX', partition.now, match)
+  redis.call('ZREM', timers, match)
+end
+
+local batch, size = {}, 0
+for _, match in ipairs(redis.call('ZRANGE', ready, 0, tonumber(ARGV[2]) - 1)) do
+  local mails = redis.call('XRANGE', partition.key('mailbox:' .. match), '-', '+', 'COUNT', ARGV[3])
+  if #mails == 0 then
+    redis.call('ZREM', ready, match)
+  else
+    batch[size + 1] = match
+    batch[size + 2] = redis.call('HGET', partition.key('match:' .. match), 'tip') or ''
+    batch[size + 3] = #mails
+    size = size + 3
+    for _, mail in ipairs(mails) do
+      batch[size + 1], batch[size + 2], batch[size + 3] = mail[1], mail[2][2], mail[2][4]
+      size = size + 3
+    end
+  end
+end
+
+local ledger = last_outage ~= ARGV[4] and redis.call('LRANGE', partition.key('outages'), 0, -1)
+return { 'ok', partition.now, ledger, batch }

@@ -1,0 +1,13 @@
+-- Read a token's holder, and push its expiry back. That is written once a day at most.
+--
+-- KEYS     the token
+-- ARGV     lifetime in ms
+-- Returns  the stored holder, or nil
+
+local DAY_MS = 24 * 3600 * 1000
+
+local holder = redis.call('GET', KEYS[1])
+if holder and redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) - DAY_MS then
+  redis.call('PEXPIRE', KEYS[1], ARGV[1])
+end
+return holder

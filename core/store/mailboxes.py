@@ -1,0 +1,53 @@
+"""The way into a match: submit.lua."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import orjson
+
+from turnkeep import limits
+from turnkeep.refusals import Refused, unknown_match
+from turnkeep.store import scripts
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.keys import Partition
+from turnkeep.store.link import Link
+from turnkeep.store.messages import Mail
+from turnkeep.store.scripts import Argument, Call
+
+
+class Parcel(NamedTuple):
+    match_id: str
+    mail: Mail
+    params: bytes
+
+
+async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> list[tuple[Parcel, Refused]]:
+    """Queues the parcels in one round trip, and returns those that are not known to be queued."""
+    replies = await link.try_all([_call(partition, batch) for partition, batch in parcels.items()])
+    failures: list[tuple[Parcel, Refused]] = []
+    for batch, reply in zip(parcels.values(), replies, strict=True):
+        if isinstance(reply, Unavailable):
+            failures.extend((parcel, reply) for parcel in batch)
+        elif reply.count(b"queued") < len(batch):
+            results = zip(batch, reply[1:], strict=True)
+            failures.extend((parcel, _refusal(parcel, why)) for parcel, why in results if why != b"queued")
+    return failures
+
+
+async def announce_gateway(link: Link, partitions: Sequence[Partition]) -> int:
+    """Tells each partition that a gateway is up. Returns the longest that any has been without a worker, in ms."""
+    replies = await link.call_all([_call(partition, ()) for partition in partitions])
+    return max(int(reply[0]) for reply in replies)
+
+
+def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
+    arguments: list[Argument] = []
+    for match_id, mail, params in parcels:
+        arguments += (match_id, mail.player, b"1" if mail.kind == "create" else b"0", orjson.dumps(mail), params)
+    return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
+
+
+def _refusal(parcel: Parcel, result: bytes) -> Refused:
+    if result == b"unknown_match":
+        return unknown_match(parcel.match_id)
+    return Refused("mailbox_full", f"Too many commands wait for this match: {limits.WAITING_PER_MATCH} at most.")

@@ -1,0 +1,84 @@
+"""What gateways and workers say to each other through Redis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import orjson
+
+from turnkeep.engine.formats import FORMAT, check_format
+from turnkeep.engine.live import Change
+from turnkeep.engine.views import PUBLIC
+from turnkeep.refusals import Refused
+
+
+@dataclass
+class Mail:
+    """A command as it waits in a mailbox. Its params lie beside it, and only the game reads them."""
+
+    kind: Literal["create", "command"]
+    name: str
+    player: str
+    player_name: str
+    command_id: str | None = None
+    if_seq: int | None = None
+    gateway: str = ""
+    ticket: int = 0
+    format: int = FORMAT
+
+
+def decode_mail(stored: bytes) -> Mail:
+    fields = orjson.loads(stored)
+    check_format(fields["format"])
+    return Mail(**fields)
+
+
+# The seq at which a command took effect, or why it did not.
+Outcome = int | Refused
+
+
+def encode_answers(answers: Sequence[tuple[int, Outcome]]) -> bytes:
+    return orjson.dumps(answers, default=lambda refusal: (refusal.code, refusal.detail, refusal.retry_after_ms))
+
+
+def decode_answers(message: bytes) -> list[tuple[int, Outcome]]:
+    return [
+        (ticket, seq if type(seq) is int else Refused(seq[0], seq[1], retry_after_ms=seq[2]))
+        for ticket, seq in orjson.loads(message)
+    ]
+
+
+class Bulletin(NamedTuple):
+    """One change as every audience sees it, with each frame ready for the socket.
+
+    Stored and published as lines: "FORMAT SEQ TIP PREVIOUS_TIP NEWCOMER", the public frame, and
+    "PLAYER FRAME" for each player whose frame differs from it. NEWCOMER is who took a seat, or "-".
+    """
+
+    seq: int
+    tip: str
+    previous_tip: str
+    newcomer: str
+    public: bytes
+    private: dict[str, bytes]
+
+
+def encode_bulletin(match_id: str, change: Change, tip: str, previous_tip: str) -> bytes:
+    seq = change.after.seq
+    took_seat = change.before is not None and change.before.seats != change.after.seats
+    opening = f'{{"op":"frame","match":"{match_id}","seq":{seq},"tip":"{tip}",'.encode()
+    lines = [f"{FORMAT} {seq} {tip} {previous_tip} {change.entry.player if took_seat else '-'}".encode()]
+    for audience, body in change.frame_bodies.items():
+        lines.append(opening + body[1:] if audience == PUBLIC else f"{audience} ".encode() + opening + body[1:])
+    return b"\n".join(lines)
+
+
+def decode_bulletin(stored: bytes) -> Bulletin:
+    heading, public, *others = stored.split(b"\n")
+    stored_format, seq, tip, previous_tip, newcomer = heading.decode().split(" ")
+    check_format(int(stored_format))
+    private = {}
+    for line in others:
+        player, _, frame = line.partition(b" ")
+        private[player.decode()] = frame
+    return Bulletin(int(seq), tip, previous_tip, newcomer, public, private)

@@ -1,0 +1,33 @@
+"""The Lua scripts, by name. Each file opens with its contract."""
+
+import hashlib
+from importlib.resources import files
+
+Argument = bytes | str | int
+Call = tuple[Argument, ...]
+
+SOURCE_BY_SHA: dict[Argument, bytes] = {}
+
+
+class Script:
+    def __init__(self, *names: str) -> None:
+        folder = files("turnkeep.store") / "lua"
+        source = b"\n".join((folder / f"{name}.lua").read_bytes() for name in names)
+        self._sha = hashlib.sha1(source, usedforsecurity=False).hexdigest().encode()
+        SOURCE_BY_SHA[self._sha] = source
+
+    def __call__(self, keys: tuple[str, ...], *arguments: Argument) -> Call:
+        return (b"EVALSHA", self._sha, len(keys), *keys, *arguments)
+
+
+SUBMIT = Script("partition", "submit")
+TAKE = Script("partition", "take")
+COMMIT = Script("partition", "commit")
+LEASE = Script("partition", "lease")
+READ_MATCH = Script("read_match")
+SETTLE = Script("settle")
+ATTEND = Script("attend")
+PROJECT = Script("project")
+RESERVE_OPEN = Script("reserve_open")
+RELEASE_OPEN = Script("release_open")
+USE_TOKEN = Script("use_token")

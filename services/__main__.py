@@ -1,0 +1,3 @@
+from turnkeep_services.cli.main import app
+
+app(prog_name="turnkeep")

@@ -1,0 +1,31 @@
+"""Child processes that do not outlive the command that started them."""
+
+import contextlib
+import ctypes
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+_STOP_WAIT_S = 30
+
+
+@contextlib.contextmanager
+def child(command: Sequence[str], **popen: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """In its own session, so that Ctrl-C reaches only the parent, which stops its children in order."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+    # Covers a parent that is killed outright. Other systems have nothing like it.
+    die_with_parent = (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if prctl else None
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=die_with_parent, **popen
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(_STOP_WAIT_S)
+            except subprocess.TimeoutExpired:
+                process.kill()

@@ -1,0 +1,26 @@
+"""How a command fails: with one sentence, and no traceback."""
+
+import contextlib
+from collections.abc import Iterator
+
+import typer
+
+from turnkeep.game import DefinitionError
+from turnkeep.refusals import Refused
+from turnkeep.store.cluster import Incompatible
+
+
+class Failure(Exception):
+    """Something that the user can mend. The message says what."""
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except* (Failure, DefinitionError, Incompatible, Refused) as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        typer.echo(f"turnkeep: {error}", err=True)
+        raise SystemExit(1) from None

@@ -1,0 +1,31 @@
+"""Chess games that are known in advance, so that their endings can be checked."""
+
+import random
+from dataclasses import dataclass
+
+import chess
+
+
+@dataclass(frozen=True)
+class Script:
+    title: str
+    variant: str
+    initial_fen: str
+    moves: list[str]
+    final_fen: str
+
+    @classmethod
+    def of(cls, title: str, board: chess.Board) -> "Script":
+        variant = "chess960" if board.chess960 else "standard"
+        return cls(title, variant, board.root().fen(), [move.uci() for move in board.move_stack], board.fen())
+
+
+def random_scripts(count: int, plies: int, seed: int) -> list[Script]:
+    chance = random.Random(seed)
+    scripts = []
+    for number in range(1, count + 1):
+        board = chess.Board()
+        while len(board.move_stack) < plies and not board.is_game_over():
+            board.push(chance.choice(list(board.legal_moves)))
+        scripts.append(Script.of(f"random game {number}", board))
+    return scripts

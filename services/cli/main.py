@@ -1,0 +1,117 @@
+"""The commands and their flags. Each imports its program only when run, so a worker never loads FastAPI."""
+
+import logging
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from turnkeep_services import logs
+from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.games import load_catalog
+from turnkeep_services.cli.load.command import load
+from turnkeep_services.cli.options import flag, is_on
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"turnkeep {version('turnkeep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """A cluster for turn-based games, on Redis."""
+
+
+@app.command()
+def up(
+    port: options.Port = options.DEFAULT_PORT,
+    host: options.Host = options.DEFAULT_HOST,
+    data_dir: Annotated[Path, flag("--data-dir", "Where the private Redis keeps its files.")] = Path("turnkeep-data"),
+    redis: options.OptionalRedis = None,
+    game: options.GameFiles = None,
+    disable_game: options.DisabledGames = None,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    partitions: options.Partitions = None,
+    rate_limits: options.RateLimits = "on",
+    cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
+) -> None:
+    """Run everything on this machine."""
+    from turnkeep_services.cli.up import serve_all, storage
+
+    logs.configure(logging.WARNING)
+    has_limits = is_on("--rate-limits", rate_limits)
+    with explained():
+        catalog = load_catalog(game or [], disable_game or [])
+        listener, url = serving.listen(host, port)
+        with listener, storage(redis, data_dir.expanduser()) as kept:
+            cluster = serving.cluster_at(kept.redis, prefix, partitions)
+            serving.run(
+                serve_all(cluster, catalog, kept, listener, url, rate_limits=has_limits, cached_matches=cached_matches)
+            )
+
+
+@app.command()
+def gateway(
+    redis: options.Redis,
+    port: options.Port = options.DEFAULT_PORT,
+    host: options.Host = options.DEFAULT_HOST,
+    game: options.GameFiles = None,
+    disable_game: options.DisabledGames = None,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    partitions: options.Partitions = None,
+    rate_limits: options.RateLimits = "on",
+) -> None:
+    """Run one gateway."""
+    from turnkeep_services.gateway.gateway import Gateway
+    from turnkeep_services.gateway.server import Server
+
+    logs.configure()
+    has_limits = is_on("--rate-limits", rate_limits)
+
+    async def serve() -> None:
+        server = Server(Gateway(cluster, catalog, rate_limits=has_limits), listener)
+        serving.on_stop_signal(server.stop)
+        typer.echo(f"Turnkeep's gateway is at {url}")
+        await server.run_until_stopped()
+
+    with explained():
+        catalog = load_catalog(game or [], disable_game or [])
+        cluster = serving.cluster_at(redis, prefix, partitions)
+        listener, url = serving.listen(host, port)
+        serving.run(serve())
+
+
+@app.command()
+def worker(
+    redis: options.Redis,
+    game: options.GameFiles = None,
+    disable_game: options.DisabledGames = None,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    partitions: options.Partitions = None,
+    cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
+) -> None:
+    """Run one worker. Workers share the partitions among themselves."""
+    from turnkeep_services.workers.worker import Worker
+
+    logs.configure()
+
+    async def work() -> None:
+        runtime = Worker(cluster, catalog, cached_matches)
+        serving.on_stop_signal(runtime.stop)
+        await runtime.run()
+
+    with explained():
+        catalog = load_catalog(game or [], disable_game or [])
+        cluster = serving.cluster_at(redis, prefix, partitions)
+        serving.run(work())
+
+
+app.command()(load)

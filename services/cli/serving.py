@@ -1,0 +1,59 @@
+"""Runs gateways and workers as programs: sockets, signals and the order of stopping."""
+
+import asyncio
+import contextlib
+import gc
+import resource
+import signal
+import socket
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import uvloop
+
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Endpoint
+from turnkeep_services.cli.failure import Failure
+
+T = TypeVar("T")
+
+_BACKLOG = 4096
+_OPEN_FILES = 1_048_576
+# The default of 700 walks the young objects of a batch many times over, and nearly all die by refcount.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        wanted = _OPEN_FILES if most_files == resource.RLIM_INFINITY else most_files
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most_files))
+    return uvloop.run(main)
+
+
+def on_stop_signal(stop: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a closed terminal must not stop the server.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+def cluster_at(redis: str | Endpoint, prefix: str, partitions: int | None) -> Cluster:
+    try:
+        return Cluster(Endpoint.from_url(redis) if isinstance(redis, str) else redis, prefix, partitions)
+    except ValueError as error:
+        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """A listening socket and its URL."""
+    is_ipv6 = ":" in host
+    family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise Failure(f"Cannot listen on {host} port {port}: {cause}. Try another --port or --host.") from None
+    return listener, f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"

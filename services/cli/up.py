@@ -1,0 +1,92 @@
+"""`turnkeep up`: a gateway and a worker in one process, with the best Redis at hand."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnkeep.engine.catalog import Catalog
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Endpoint, Unavailable
+from turnkeep.store.link import Link
+from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.private_redis import PrivateRedis, find_server, private_redis
+from turnkeep_services.cli.serving import on_stop_signal
+from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.server import Server
+from turnkeep_services.process import running
+from turnkeep_services.workers.worker import Worker
+
+_NOTHING_IS_KEPT = """\
+Try-out mode: NOTHING IS KEPT. Players and games are lost when this stops, because neither
+redis-server nor valkey-server is on PATH. To keep them, install Redis 7 or later, or Valkey
+(apt install redis-server, brew install redis), or pass --redis URL."""
+
+
+@dataclass(frozen=True)
+class Storage:
+    redis: str | Endpoint
+    notice: str
+    private: PrivateRedis | None = None
+
+
+@contextlib.contextmanager
+def storage(redis_url: str | None, data_dir: Path) -> Iterator[Storage]:
+    if redis_url:
+        yield Storage(redis_url, "Games are kept in the Redis given with --redis.")
+    elif server := find_server():
+        with private_redis(server, data_dir) as redis:
+            yield Storage(redis.url, f"Games are kept in {data_dir}, by a private Redis at {redis.url}", redis)
+    else:
+        yield Storage(Endpoint.in_memory(), _NOTHING_IS_KEPT)
+
+
+async def serve_all(
+    cluster: Cluster,
+    catalog: Catalog,
+    kept: Storage,
+    listener: socket.socket,
+    url: str,
+    *,
+    rate_limits: bool,
+    cached_matches: int,
+) -> None:
+    await _reach(cluster)
+    gateway = Gateway(cluster, catalog, rate_limits=rate_limits)
+    server = Server(gateway, listener)
+    worker = Worker(cluster, catalog, cached_matches)
+    on_stop_signal(server.stop)
+    banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(catalog.names)}\n{kept.notice}"
+    async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:
+        tasks.create_task(worker.run())
+        # The worker outlasts the gateway, so that commands under way are still answered.
+        await server.run_until_stopped()
+        worker.stop()
+
+
+async def _reach(cluster: Cluster) -> None:
+    link = Link(cluster.endpoint, "turnkeep-up")
+    try:
+        await cluster.settle(link)
+    except Unavailable as error:
+        raise Failure(f"Cannot use the Redis at {cluster.endpoint.description}: {error.cause}") from None
+    finally:
+        await link.close()
+
+
+async def _announce(gateway: Gateway, server: Server, banner: str) -> None:
+    while True:
+        with contextlib.suppress(Unavailable):
+            if server.started and await gateway.has_workers():
+                print(banner, flush=True)
+                return
+        await asyncio.sleep(0.02)
+
+
+async def _watch_over(redis: PrivateRedis | None) -> None:
+    while redis:
+        if (status := redis.process.poll()) is not None:
+            raise Failure(f"The private Redis ended with status {status}. Its log is in the data directory.")
+        await asyncio.sleep(0.5)

@@ -1,0 +1,165 @@
+"""Keeps every watcher of a match on an unbroken line of frames.
+
+A watch is in step, and then gets each bulletin that follows its tip; or it is behind, and waits for a
+catch-up. A catch-up subscribes, then reads the match, then passes on what was published meanwhile. Any
+doubt (a gap, another history, a new seat, a lost subscription) puts a watch behind again.
+"""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol
+
+import orjson
+
+from turnkeep.refusals import Refused
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.matches import StoredMatch
+from turnkeep.store.messages import Bulletin, decode_bulletin
+from turnkeep.store.subscriber import Subscriber
+from turnkeep_services.gateway.problems import as_refusal
+from turnkeep_services.gateway.reader import Reader, Reading
+
+_RETRY_S = 0.5
+
+
+class Watcher(Protocol):
+    @property
+    def viewer(self) -> str: ...
+
+    def send(self, message: bytes) -> None: ...
+
+    def send_frame(self, match_id: str, seq: int, frame: bytes) -> None: ...
+
+    def watch_ended(self, match_id: str, refusal: Refused) -> None: ...
+
+
+@dataclass(slots=True, eq=False)
+class _Watch:
+    watcher: Watcher
+    seq: int
+    tip: str | None
+    is_in_step: bool = False
+    has_begun: bool = False
+
+
+@dataclass(slots=True)
+class _Feed:
+    match_id: str
+    channel: str
+    watches: dict[Watcher, _Watch] = field(default_factory=dict)
+    catch_up: asyncio.Task[None] | None = None
+    published_meanwhile: list[Bulletin] = field(default_factory=list)
+
+
+class Feeds:
+    def __init__(self, cluster: Cluster, subscriber: Subscriber, reader: Reader) -> None:
+        self._cluster = cluster
+        self._subscriber = subscriber
+        self._reader = reader
+        self._feeds: dict[str, _Feed] = {}
+
+    def __len__(self) -> int:
+        return len(self._feeds)
+
+    def watch(self, watcher: Watcher, match_id: str, after: int = 0, tip: str | None = None) -> None:
+        feed = self._feeds.get(match_id)
+        if feed is None:
+            channel = self._cluster.partition_of(match_id).key(f"feed:{match_id}")
+            feed = self._feeds[match_id] = _Feed(match_id, channel)
+            self._subscriber.subscribe(channel, partial(self._on_published, feed))
+        watch = feed.watches[watcher] = _Watch(watcher, after, tip)
+        self._put_behind(feed, watch)
+
+    def unwatch(self, watcher: Watcher, match_id: str) -> None:
+        feed = self._feeds[match_id]
+        del feed.watches[watcher]
+        if not feed.watches:
+            del self._feeds[match_id]
+            self._subscriber.unsubscribe(feed.channel)
+
+    def doubt_everything(self) -> None:
+        for feed in self._feeds.values():
+            for watcher, watch in feed.watches.items():
+                # A new object, so that a catch-up which read before the doubt does not put it in step.
+                feed.watches[watcher] = _Watch(watcher, watch.seq, watch.tip, has_begun=watch.has_begun)
+                self._put_behind(feed, feed.watches[watcher])
+
+    def _on_published(self, feed: _Feed, message: bytes) -> None:
+        bulletin = decode_bulletin(message)
+        if feed.catch_up:
+            feed.published_meanwhile.append(bulletin)
+        for watch in feed.watches.values():
+            if watch.is_in_step:
+                self._pass_on(feed, watch, bulletin)
+
+    def _pass_on(self, feed: _Feed, watch: _Watch, bulletin: Bulletin) -> None:
+        viewer = watch.watcher.viewer
+        if bulletin.previous_tip == watch.tip and bulletin.newcomer != viewer:
+            watch.seq, watch.tip = bulletin.seq, bulletin.tip
+            watch.watcher.send_frame(feed.match_id, bulletin.seq, bulletin.private.get(viewer, bulletin.public))
+        elif bulletin.tip != watch.tip:
+            self._put_behind(feed, watch)
+
+    def _put_behind(self, feed: _Feed, watch: _Watch) -> None:
+        watch.is_in_step = False
+        if feed.catch_up is None:
+            feed.catch_up = asyncio.create_task(self._catch_up(feed))
+
+    async def _catch_up(self, feed: _Feed) -> None:
+        while behind := [watch for watch in feed.watches.values() if not watch.is_in_step]:
+            feed.published_meanwhile.clear()
+            try:
+                await self._subscriber.confirmed()
+                stored = await self._reader.stored(feed.match_id, "frames")
+                bulletins = [decode_bulletin(item) for item in stored.items]
+                missed = {watch: _missed(watch, stored, bulletins) for watch in behind}
+                reading = await self._reader.read(feed.match_id, stored) if None in missed.values() else None
+            except Exception as error:
+                if self._end_watches(feed, behind, as_refusal(error)):
+                    await asyncio.sleep(_RETRY_S)
+            else:
+                self._bring_in_step(feed, missed, stored.tip, reading)
+        feed.catch_up = None
+        feed.published_meanwhile.clear()
+
+    def _bring_in_step(
+        self, feed: _Feed, missed: dict[_Watch, list[Bulletin] | None], tip: str, reading: Reading | None
+    ) -> None:
+        snapshots: dict[str, bytes] = {}
+        for watch, bulletins in missed.items():
+            if feed.watches.get(watch.watcher) is not watch:
+                continue
+            watch.is_in_step = watch.has_begun = True
+            if reading and bulletins is None:
+                audience = watch.watcher.viewer if watch.watcher.viewer in reading.views.private else ""
+                if audience not in snapshots:
+                    heading = {"op": "snapshot", "match": feed.match_id, "tip": tip}
+                    snapshots[audience] = orjson.dumps(heading | reading.seen_by(audience))
+                watch.seq, watch.tip = reading.record.seq, tip
+                watch.watcher.send(snapshots[audience])
+            for bulletin in [*(bulletins or ()), *feed.published_meanwhile]:
+                if watch.is_in_step and bulletin.seq > watch.seq:
+                    self._pass_on(feed, watch, bulletin)
+
+    def _end_watches(self, feed: _Feed, watches: list[_Watch], refusal: Refused) -> bool:
+        """Returns whether any is left: one that has begun sits an outage out, with no work for its client."""
+        is_any_left = False
+        for watch in watches:
+            if feed.watches.get(watch.watcher) is not watch:
+                continue
+            if watch.has_begun and refusal.code == "unavailable":
+                is_any_left = True
+            else:
+                self.unwatch(watch.watcher, feed.match_id)
+                watch.watcher.watch_ended(feed.match_id, refusal)
+        return is_any_left
+
+
+def _missed(watch: _Watch, stored: StoredMatch, bulletins: list[Bulletin]) -> list[Bulletin] | None:
+    """The bulletins that lead from the watch's tip to the stored one, or None if it needs a snapshot."""
+    for index, bulletin in enumerate(bulletins):
+        if (bulletin.seq - 1, bulletin.previous_tip) == (watch.seq, watch.tip):
+            missed = bulletins[index:]
+            return None if any(each.newcomer == watch.watcher.viewer for each in missed) else missed
+    return [] if watch.tip == stored.tip and watch.seq == stored.seq else None

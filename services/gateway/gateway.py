@@ -1,0 +1,95 @@
+"""One gateway's parts, wired together, and its heartbeat."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from turnkeep import limits
+from turnkeep.engine.catalog import Catalog
+from turnkeep.store import mailboxes
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
+from turnkeep.store.link import Link
+from turnkeep.store.lists import Lists
+from turnkeep.store.players import Players, signed_out_channel
+from turnkeep.store.subscriber import Subscriber
+from turnkeep_services.gateway.accounts import Accounts
+from turnkeep_services.gateway.creation import Creation
+from turnkeep_services.gateway.dispatcher import Dispatcher
+from turnkeep_services.gateway.feeds import Feeds
+from turnkeep_services.gateway.rates import RateLimit
+from turnkeep_services.gateway.reader import Reader
+from turnkeep_services.gateway.roster import Roster
+from turnkeep_services.logs import RedisTrouble
+from turnkeep_services.process import nap, process_id, running
+
+_BEAT_S = 0.2
+# Longer than a takeover, so that one worker's death does not take every gateway out of rotation.
+_WORKER_SILENCE_MS = 3000
+
+
+class Gateway:
+    def __init__(self, cluster: Cluster, catalog: Catalog, *, rate_limits: bool) -> None:
+        self.id = process_id()
+        self.cluster = cluster
+        self.catalog = catalog
+        name = f"turnkeep-gateway-{self.id}"
+        self._links = [Link(cluster.endpoint, f"{name}-{use}") for use in ("submit", "read")]
+        self._submit_link, read_link = self._links
+        self._subscriber = Subscriber(cluster.endpoint, f"{name}-feeds", self._on_gap)
+        self._beat_now = asyncio.Event()
+        self._has_beaten = asyncio.Event()
+        self.players = Players(read_link, cluster.keys)
+        self.accounts = Accounts(self.players)
+        self.lists = Lists(read_link, cluster.keys)
+        self.reader = Reader(read_link, cluster, catalog, self.players)
+        self.feeds = Feeds(cluster, self._subscriber, self.reader)
+        self.dispatcher = Dispatcher(self._submit_link, cluster, self._subscriber, self.id)
+        self.creation = Creation(catalog, self.players, self.lists, self.dispatcher, self.reader, quotas=rate_limits)
+        self.roster = Roster(self.players)
+        self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
+        self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)
+        self._subscriber.subscribe(signed_out_channel(cluster.keys), self.roster.on_signed_out)
+
+    @contextlib.asynccontextmanager
+    async def started(self) -> AsyncIterator[None]:
+        """Waits briefly for Redis, so that first requests do not fail, and then goes ahead without it."""
+        try:
+            async with running(self._subscriber.run(), self.dispatcher.run(), self._keep_beating()):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._has_beaten.wait(), TIMEOUT_S)
+                yield
+        finally:
+            for link in self._links:
+                await link.close()
+
+    async def has_workers(self) -> bool:
+        """Whether every partition is served. Raises Unavailable if Redis is not."""
+        if not self.dispatcher.is_open:
+            raise Unavailable("answers cannot be heard")
+        return await mailboxes.announce_gateway(self._submit_link, self.cluster.partitions) < _WORKER_SILENCE_MS
+
+    async def _keep_beating(self) -> None:
+        trouble = RedisTrouble("the heartbeat")
+        while True:
+            self.dispatcher.give_up_on_overdue()
+            try:
+                await self.cluster.settle(self._submit_link)
+                if not self.dispatcher.is_open:
+                    await self.dispatcher.open()
+                await mailboxes.announce_gateway(self._submit_link, self.cluster.partitions)
+                await self.roster.recheck_if_in_doubt()
+            except Unavailable as error:
+                trouble.failed(error)
+            else:
+                trouble.worked()
+                self._has_beaten.set()
+            await nap(self._beat_now, _BEAT_S)
+
+    def _on_gap(self) -> None:
+        if self._subscriber.is_listening:
+            self.feeds.doubt_everything()
+            self.roster.is_in_doubt = True
+            self._beat_now.set()
+        else:
+            self.dispatcher.give_up_on_all()

@@ -1,0 +1,59 @@
+"""Every HTTP error as `application/problem+json`, with a stable code."""
+
+import math
+from http import HTTPStatus
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from turnkeep.engine.formats import UnknownFormat
+from turnkeep.engine.live import describe_failure
+from turnkeep.refusals import Refused, describe_fault, quoted
+from turnkeep_services.logs import log, whereabouts
+
+MEDIA_TYPE = "application/problem+json"
+
+
+def as_refusal(error: Exception) -> Refused:
+    if isinstance(error, Refused):
+        return error
+    log.error("request failed", fault=describe_failure(error), where=whereabouts(error))
+    if isinstance(error, UnknownFormat):
+        return Refused("unavailable", f"This gateway is too old: {error}.", retry_after_ms=5000)
+    return Refused("internal_error", "The server failed. Its log has the place.")
+
+
+def problem(refusal: Refused) -> Response:
+    headers = {}
+    body: dict[str, object] = {
+        "title": HTTPStatus(refusal.status).phrase,
+        "status": refusal.status,
+        "code": refusal.code,
+        "detail": refusal.detail,
+    }
+    if refusal.retry_after_ms is not None:
+        headers["Retry-After"] = str(math.ceil(refusal.retry_after_ms / 1000))
+        body["retry_after_ms"] = refusal.retry_after_ms
+    if refusal.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(orjson.dumps(body), refusal.status, headers, MEDIA_TYPE)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_request: Request, error: RequestValidationError) -> Response:
+        faults = (describe_fault(fault["loc"][1:] or fault["loc"], fault["msg"]) for fault in error.errors()[:5])
+        return problem(Refused("invalid_request", "; ".join(faults)))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        path = quoted(request.scope["path"])
+        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            response = problem(Refused("method_not_allowed", f"{path} does not take {request.method}."))
+            response.headers.update(error.headers or {})
+            return response
+        if error.status_code == HTTPStatus.NOT_FOUND:
+            return problem(Refused("not_found", f"There is no route {path}. /docs lists them."))
+        return problem(Refused("invalid_request", error.detail))

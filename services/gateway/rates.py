@@ -1,0 +1,32 @@
+"""Request rates. Each gateway counts for itself, which keeps Redis off the path of a refusal."""
+
+import math
+import time
+from collections import OrderedDict
+
+from turnkeep.refusals import Refused
+
+_TRACKED_CALLERS = 100_000
+
+
+class RateLimit:
+    """A token bucket for each caller, kept as the moment at which it will be full again."""
+
+    def __init__(self, subject: str, per_s: float, burst: int, *, enabled: bool) -> None:
+        self._detail = f"Too many {subject}: {per_s} a second are allowed, after a burst of {burst}."
+        self._cost_s = 1 / per_s
+        self._burst_s = burst / per_s
+        self._enabled = enabled
+        self._full_at_s: OrderedDict[str, float] = OrderedDict()
+
+    def spend(self, caller: str) -> None:
+        if not self._enabled:
+            return
+        now_s = time.monotonic()
+        full_at_s = max(self._full_at_s.get(caller, now_s), now_s) + self._cost_s
+        if (early_s := full_at_s - now_s - self._burst_s) > 0:
+            raise Refused("rate_limited", self._detail, retry_after_ms=math.ceil(early_s * 1000))
+        self._full_at_s[caller] = full_at_s
+        self._full_at_s.move_to_end(caller)
+        if len(self._full_at_s) > _TRACKED_CALLERS:
+            self._full_at_s.popitem(last=False)

@@ -1,0 +1,95 @@
+"""Turns stored matches into what a client may see of them."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.formats import decode_record
+from turnkeep.engine.machine import Moment, decode_state, replay
+from turnkeep.engine.views import Views, document, render
+from turnkeep.game import Game, Table, Transcript
+from turnkeep.game.record import Record
+from turnkeep.ids import is_id
+from turnkeep.refusals import Refused, quoted, unknown_match
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.link import Link
+from turnkeep.store.matches import StoredMatch, read_matches
+from turnkeep.store.players import Players
+
+_ENTRIES_BETWEEN_PAUSES = 20
+
+
+@dataclass(slots=True)
+class Reading:
+    """A match at one `seq`, ready to be shown to any audience."""
+
+    match_id: str
+    record: Record
+    views: Views
+    names: dict[str, str]
+
+    def seen_by(self, viewer: str | None) -> dict[str, Any]:
+        return document(self.match_id, self.record, self.views.of(viewer), self.names)
+
+
+class Reader:
+    def __init__(self, link: Link, cluster: Cluster, catalog: Catalog, players: Players) -> None:
+        self._link = link
+        self._cluster = cluster
+        self._catalog = catalog
+        self._players = players
+
+    async def stored(self, match_id: str, items: Literal["log", "frames"] | None = None) -> StoredMatch:
+        if is_id(match_id) and (found := (await read_matches(self._link, self._cluster, [match_id], items))[0]):
+            return found
+        raise unknown_match(match_id)
+
+    async def read(self, match_id: str, stored: StoredMatch | None = None) -> Reading:
+        return await self._reading(match_id, *self._open(stored or await self.stored(match_id)))
+
+    async def read_at(self, match_id: str, seq: int) -> Reading:
+        stored = await self.stored(match_id, "log")
+        game, moment = self._open(stored)
+        if not 1 <= seq <= moment.record.seq:
+            raise Refused("unknown_seq", f"This match has had seq 1 to {moment.record.seq}, not {seq}.")
+        if seq < moment.record.seq:
+            for moment in replay(game, stored.items[: seq + 1]):
+                if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+        return await self._reading(match_id, game, moment)
+
+    async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:
+        """Leaves out those that are gone, or whose rules this gateway lacks."""
+        opened = {}
+        for match_id, stored in zip(match_ids, await read_matches(self._link, self._cluster, match_ids), strict=True):
+            try:
+                if stored is not None:
+                    opened[match_id] = self._open(stored)
+            except Refused:
+                continue
+        names = await self._names(moment.record for _, moment in opened.values())
+        return [Reading(each, moment.record, render(game, moment), names) for each, (game, moment) in opened.items()]
+
+    async def export(self, match_id: str, name: str) -> tuple[str, str]:
+        """The text and its media type."""
+        game, moment = self._open(await self.stored(match_id))
+        export = game.exports.get(name)
+        if export is None:
+            raise Refused("not_found", f"A match of {game.name} has no export {quoted(name)}.")
+        names = await self._names([moment.record])
+        transcript = Transcript(match_id, Table(moment.record), [each and names[each] for each in moment.record.seats])
+        return export.write(moment.state, transcript), export.media_type
+
+    def _open(self, stored: StoredMatch) -> tuple[Game[Any], Moment]:
+        record = decode_record(stored.record)
+        game = self._catalog.version(record.game, record.rules_version)
+        return game, Moment(record, decode_state(game, stored.state))
+
+    async def _reading(self, match_id: str, game: Game[Any], moment: Moment) -> Reading:
+        return Reading(match_id, moment.record, render(game, moment), await self._names([moment.record]))
+
+    async def _names(self, records: Iterable[Record]) -> dict[str, str]:
+        seated = list({player for record in records for player in record.seats if player is not None})
+        return dict.fromkeys(seated, "") | await self._players.names(seated)

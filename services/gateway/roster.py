@@ -1,0 +1,59 @@
+"""A gateway's open sockets: their count, their tokens, and their turn to write."""
+
+import asyncio
+from typing import Protocol
+
+from turnkeep.store.players import Players
+
+_TOKENS_PER_CHECK = 500
+
+
+class Member(Protocol):
+    def flush(self) -> None: ...
+
+    def sign_out(self) -> None: ...
+
+
+class Roster:
+    def __init__(self, players: Players) -> None:
+        self.members: set[Member] = set()
+        # Set when news of a sign-out may have been lost.
+        self.is_in_doubt = False
+        self._players = players
+        self._by_token: dict[str, set[Member]] = {}
+        self._to_flush: list[Member] = []
+
+    def bind(self, member: Member, token_digest: str) -> None:
+        self._by_token.setdefault(token_digest, set()).add(member)
+
+    def unbind(self, member: Member, token_digest: str) -> None:
+        members = self._by_token[token_digest]
+        members.remove(member)
+        if not members:
+            del self._by_token[token_digest]
+
+    def on_signed_out(self, token_digest: bytes) -> None:
+        for member in list(self._by_token.get(token_digest.decode(), ())):
+            member.sign_out()
+
+    async def recheck_if_in_doubt(self) -> None:
+        if not self.is_in_doubt:
+            return
+        digests = list(self._by_token)
+        for start in range(0, len(digests), _TOKENS_PER_CHECK):
+            some = digests[start : start + _TOKENS_PER_CHECK]
+            for token_digest, holder in zip(some, await self._players.holders(some), strict=True):
+                if holder is None:
+                    self.on_signed_out(token_digest.encode())
+        self.is_in_doubt = False
+
+    def flush_soon(self, member: Member) -> None:
+        """Writes wait for the end of the batch being read, so that an ack can still join its frame."""
+        if not self._to_flush:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._to_flush.append(member)
+
+    def _flush(self) -> None:
+        members, self._to_flush = self._to_flush, []
+        for member in members:
+            member.flush()

@@ -1,0 +1,79 @@
+"""The games that this server runs, and their open matches."""
+
+import inspect
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from turnkeep.game import Game, Params
+from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Limit, Matches, Offset, Visitor, json_response
+
+router = APIRouter(prefix="/v1/games", tags=["games"])
+
+
+class NoParams(Params):
+    """This command takes none."""
+
+
+class CommandOut(BaseModel):
+    description: str
+    params: dict[str, Any]
+    writes: list[str]
+
+
+class GameOut(BaseModel):
+    name: str
+    rules_version: int
+    options: dict[str, Any]
+    commands: dict[str, CommandOut]
+    exports: list[str]
+
+
+class Games(BaseModel):
+    items: list[GameOut]
+
+
+@router.get("")
+async def list_games(visit: Visitor, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Games:
+    catalog = visit.gateway.catalog
+    return Games(items=[_describe(catalog.newest(name)) for name in catalog.names[offset : offset + limit]])
+
+
+@router.get("/{game}")
+async def get_game(visit: Visitor, game: str) -> GameOut:
+    """Options and params are given as JSON Schema."""
+    return _describe(visit.gateway.catalog.newest(game))
+
+
+@router.get("/{game}/rules")
+async def get_rules(visit: Visitor, game: str) -> dict[str, Any]:
+    """The game's static data."""
+    return dict(visit.gateway.catalog.newest(game).rules)
+
+
+@router.get("/{game}/challenges", response_model=Matches)
+async def list_challenges(visit: Visitor, game: str, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Response:
+    """Matches that wait for players, newest first."""
+    gateway = visit.gateway
+    listed = await gateway.lists.open_matches(gateway.catalog.newest(game).name, offset, limit)
+    still_open = [each for each in await gateway.reader.read_many(listed) if each.record.status == "open"]
+    return json_response({"items": [reading.seen_by(visit.viewer) for reading in still_open]})
+
+
+def _describe(game: Game[Any]) -> GameOut:
+    commands = {
+        name: CommandOut(
+            description=inspect.getdoc(command.handler) or "",
+            params=(command.params or NoParams).model_json_schema(),
+            writes=list(command.writes),
+        )
+        for name, command in game.commands.items()
+    }
+    return GameOut(
+        name=game.name,
+        rules_version=game.version,
+        options=game.options.model_json_schema(),
+        commands=commands,
+        exports=list(game.exports),
+    )

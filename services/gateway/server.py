@@ -1,0 +1,78 @@
+"""The gateway as an HTTP server."""
+
+import contextlib
+import socket
+from collections.abc import Iterator
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from turnkeep_services.gateway import problems
+from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.intake import Intake
+from turnkeep_services.gateway.routes import games, health, matches, players
+from turnkeep_services.gateway.socket import Upgrade
+
+_SHUTDOWN_S = 3
+# Longer than the idle time of common clients and proxies, so that they close first and no request is cut.
+_KEEP_ALIVE_S = 75
+
+
+class Problem(BaseModel):
+    title: str
+    status: int
+    code: str
+    detail: str
+    retry_after_ms: int | None = None
+
+
+def build_app(gateway: Gateway) -> FastAPI:
+    content = {problems.MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    app = FastAPI(
+        title="Turnkeep",
+        version=version("turnkeep"),
+        description="Turn-based games that never lose a move. The WebSocket is at /v1/ws; see docs/protocol.md.",
+        redoc_url=None,
+        responses={"default": {"description": "A refusal", "content": content}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.gateway = gateway
+    exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
+    for router in (matches.router, exports, players.router, games.router, health.router):
+        app.include_router(router)
+    app.add_middleware(Intake)
+    problems.install(app)
+    return app
+
+
+class Server(uvicorn.Server):
+    def __init__(self, gateway: Gateway, listener: socket.socket) -> None:
+        config = uvicorn.Config(
+            build_app(gateway),
+            http="httptools",
+            ws=Upgrade.to(gateway),
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=_SHUTDOWN_S,
+        )
+        super().__init__(config)
+        self._gateway = gateway
+        self._listener = listener
+
+    async def run_until_stopped(self) -> None:
+        async with self._gateway.started():
+            await self.serve([self._listener])
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are left to the program, which may have a worker and a Redis to stop after this."""
+        yield

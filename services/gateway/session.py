@@ -1,0 +1,212 @@
+"""One client's conversation on the WebSocket. socket.py carries its bytes."""
+
+import asyncio
+from enum import IntEnum
+from functools import partial
+from typing import Any, Protocol
+
+import orjson
+
+from turnkeep import limits
+from turnkeep.ids import is_id
+from turnkeep.jsontext import canonical, parse_object
+from turnkeep.refusals import Refused, unknown_match
+from turnkeep.store.messages import Mail, Outcome
+from turnkeep.store.players import Player, digest
+from turnkeep_services.gateway.accounts import invalid_token
+from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.problems import as_refusal
+from turnkeep_services.gateway.socket_messages import Auth, Command, Ping, Watch, read_message
+
+_ECHOED_CHARS = 256
+
+
+class CloseCode(IntEnum):
+    BAD_TOKEN = 1008
+    TOO_LARGE = 1009
+    RESTARTING = 1012
+    TRY_LATER = 1013
+
+
+class Wire(Protocol):
+    def write(self, message: bytes) -> None: ...
+
+    def close(self, code: CloseCode, reason: str) -> None: ...
+
+
+class Session:
+    def __init__(self, gateway: Gateway, wire: Wire, address: str) -> None:
+        # The player's id, or "" for a spectator.
+        self.viewer = ""
+        self._gateway = gateway
+        self._wire = wire
+        self._address = address
+        self._player: Player | None = None
+        self._token_digest: str | None = None
+        self._checking_token: asyncio.Task[None] | None = None
+        self._held: list[bytes] = []
+        self._held_bytes = 0
+        self._watched: set[str] = set()
+        self._unanswered = 0
+        self._unsent: list[bytes] = []
+        self._last_frame: tuple[str, int, int] | None = None
+        self._is_open = True
+        gateway.roster.members.add(self)
+
+    def receive(self, text: bytes) -> None:
+        if not self._is_open:
+            return
+        if self._checking_token:
+            self._hold(text)
+            return
+        fields: dict[str, Any] = {}
+        try:
+            try:
+                fields = parse_object(text)
+            finally:
+                self._gateway.request_rate.spend(self.viewer or self._address)
+            message = read_message(fields)
+            if isinstance(message, Command):
+                self._command(message)
+            elif isinstance(message, Watch):
+                self._watch(message)
+            elif isinstance(message, Auth):
+                self._authenticate(digest(message.token.strip()))
+            elif isinstance(message, Ping):
+                self.send(orjson.dumps({"op": "pong", "now_ms": self._gateway.cluster.now_ms()}))
+            else:
+                self._unwatch(message.match)
+        except Refused as refusal:
+            if fields.get("op") == "auth" and refusal.code == "rate_limited":
+                self.close_with(refusal, CloseCode.TRY_LATER)
+            else:
+                self._refuse(refusal, fields.get("id"), fields.get("match"))
+
+    def send(self, message: bytes) -> None:
+        if not self._unsent:
+            self._gateway.roster.flush_soon(self)
+        self._unsent.append(message)
+
+    def send_frame(self, match_id: str, seq: int, frame: bytes) -> None:
+        self._last_frame = match_id, seq, len(self._unsent)
+        self.send(frame)
+
+    def flush(self) -> None:
+        messages, self._unsent, self._last_frame = self._unsent, [], None
+        for message in messages:
+            self._wire.write(message)
+
+    def watch_ended(self, match_id: str, refusal: Refused) -> None:
+        self._watched.remove(match_id)
+        self._refuse(refusal, match_id=match_id)
+
+    def sign_out(self) -> None:
+        self.close_with(invalid_token(), CloseCode.BAD_TOKEN)
+
+    def close_with(self, refusal: Refused, code: CloseCode) -> None:
+        self._refuse(refusal)
+        self.flush()
+        self._wire.close(code, refusal.code)
+        self.end()
+
+    def end(self) -> None:
+        if not self._is_open:
+            return
+        self._is_open = False
+        for match_id in list(self._watched):
+            self._unwatch(match_id)
+        self._gateway.roster.members.remove(self)
+        if self._token_digest:
+            self._gateway.roster.unbind(self, self._token_digest)
+
+    def _command(self, command: Command) -> None:
+        player = self._player
+        if player is None:
+            raise Refused("unauthenticated", "Send auth before a command.")
+        if command.match not in self._watched and not is_id(command.match):
+            raise unknown_match(command.match)
+        if self._unanswered >= limits.UNANSWERED_PER_SOCKET:
+            raise Refused("rate_limited", f"A socket may have {limits.UNANSWERED_PER_SOCKET} commands under way.")
+        mail = Mail("command", command.name, player.id, player.name, command.id, command.if_seq)
+        on_outcome = partial(self._answer, command.id, command.match)
+        self._gateway.dispatcher.send(command.match, mail, canonical(command.params or {}), on_outcome)
+        self._unanswered += 1
+
+    def _answer(self, command_id: str, match_id: str, outcome: Outcome) -> None:
+        self._unanswered -= 1
+        if isinstance(outcome, Refused):
+            self._refuse(outcome, command_id, match_id)
+        elif self._last_frame and self._last_frame[:2] == (match_id, outcome):
+            index, self._last_frame = self._last_frame[2], None
+            self._unsent[index] = b'%s,"ack":%s}' % (self._unsent[index][:-1], orjson.dumps(command_id))
+        else:
+            self.send(orjson.dumps({"op": "ack", "id": command_id, "match": match_id, "seq": outcome}))
+
+    def _watch(self, watch: Watch) -> None:
+        if not is_id(watch.match):
+            raise unknown_match(watch.match)
+        if watch.match not in self._watched and len(self._watched) >= limits.WATCHES_PER_SOCKET:
+            raise Refused("too_many_watches", f"A socket may watch {limits.WATCHES_PER_SOCKET} matches at once.")
+        self._gateway.feeds.watch(self, watch.match, watch.after or 0, watch.tip)
+        self._watched.add(watch.match)
+
+    def _unwatch(self, match_id: str) -> None:
+        if match_id in self._watched:
+            self._watched.remove(match_id)
+            self._gateway.feeds.unwatch(self, match_id)
+
+    def _authenticate(self, token_digest: str) -> None:
+        if self._token_digest is None:
+            # Bound before it is checked, so that a sign-out cannot slip in between.
+            self._token_digest = token_digest
+            self._gateway.roster.bind(self, token_digest)
+            self._checking_token = asyncio.create_task(self._check_token(token_digest))
+        elif self._token_digest == token_digest:
+            self._welcome()
+        else:
+            raise Refused("already_authenticated", "This socket has another token. Open a new one.")
+
+    async def _check_token(self, token_digest: str) -> None:
+        try:
+            self._player = await self._gateway.accounts.holder(token_digest)
+        except Exception as error:
+            # To stay open would serve what follows as a spectator's, unasked.
+            refusal = as_refusal(error)
+            self.close_with(refusal, CloseCode.BAD_TOKEN if refusal.status == 401 else CloseCode.TRY_LATER)
+            return
+        self.viewer = self._player.id
+        self._welcome()
+        for match_id in self._watched:
+            self._gateway.feeds.watch(self, match_id)
+        held, self._held, self._checking_token = self._held, [], None
+        for text in held:
+            self.receive(text)
+
+    def _hold(self, text: bytes) -> None:
+        """Keeps what a client sends behind its `auth` without waiting for the welcome."""
+        self._held.append(text)
+        self._held_bytes += len(text) + 1
+        if self._held_bytes > limits.BYTES_BEFORE_WELCOME:
+            refusal = Refused("rate_limited", "Too much was sent before the welcome.")
+            self.close_with(refusal, CloseCode.TRY_LATER)
+
+    def _welcome(self) -> None:
+        self.send(orjson.dumps({"op": "welcome", "player": self.viewer, "now_ms": self._gateway.cluster.now_ms()}))
+
+    def _refuse(self, refusal: Refused, command_id: object = None, match_id: object = None) -> None:
+        message = {
+            "op": "refused",
+            "id": _echo(command_id),
+            "match": _echo(match_id),
+            "code": refusal.code,
+            "status": refusal.status,
+            "detail": refusal.detail,
+        }
+        if refusal.retry_after_ms is not None:
+            message["retry_after_ms"] = refusal.retry_after_ms
+        self.send(orjson.dumps(message))
+
+
+def _echo(sent: object) -> object:
+    """A client's own id comes back even from a malformed message, so that it can tell which was meant."""
+    return sent if isinstance(sent, int) or (isinstance(sent, str) and len(sent) <= _ECHOED_CHARS) else None

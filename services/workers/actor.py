@@ -1,0 +1,123 @@
+"""A match as an actor: it reads its letters in order, and says what must be stored and answered.
+
+An actor is in one of three conditions.
+
+    absent    no such match. Only a letter that creates it is accepted
+    live      loaded or just created. Letters go to its LiveMatch
+    stuck     stored, but this worker cannot load it. Commands are answered "unavailable", nothing
+              of it is written, and its timers are tried again later
+
+Between `read` and `committed` an actor is ahead of Redis. If the commit fails, or its fate is unknown,
+the actor is thrown away. Each actor draws its own tips, so one tip never names two histories.
+"""
+
+import secrets
+import time
+
+from turnkeep.engine import formats
+from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.formats import Entry, Origin, UnknownFormat
+from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Overrun, Supervisor, describe_failure
+from turnkeep.engine.machine import Moment, decode_state
+from turnkeep.refusals import Refused, unknown_match
+from turnkeep.store.batches import Batch, Delivery, Letter, Taken, Write
+from turnkeep.store.matches import StoredMatch
+from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
+from turnkeep.store.outbox import facts_of
+from turnkeep_services.logs import log, whereabouts
+
+
+class Actor:
+    def __init__(self, match_id: str, catalog: Catalog, supervisor: Supervisor) -> None:
+        self.id = match_id
+        self.tip = ""
+        self.match: LiveMatch | None = None
+        self.stored: StoredMatch | None = None
+        self._catalog = catalog
+        self._supervisor = supervisor
+        self._tip_stem = secrets.token_urlsafe(6)
+        self._stuck: Refused | None = None
+
+    def wake(self) -> None:
+        """Loads what was read from Redis. It is put off until now so that it counts against the round's time."""
+        stored, self.stored = self.stored, None
+        if stored is None:
+            return
+        self.tip = stored.tip
+        try:
+            record = formats.decode_record(stored.record)
+            game = self._catalog.version(record.game, record.rules_version)
+            moment = Moment(record, decode_state(game, stored.state))
+            match = self._supervisor.run(LiveMatch, self.id, game, moment, self._supervisor)
+            match.remember(map(formats.decode_entry, stored.items[1:]), first_seq=1)
+        except (Exception, Overrun) as error:
+            fault = str(error) if isinstance(error, Refused | UnknownFormat) else describe_failure(error)
+            log.error("match cannot be loaded", match=self.id, fault=fault, where=whereabouts(error))
+            detail = "This match cannot be loaded at present. It is unharmed."
+            self._stuck = Refused("unavailable", detail, retry_after_ms=5000)
+        else:
+            match.committed(stored.committed_ms)
+            self.match = match
+
+    def read(self, delivery: Delivery, taken: Taken, batch: Batch, until_s: float) -> None:
+        """Reads at least one letter, and more while there is time. The rest stay in the mailbox."""
+        for letter in delivery.letters:
+            if letter.params:
+                self._read_mail(letter, taken, batch)
+            elif self.match:
+                self.match.tick(int(letter.mail), taken.now_ms, taken.known.ledger)
+            if time.monotonic() > until_s:
+                break
+        batch.add(delivery, letter, self._write(batch, taken.now_ms))
+
+    def committed(self, at_ms: int) -> None:
+        if self.match and self.match.changes:
+            self.match.committed(at_ms)
+
+    def _read_mail(self, letter: Letter, taken: Taken, batch: Batch) -> None:
+        try:
+            mail = decode_mail(letter.mail)
+        except (UnknownFormat, ValueError, TypeError, KeyError) as error:
+            # Its sender gets no answer and sends it again, which is better than a mailbox that never empties.
+            log.error("mail cannot be read", match=self.id, fault=describe_failure(error))
+            return
+        entry = Entry(
+            mail.kind, mail.name, letter.received_ms, taken.now_ms, 0, mail.player, mail.command_id, letter.params
+        )
+        outcome: Outcome
+        try:
+            if self.match:
+                outcome = self.match.command(entry, taken.known.ledger, mail.if_seq, mail.player_name)
+            else:
+                outcome = self._stuck or self._create(mail, entry)
+        except Refused as refusal:
+            outcome = refusal
+        batch.answers[mail.gateway].append((mail.ticket, outcome))
+
+    def _create(self, mail: Mail, entry: Entry) -> int:
+        if mail.kind != "create":
+            raise unknown_match(self.id)
+        game = self._catalog.newest(mail.name)
+        origin = Origin(game.name, game.version, seed=secrets.token_urlsafe(16))
+        self.match = LiveMatch.create(self.id, game, origin, entry, self._supervisor)
+        return self.match.record.seq
+
+    def _write(self, batch: Batch, now_ms: int) -> Write:
+        match = self.match
+        if match is None:
+            return Write(self.tip, wake_ms=now_ms + TIMER_RETRY_MS if self._stuck else None)
+        record = match.record
+        if not match.changes:
+            return Write(self.tip, match.wake_ms, record.ended)
+        log_items, bulletins = [], []
+        for change in match.changes:
+            previous_tip, self.tip = self.tip, f"{self._tip_stem}{change.after.seq}"
+            if change.before is None:
+                log_items.append(formats.encode_origin(Origin(record.game, record.rules_version, record.seed)))
+            else:
+                bulletins.append(encode_bulletin(self.id, change, self.tip, previous_tip))
+            log_items.append(formats.encode_entry(change.entry))
+            if change.is_milestone:
+                batch.facts += facts_of(self.id, change)
+        stored_record = formats.encode_record(record)
+        return Write(self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins)

@@ -1,0 +1,138 @@
+"""A worker's round: take the mail of every partition that has some, apply it, commit. Two round trips."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.live import Supervisor
+from turnkeep.store import batches
+from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Taken
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.leases import Lease
+from turnkeep.store.link import Link
+from turnkeep.store.matches import read_matches
+from turnkeep_services.logs import RedisTrouble, log
+from turnkeep_services.workers.actor import Actor
+from turnkeep_services.workers.cache import ActorCache
+
+# Leases are renewed between rounds, so a round must be far shorter than a lease.
+_ROUND_S = 0.2
+
+
+@dataclass(eq=False)
+class Holding:
+    """A partition that this worker believes it owns."""
+
+    lease: Lease
+    known: KnownLedger = field(default_factory=KnownLedger)
+
+
+@dataclass
+class _Work:
+    holding: Holding
+    taken: Taken
+    batch: Batch
+    actors: dict[str, Actor] = field(default_factory=dict)
+
+
+class Rounds:
+    def __init__(
+        self,
+        link: Link,
+        cluster: Cluster,
+        catalog: Catalog,
+        supervisor: Supervisor,
+        cache: ActorCache,
+        on_facts: Callable[[], None],
+    ) -> None:
+        self._link = link
+        self._cluster = cluster
+        self._catalog = catalog
+        self._supervisor = supervisor
+        self._cache = cache
+        self._on_facts = on_facts
+        self._trouble = RedisTrouble("a round")
+
+    async def play(self, holdings: Sequence[Holding]) -> list[Holding]:
+        """Returns the holdings that have more to do, those that were not served first."""
+        works = await self._take(holdings)
+        try:
+            await self._find_actors(works)
+        except Unavailable as error:
+            self._trouble.failed(error)
+            return []
+        until_s = time.monotonic() + _ROUND_S
+        served: list[_Work] = []
+        for work in works:
+            if served and time.monotonic() > until_s:
+                self._put_back(work, keep=())
+            else:
+                self._apply(work, until_s)
+                served.append(work)
+        return [work.holding for work in works[len(served) :]] + await self._commit(served)
+
+    async def _take(self, holdings: Sequence[Holding]) -> list[_Work]:
+        results = await batches.take(self._link, [(holding.lease, holding.known) for holding in holdings])
+        works = []
+        for holding, result in zip(holdings, results, strict=True):
+            if isinstance(result, Taken):
+                holding.known = result.known
+                if result.deliveries:
+                    works.append(_Work(holding, result, Batch(holding.lease)))
+            elif isinstance(result, Unavailable):
+                self._trouble.failed(result)
+        return works
+
+    async def _find_actors(self, works: list[_Work]) -> None:
+        missing = []
+        for work in works:
+            for match_id, tip, _ in work.taken.deliveries:
+                actor = self._cache.check_out(match_id, tip)
+                if actor is None:
+                    actor = Actor(match_id, self._catalog, self._supervisor)
+                    if tip:
+                        missing.append(actor)
+                work.actors[match_id] = actor
+        if missing:
+            found = await read_matches(self._link, self._cluster, [actor.id for actor in missing], "log")
+            for actor, stored in zip(missing, found, strict=True):
+                actor.stored = stored
+
+    def _apply(self, work: _Work, until_s: float) -> None:
+        read = []
+        for delivery in work.taken.deliveries:
+            actor = work.actors[delivery.match_id]
+            actor.wake()
+            # A late commit of ours may have landed since the take, and then this mail is already spent.
+            if actor.tip == delivery.tip:
+                actor.read(delivery, work.taken, work.batch, until_s)
+                read.append(actor.id)
+            if time.monotonic() > until_s:
+                break
+        if len(read) < len(work.actors):
+            self._put_back(work, keep=read)
+
+    def _put_back(self, work: _Work, keep: Sequence[str]) -> None:
+        for match_id in work.actors.keys() - keep:
+            self._cache.check_in(work.actors.pop(match_id))
+
+    async def _commit(self, works: list[_Work]) -> list[Holding]:
+        unfinished = []
+        for work, result in zip(works, await batches.commit(self._link, [w.batch for w in works]), strict=True):
+            if isinstance(result, Committed):
+                self._trouble.worked()
+                for actor in work.actors.values():
+                    actor.committed(result.at_ms)
+                    self._cache.check_in(actor)
+                if work.batch.facts:
+                    self._on_facts()
+                # A full batch may have left timers that are due.
+                if result.still_ready or len(work.taken.deliveries) == batches.MATCHES_PER_BATCH:
+                    unfinished.append(work.holding)
+            elif isinstance(result, Rejected):
+                log.warning("commit rejected", partition=work.holding.lease.partition.number, why=result.name)
+            else:
+                self._trouble.failed(result)
+        return unfinished
