@@ -16,9 +16,11 @@ from typing import Any, Protocol, Self, TypeVar
 
 from turnkeep import limits
 from turnkeep.engine import machine
+from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin
-from turnkeep.engine.machine import BrokenRules, Moment
+from turnkeep.engine.machine import Moment
 from turnkeep.engine.outages import Ledger, credited, started_timers
+from turnkeep.engine.states import decode_state, encode_state
 from turnkeep.engine.views import Views, frame_bodies, render
 from turnkeep.game import Game
 from turnkeep.game.context import Event
@@ -28,10 +30,6 @@ from turnkeep.refusals import Refused
 T = TypeVar("T")
 
 TIMER_RETRY_MS = 30_000
-
-
-class Overrun(BaseException):
-    """Raised into rules that run too long. It is no Exception, so that their own handlers let it pass."""
 
 
 class Supervisor(Protocol):
@@ -60,7 +58,7 @@ class LiveMatch:
         self.id = match_id
         self.game = game
         self.moment = moment
-        self.state_json = machine.encode_state(game, moment.state)
+        self.state_json = encode_state(game, moment.state)
         self.changes: list[Change] = []
         self._views = render(game, moment)
         self._supervisor = supervisor
@@ -116,7 +114,7 @@ class LiveMatch:
         if entry.kind == "create":
             raise Refused("id_reused", "This match exists already.")
         if (wake_ms := self.wake_ms) is not None and wake_ms < entry.received_ms:
-            self._fire_due_timers(entry.received_ms, entry.now_ms, ledger)
+            self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
         seq = self.moment.record.seq
         if if_seq is not None and if_seq != seq:
             raise Refused("stale_seq", f"The match is at seq {seq}, not {if_seq}.")
@@ -127,28 +125,28 @@ class LiveMatch:
         self.remember((entry,), seq + 1)
         return seq + 1
 
-    def tick(self, until_ms: int, now_ms: int, ledger: Ledger) -> None:
-        """Fires what was due before `until_ms`. A tick that comes late, or twice, does nothing."""
-        self._fire_due_timers(until_ms, now_ms, ledger)
-        if (wake_ms := self.wake_ms) is not None and wake_ms < until_ms:
+    def tick(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
+        """Fires the timers that were due before a time. A tick that comes late, or twice, does nothing."""
+        self._fire_due_timers(due_before_ms, received_ms, now_ms, ledger)
+        if (wake_ms := self.wake_ms) is not None and wake_ms < due_before_ms:
             # Credit has moved the deadline, and clients that count down to the old one must hear of it.
-            self._apply_unasked(Entry("outage", "", until_ms, now_ms), ledger, until_ms)
+            self._apply_unasked(Entry("outage", "", received_ms, now_ms), ledger, received_ms)
 
-    def _fire_due_timers(self, until_ms: int, now_ms: int, ledger: Ledger) -> None:
-        while self.record.timers and self._timers_rest_until_ms < until_ms:
+    def _fire_due_timers(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
+        while self.record.timers and self._timers_rest_until_ms < due_before_ms:
             timers = started_timers(self.record, self._lag_ms)
-            timers = credited(timers, ledger.owed(timers, until_ms))
+            timers = credited(timers, ledger.owed(timers, received_ms))
             due_ms, name = min((timer.due_ms, name) for name, timer in timers.items())
-            if due_ms >= until_ms:
+            if due_ms >= due_before_ms:
                 return
-            self._apply_unasked(Entry("timer", name, due_ms, now_ms), ledger, until_ms)
+            self._apply_unasked(Entry("timer", name, due_ms, now_ms), ledger, received_ms)
 
     def _apply_unasked(self, entry: Entry, ledger: Ledger, until_ms: int) -> None:
         try:
             self._apply(entry, ledger, until_ms, None)
         except Refused:
             # Nobody can be told, and to try again at once would spin.
-            self._timers_rest_until_ms = max(entry.now_ms, until_ms) + TIMER_RETRY_MS
+            self._timers_rest_until_ms = entry.now_ms + TIMER_RETRY_MS
 
     def _apply(self, entry: Entry, ledger: Ledger, credit_until_ms: int, sender_name: str | None) -> None:
         before = self.moment.record
@@ -159,7 +157,7 @@ class LiveMatch:
         try:
             outcome = self._supervisor.run(self._attempt, entry, sender_name)
         except (Exception, Overrun, SystemExit) as error:
-            self.moment.state = machine.decode_state(self.game, self.state_json)
+            self.moment.state = decode_state(self.game, self.state_json)
             if isinstance(error, Refused) and entry.kind == "command":
                 raise
             self._supervisor.report(self.id, entry, error)
@@ -171,19 +169,10 @@ class LiveMatch:
     def _attempt(self, entry: Entry, sender_name: str | None) -> tuple[Moment, bytes, Views, dict[str, bytes]]:
         events: list[Event] = []
         moment = machine.advance(self.game, self.moment, entry, events)
-        state_json = machine.encode_state(self.game, moment.state)
+        state_json = encode_state(self.game, moment.state)
         views = render(self.game, moment)
         bodies = frame_bodies(self.moment.record, self._views, moment.record, views, events, sender_name)
         return moment, state_json, views, bodies
-
-
-def describe_failure(error: BaseException) -> str:
-    """What went wrong, without the exception's message, which may quote a secret."""
-    if isinstance(error, BrokenRules):
-        return str(error)
-    if isinstance(error, Overrun):
-        return f"ran for more than {limits.RULES_TIME_MS} ms"
-    return f"raised {type(error).__name__}"
 
 
 def _rules_failed(entry: Entry, error: BaseException) -> Refused:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import from_json, to_json
 
 from turnkeep import limits
+from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.formats import Entry, Origin, decode_entry, decode_origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
@@ -17,10 +18,6 @@ from turnkeep.game.record import Record
 from turnkeep.refusals import Refused, describe_faults, quoted
 
 P = TypeVar("P", bound=Params)
-
-
-class BrokenRules(Exception):
-    """The game's code broke a rule of the interface. The message holds nothing of the state."""
 
 
 @dataclass(slots=True)
@@ -88,20 +85,6 @@ def parse(model: type[P], text: bytes, code: str) -> P:
     except ValidationError as error:
         raise Refused(code, describe_faults(error)) from None
     return parsed
-
-
-def encode_state(game: Game[Any], state: Any) -> bytes:
-    try:
-        encoded = game.state_adapter.serializer.to_json(state, warnings="error")
-    except PydanticSerializationError:
-        raise BrokenRules("left a value in the state that does not match its field's type") from None
-    if len(encoded) > limits.STATE_BYTES:
-        raise BrokenRules(f"grew the state past {limits.STATE_BYTES} bytes")
-    return encoded
-
-
-def decode_state(game: Game[Any], stored: bytes) -> Any:
-    return game.state_adapter.validate_json(stored)
 
 
 def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:

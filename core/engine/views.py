@@ -6,7 +6,8 @@ from typing import Any
 
 import orjson
 
-from turnkeep.engine.machine import BrokenRules, Moment
+from turnkeep.engine.failures import BrokenRules
+from turnkeep.engine.machine import Moment
 from turnkeep.game import Game, Table
 from turnkeep.game.context import Event
 from turnkeep.game.record import Record

@@ -69,6 +69,7 @@ class Write(NamedTuple):
     state: bytes = b""
     log_items: Sequence[bytes] = ()
     bulletins: Sequence[bytes] = ()
+    facts: Sequence[bytes] = ()
 
 
 @dataclass
@@ -84,6 +85,7 @@ class Batch:
     def add(self, delivery: Delivery, last_read: Letter, write: Write) -> None:
         milliseconds, _, count = last_read.stream_id.partition(b"-")
         self._matches += 1
+        self.facts += write.facts
         self._arguments += (
             delivery.match_id,
             delivery.tip,

@@ -49,5 +49,7 @@ async def read_facts(link: Link, partitions: Sequence[Partition]) -> dict[Partit
 
 
 async def forget_facts(link: Link, relayed: Mapping[Partition, Sequence[tuple[bytes, Fact]]]) -> None:
-    calls = [("XDEL", each.key("outbox"), *(fact_id for fact_id, _ in facts)) for each, facts in relayed.items()]
+    calls: list[Call] = [
+        ("XDEL", each.key("outbox"), *(fact_id for fact_id, _ in facts)) for each, facts in relayed.items()
+    ]
     await link.call_all(calls)

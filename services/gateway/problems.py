@@ -8,8 +8,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from turnkeep.engine.failures import describe_failure
 from turnkeep.engine.formats import UnknownFormat
-from turnkeep.engine.live import describe_failure
 from turnkeep.refusals import Refused, describe_fault, quoted
 from turnkeep_services.logs import log, whereabouts
 

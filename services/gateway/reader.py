@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.formats import decode_record
-from turnkeep.engine.machine import Moment, decode_state, replay
+from turnkeep.engine.machine import Moment, replay
+from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import Views, document, render
 from turnkeep.game import Game, Table, Transcript
 from turnkeep.game.record import Record

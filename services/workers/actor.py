@@ -4,7 +4,7 @@ An actor is in one of three conditions.
 
     absent    no such match. Only a letter that creates it is accepted
     live      loaded or just created. Letters go to its LiveMatch
-    stuck     stored, but this worker cannot load it. Commands are answered "unavailable", nothing
+    stuck     this worker cannot load or run it. Commands are answered "unavailable", nothing
               of it is written, and its timers are tried again later
 
 Between `read` and `committed` an actor is ahead of Redis. If the commit fails, or its fate is unknown,
@@ -16,9 +16,11 @@ import time
 
 from turnkeep.engine import formats
 from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin, UnknownFormat
-from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Overrun, Supervisor, describe_failure
-from turnkeep.engine.machine import Moment, decode_state
+from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Supervisor
+from turnkeep.engine.machine import Moment
+from turnkeep.engine.states import decode_state
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.batches import Batch, Delivery, Letter, Taken, Write
 from turnkeep.store.matches import StoredMatch
@@ -51,48 +53,53 @@ class Actor:
             match = self._supervisor.run(LiveMatch, self.id, game, moment, self._supervisor)
             match.remember(map(formats.decode_entry, stored.items[1:]), first_seq=1)
         except (Exception, Overrun) as error:
-            fault = str(error) if isinstance(error, Refused | UnknownFormat) else describe_failure(error)
-            log.error("match cannot be loaded", match=self.id, fault=fault, where=whereabouts(error))
-            detail = "This match cannot be loaded at present. It is unharmed."
-            self._stuck = Refused("unavailable", detail, retry_after_ms=5000)
+            self._get_stuck(error)
         else:
             match.committed(stored.committed_ms)
             self.match = match
 
     def read(self, delivery: Delivery, taken: Taken, batch: Batch, until_s: float) -> None:
         """Reads at least one letter, and more while there is time. The rest stay in the mailbox."""
-        for letter in delivery.letters:
-            if letter.params:
-                self._read_mail(letter, taken, batch)
-            elif self.match:
-                self.match.tick(int(letter.mail), taken.now_ms, taken.known.ledger)
-            if time.monotonic() > until_s:
-                break
-        batch.add(delivery, letter, self._write(batch, taken.now_ms))
+        answers: list[tuple[Mail, Outcome]] = []
+        try:
+            for letter in delivery.letters:
+                if letter.params:
+                    mail = decode_mail(letter.mail)
+                    answers.append((mail, self._obey(mail, letter, taken)))
+                elif self.match:
+                    self.match.tick(int(letter.mail), letter.received_ms, taken.now_ms, taken.known.ledger)
+                if time.monotonic() > until_s:
+                    break
+            write = self._write(taken.now_ms)
+        except Exception as error:
+            # A worker that died here would be followed by the next, and take every other match with it.
+            refusal = self._get_stuck(error)
+            self.tip, answers = delivery.tip, [(mail, refusal) for mail, _ in answers]
+            write = self._write(taken.now_ms)
+        batch.add(delivery, letter, write)
+        for mail, outcome in answers:
+            batch.answers[mail.gateway].append((mail.ticket, outcome))
 
     def committed(self, at_ms: int) -> None:
         if self.match and self.match.changes:
             self.match.committed(at_ms)
 
-    def _read_mail(self, letter: Letter, taken: Taken, batch: Batch) -> None:
-        try:
-            mail = decode_mail(letter.mail)
-        except (UnknownFormat, ValueError, TypeError, KeyError) as error:
-            # Its sender gets no answer and sends it again, which is better than a mailbox that never empties.
-            log.error("mail cannot be read", match=self.id, fault=describe_failure(error))
-            return
-        entry = Entry(
-            mail.kind, mail.name, letter.received_ms, taken.now_ms, 0, mail.player, mail.command_id, letter.params
-        )
-        outcome: Outcome
+    def _get_stuck(self, error: BaseException) -> Refused:
+        fault = str(error) if isinstance(error, Refused | UnknownFormat) else describe_failure(error)
+        log.error("match is stuck", match=self.id, fault=fault, where=whereabouts(error))
+        self.match = None
+        self._stuck = Refused("unavailable", "This match cannot be run at present.", retry_after_ms=5000)
+        return self._stuck
+
+    def _obey(self, mail: Mail, letter: Letter, taken: Taken) -> Outcome:
+        received_ms, now_ms = letter.received_ms, taken.now_ms
+        entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
         try:
             if self.match:
-                outcome = self.match.command(entry, taken.known.ledger, mail.if_seq, mail.player_name)
-            else:
-                outcome = self._stuck or self._create(mail, entry)
+                return self.match.command(entry, taken.known.ledger, mail.if_seq, mail.player_name)
+            return self._stuck or self._create(mail, entry)
         except Refused as refusal:
-            outcome = refusal
-        batch.answers[mail.gateway].append((mail.ticket, outcome))
+            return refusal
 
     def _create(self, mail: Mail, entry: Entry) -> int:
         if mail.kind != "create":
@@ -102,7 +109,7 @@ class Actor:
         self.match = LiveMatch.create(self.id, game, origin, entry, self._supervisor)
         return self.match.record.seq
 
-    def _write(self, batch: Batch, now_ms: int) -> Write:
+    def _write(self, now_ms: int) -> Write:
         match = self.match
         if match is None:
             return Write(self.tip, wake_ms=now_ms + TIMER_RETRY_MS if self._stuck else None)
@@ -110,6 +117,7 @@ class Actor:
         if not match.changes:
             return Write(self.tip, match.wake_ms, record.ended)
         log_items, bulletins = [], []
+        facts: list[bytes] = []
         for change in match.changes:
             previous_tip, self.tip = self.tip, f"{self._tip_stem}{change.after.seq}"
             if change.before is None:
@@ -118,6 +126,8 @@ class Actor:
                 bulletins.append(encode_bulletin(self.id, change, self.tip, previous_tip))
             log_items.append(formats.encode_entry(change.entry))
             if change.is_milestone:
-                batch.facts += facts_of(self.id, change)
+                facts += facts_of(self.id, change)
         stored_record = formats.encode_record(record)
-        return Write(self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins)
+        return Write(
+            self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins, facts
+        )

@@ -7,8 +7,8 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from turnkeep import limits
+from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry
-from turnkeep.engine.live import Overrun, describe_failure
 from turnkeep_services.logs import log, whereabouts
 
 T = TypeVar("T")

@@ -49,12 +49,12 @@ def read_move(board: chess.Board, typed: str) -> chess.Move:
     if castling := _CASTLING.fullmatch(text.lower()):
         moves = _castling_moves(board, long=bool(castling["long"]))
     else:
-        readings = _readings(board, text, has_figurine=typed.lstrip()[:1] in _FIGURINES)
-        if not readings:
+        reading = _reading(board, text, has_figurine=typed.lstrip()[:1] in _FIGURINES)
+        if reading is None:
             raise Refused("invalid_params", f"move: {quoted(typed)} is not a move such as Nf3 or g1f3.")
-        if len(readings) == 1 and (origin := _named_origin(readings[0])) is not None:
-            return _from_named_square(board, origin, readings[0])
-        moves = [move for reading in readings for move in _legal_moves(board, reading)]
+        if (origin := _named_origin(reading)) is not None:
+            return _from_named_square(board, origin, reading)
+        moves = _legal_moves(board, reading)
     if not moves:
         raise Refused("illegal_move", f"{quoted(typed)} is not a legal move here.")
     if len(moves) > 1:
@@ -74,18 +74,18 @@ def _square(field: str, typed: str) -> chess.Square:
     return square
 
 
-def _readings(board: chess.Board, text: str, has_figurine: bool) -> list[re.Match[str]]:
+def _reading(board: chess.Board, text: str, has_figurine: bool) -> re.Match[str] | None:
     as_piece = _WITH_PIECE.fullmatch(text.lower())
     as_file = None if has_figurine and text[:1] == "B" else _WITHOUT_PIECE.fullmatch(text.lower())
     if not as_piece or not as_file:
-        return [reading for reading in (as_piece, as_file) if reading]
+        return as_piece or as_file
     if _named_origin(as_file) is not None and (text[0] == "b" or text.isupper()):
-        return [as_file]
-    if text.isupper():
-        return [as_piece, as_file]
-    typed, alternative = (as_piece, as_file) if text[0] == "B" else (as_file, as_piece)
+        return as_file
     # A pinned piece still fits: whoever typed its move did not mean another piece's.
-    return [typed if any(board.generate_pseudo_legal_moves(*_masks(board, typed))) else alternative]
+    bishop_fits, pawn_fits = (any(board.generate_pseudo_legal_moves(*_masks(board, r))) for r in (as_piece, as_file))
+    if bishop_fits and pawn_fits and text.isupper():
+        raise Refused("ambiguous_move", f"{quoted(text)} could be the bishop's move or the b-pawn's.")
+    return as_piece if bishop_fits and (text[0] == "B" or not pawn_fits) else as_file
 
 
 def _named_origin(reading: re.Match[str]) -> chess.Square | None:

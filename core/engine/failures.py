@@ -1,0 +1,20 @@
+"""The ways in which a game's own code can fail, and how to speak of them without telling its secrets."""
+
+from turnkeep import limits
+
+
+class BrokenRules(Exception):
+    """The game's code broke a rule of the interface. The message holds nothing of the state."""
+
+
+class Overrun(BaseException):
+    """Raised into rules that run too long. It is no Exception, so that their own handlers let it pass."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """What went wrong, without the exception's message, which may quote a secret."""
+    if isinstance(error, BrokenRules):
+        return str(error)
+    if isinstance(error, Overrun):
+        return f"ran for more than {limits.RULES_TIME_MS} ms"
+    return f"raised {type(error).__name__}"

@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.processes import Deployment, RedisServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    """For tests that stop or freeze it."""
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def deployment(shared_redis, tmp_path):
+    """An empty cluster under its own key prefix. The test starts the processes that it needs."""
+    with Deployment(shared_redis, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="session")
+def cluster(shared_redis, tmp_path_factory):
+    """Two gateways and two workers, for tests that break nothing."""
+    with Deployment(shared_redis, tmp_path_factory.mktemp("cluster")) as deployment:
+        deployment.start(gateways=2, workers=2)
+        yield deployment

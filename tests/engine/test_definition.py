@@ -1,0 +1,48 @@
+import socket
+from dataclasses import dataclass
+
+import pytest
+
+from turnkeep.engine.catalog import Catalog
+from turnkeep.game import DefinitionError, Game, Params
+
+
+@dataclass
+class Player:
+    ready: bool = False
+
+
+@dataclass
+class State:
+    players: list[Player]
+
+
+@dataclass
+class Unstorable:
+    connection: socket.socket
+
+
+def game():
+    return Game("demo", state=State, seats=2)
+
+
+async def waits(state, ctx):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda: Game("My Game", state=State, seats=2), "a letter first"),
+        (lambda: Game("demo", state=dict, seats=2), "must be a dataclass"),
+        (lambda: Game("demo", state=Unstorable, seats=2), "cannot be stored"),
+        (lambda: game().command("go", writes=["player.redy"])(lambda state, ctx: None), "player.ready"),
+        (lambda: game().command("go", params=Params)(lambda state, ctx: None), r"\(state, ctx, params\)"),
+        (lambda: game().command("join")(lambda state, ctx: None), "lobby=False"),
+        (lambda: game().command()(waits), "must not be async"),
+        (lambda: Catalog([game()]), "has no view"),
+    ],
+)
+def test_a_mistake_in_a_definition_is_named(mistake, cause):
+    with pytest.raises(DefinitionError, match=cause):
+        mistake()

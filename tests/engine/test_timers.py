@@ -1,0 +1,97 @@
+import pytest
+
+from tests.support.bench import ANN, Bench
+from tests.support.trial_game import game as trial
+from turnkeep.engine.live import TIMER_RETRY_MS
+from turnkeep.engine.outages import Ledger, Outage
+from turnkeep.engine.views import PUBLIC
+from turnkeep.game.record import Timer
+
+
+@pytest.fixture
+def bench():
+    bench = Bench(trial)
+    bench.send(ANN, "wind", {"ms": 1000})
+    return bench
+
+
+def test_a_timer_fires_once_and_only_after_its_deadline(bench):
+    bench.wait(1000)
+    assert bench.view["notes"] == []
+    bench.wait(1)
+    bench.wait(1)
+    assert (bench.view["notes"], bench.record.seq, bench.match.wake_ms) == (["rang"], 3, None)
+
+
+def test_lateness_is_judged_by_the_time_received(bench):
+    due_ms = bench.view["bell_ms"]
+    bench.now_ms += 5000
+    bench.send(ANN, "note", {"text": "in time"}, received_ms=due_ms)
+    bench.send(ANN, "note", {"text": "late"}, received_ms=due_ms + 1)
+    assert bench.view["notes"] == ["in time", "rang", "late"]
+
+
+def test_a_timer_runs_from_its_commit_also_on_another_worker():
+    bench = Bench(trial)
+    bench.commit_lag_ms = 400
+    bench.send(ANN, "wind", {"ms": 1000})
+    bench.change_worker()
+    bench.wait(1000)
+    assert bench.view["notes"] == []
+    bench.wait(1)
+    assert bench.view["notes"] == ["rang"]
+    bench.assert_replays()
+
+
+def test_an_outage_stops_a_timer_and_is_shown(bench):
+    bench.wait(300)
+    start_ms = bench.now_ms
+    bench.outage(60_000)
+    bench.wait(0)
+    assert bench.view["bell_ms"] == bench.now_ms + 700
+    assert bench.frames[-1][PUBLIC]["events"] == [
+        {"type": "outage", "start_ms": start_ms, "end_ms": start_ms + 60_000, "reason": "no_worker"}
+    ]
+    bench.change_worker()
+    bench.wait(701)
+    assert bench.view["notes"] == ["rang"]
+    bench.assert_replays()
+
+
+def test_a_command_received_in_an_outage_splits_the_credit_and_loses_none(bench):
+    start_ms = bench.now_ms
+    bench.outage(10_000)
+    bench.send(ANN, "note", {"text": "a"}, received_ms=start_ms + 4000)
+    assert bench.view["bell_ms"] == start_ms + 5000
+    bench.send(ANN, "note", {"text": "b"})
+    assert bench.view["bell_ms"] == start_ms + 11_000
+
+
+def test_credit_spoils_no_if_seq_and_is_not_lost_to_a_refusal(bench):
+    bench.outage(10_000)
+    assert bench.refusal(ANN, "misbehave", {"text": "refuse"}) == "changed_my_mind"
+    assert bench.send(ANN, "note", {"text": "a"}, if_seq=2) == 3
+    assert bench.view["bell_ms"] == bench.now_ms + 1000
+
+
+def test_an_outage_does_not_revive_a_timer_that_had_run_out(bench):
+    bench.now_ms += 1001
+    bench.outage(10_000)
+    bench.wait(0)
+    assert bench.view["notes"] == ["rang"]
+
+
+def test_outages_that_overlap_count_once():
+    ledger = Ledger([Outage(50, 300, "no_gateway"), Outage(10, 200, "no_worker"), Outage(400, 500, "no_worker")])
+    assert ledger.owed({"t": Timer(1000, 20)}, 450) == [Outage(20, 300, "cluster_down"), Outage(400, 450, "no_worker")]
+
+
+def test_a_timer_that_fails_rests_and_the_match_goes_on():
+    bench = Bench(trial)
+    bench.send(ANN, "wind", {"timer": "cracked", "ms": 10})
+    bench.wait(11)
+    bench.wait(11)
+    bench.send(ANN, "note", {"text": "a"})
+    assert (bench.view["notes"], len(bench.failures)) == (["a"], 1)
+    bench.wait(TIMER_RETRY_MS)
+    assert len(bench.failures) == 2

@@ -1,0 +1,192 @@
+"""The Lua scripts on a real Redis in cluster mode, which refuses any script that strays from its slot."""
+
+import secrets
+
+import pytest
+from redis.crc import key_slot
+
+from tests.support.processes import RedisServer, free_port, wait_for
+from turnkeep import limits
+from turnkeep.store import batches, leases, mailboxes, outbox
+from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Write
+from turnkeep.store.cluster import Cluster, Incompatible
+from turnkeep.store.endpoint import Endpoint
+from turnkeep.store.keys import Keys
+from turnkeep.store.leases import Lease
+from turnkeep.store.link import Link
+from turnkeep.store.lists import Lists
+from turnkeep.store.mailboxes import Parcel
+from turnkeep.store.matches import read_matches
+from turnkeep.store.messages import Mail
+from turnkeep.store.outbox import Fact
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    settings = ("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    with RedisServer(tmp_path_factory.mktemp("node"), *settings) as server:
+        server.client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        wait_for(lambda: server.client.cluster("info")["cluster_state"] == "ok", "the slots")
+        yield server
+
+
+class Store:
+    def __init__(self, node):
+        self.redis = node.client
+        self.cluster = Cluster(Endpoint.from_url(node.url), f"test-{secrets.token_hex(4)}", 1)
+        self.link = Link(self.cluster.endpoint, "test")
+
+    async def open(self):
+        await self.cluster.settle(self.link)
+        (self.partition,) = self.cluster.partitions
+        self.lease = Lease.for_worker(self.partition, "worker")
+        await leases.ask(self.link, "take", [self.lease])
+        self.redis.persist(self.partition.key("lease"))
+
+    async def submit(self, match, count=1, kind="create", player="ann"):
+        parcels = [Parcel(match, Mail(kind, "name", player, "Name"), b"{}")] * count
+        return [refusal.code for _, refusal in await mailboxes.submit(self.link, {self.partition: parcels})]
+
+    async def take(self, lease=None):
+        return (await batches.take(self.link, [(lease or self.lease, KnownLedger())]))[0]
+
+    async def commit(self, *deliveries, wake_ms=None):
+        batch = Batch(self.lease)
+        for each in deliveries:
+            write = Write(each.tip + "x", wake_ms, False, b'["ann"]', b"state", [b"entry"], [b"frame"], [b"fact"])
+            batch.add(each, each.letters[-1], write)
+        batch.answers["gateway"].append((1, 1))
+        return (await batches.commit(self.link, [batch]))[0]
+
+    def everything(self):
+        return {key: self.redis.dump(key) for key in self.redis.scan_iter(f"{self.cluster.keys.prefix}:*")}
+
+    def publications(self):
+        return self.redis.info("commandstats").get("cmdstat_spublish", {}).get("calls")
+
+
+@pytest.fixture
+async def store(node):
+    store = Store(node)
+    await store.open()
+    yield store
+    await store.link.close()
+
+
+async def test_mail_stays_until_its_commit_and_later_mail_survives_it(store):
+    await store.submit("m")
+    (delivery,) = (await store.take()).deliveries
+    assert (await store.take()).deliveries == [delivery]
+    await store.submit("m", 2)
+    assert (await store.commit(delivery)).still_ready == 1
+    (rest,) = (await store.take()).deliveries
+    assert (rest.tip, len(rest.letters)) == ("x", 2)
+    (stored,) = await read_matches(store.link, store.cluster, ["m"], "log")
+    assert (stored.state, stored.items) == (b"state", [b"entry"])
+
+
+async def test_a_worker_that_lost_its_lease_can_neither_commit_nor_publish(store):
+    await store.submit("m")
+    (delivery,) = (await store.take()).deliveries
+    store.redis.set(store.partition.key("lease"), "another")
+    before = store.everything(), store.publications()
+    assert await store.commit(delivery) is Rejected.FENCED
+    assert await store.take() is Rejected.FENCED
+    for action in ("renew", "take", "release"):
+        assert await leases.ask(store.link, action, [store.lease]) == [False]
+    assert (store.everything(), store.publications()) == before
+
+
+async def test_one_stale_match_stops_the_whole_batch_before_any_write(store):
+    await store.submit("a")
+    await store.submit("b")
+    first, second = (await store.take()).deliveries
+    assert isinstance(await store.commit(second), Committed)
+    before = store.everything(), store.publications()
+    assert await store.commit(first, second) is Rejected.STALE
+    assert (store.everything(), store.publications()) == before
+
+
+async def test_a_lapsed_lease_is_not_renewed(store):
+    store.redis.delete(store.partition.key("lease"))
+    assert await leases.ask(store.link, "renew", [store.lease]) == [False]
+
+
+async def test_a_busy_match_goes_to_the_back_of_the_queue(store):
+    await store.submit("busy", 30)
+    await store.submit("quiet")
+    busy, _ = (await store.take()).deliveries
+    assert len(busy.letters) == batches.MAIL_PER_MATCH
+    await store.commit(busy)
+    assert [each.match_id for each in (await store.take()).deliveries] == ["quiet", "busy"]
+
+
+async def test_a_mailbox_is_bounded_keeps_room_for_its_players_and_still_takes_a_tick(store):
+    assert await store.submit("m", kind="command") == ["unknown_match"]
+    await store.submit("m")
+    await store.commit(*(await store.take()).deliveries, wake_ms=1)
+    half = limits.WAITING_PER_MATCH // 2
+    assert await store.submit("m", half + 1, "command", "stranger") == ["mailbox_full"]
+    assert await store.submit("m", half + 1, "command", "ann") == ["mailbox_full"]
+    await store.take()
+    assert store.redis.xlen(store.partition.key("mailbox:m")) == limits.WAITING_PER_MATCH + 1
+
+
+async def test_no_timer_fires_past_the_last_gateway_until_the_ledger_has_the_outage(store):
+    await store.submit("m")
+    taken = await store.take()
+    await store.commit(*taken.deliveries, wake_ms=taken.now_ms - 3000)
+    store.redis.hset(store.partition.key("pulse"), "gateway_ms", taken.now_ms - 5000)
+    assert (await store.take()).deliveries == []
+    await mailboxes.announce_gateway(store.link, [store.partition])
+    later = await store.take()
+    assert [letter.params for letter in later.deliveries[0].letters] == [b""]
+    lines = store.redis.lrange(store.partition.key("outages"), 0, -1)
+    assert any(line.startswith(f"{taken.now_ms - 5000} ") and line.endswith(" no_gateway") for line in lines)
+
+
+async def test_only_the_last_frames_are_kept(store):
+    for _ in range(limits.STORED_FRAMES + 3):
+        await store.submit("m")
+        await store.commit(*(await store.take()).deliveries)
+    assert store.redis.llen(store.partition.key("frames:m")) == limits.STORED_FRAMES
+
+
+async def test_a_fact_that_is_relayed_again_cannot_undo_a_later_one(store):
+    lists = Lists(store.link, store.cluster.keys)
+    opened, closed = (b"9-0", Fact("opened", "m", "g", "ann", 1)), (b"10-0", Fact("closed", "m", "g", "ann", 2))
+    await lists.apply({store.partition: [opened]})
+    assert await lists.open_matches("g", 0, 9) == ["m"]
+    await lists.apply({store.partition: [opened, closed]})
+    await lists.apply({store.partition: [opened]})
+    assert await lists.open_matches("g", 0, 9) == []
+    assert await outbox.read_facts(store.link, [store.partition]) == {}
+
+
+async def test_a_confirmed_place_in_the_quota_is_not_given_back(store):
+    lists = Lists(store.link, store.cluster.keys)
+    assert [await lists.reserve_open("ann", match, 2) for match in "abac"] == [True, True, True, False]
+    await lists.apply({store.partition: [(b"1-0", Fact("opened", "a", "g", "ann", 1))]})
+    await lists.release_open("ann", "a")
+    await lists.release_open("ann", "b")
+    assert [await lists.reserve_open("ann", match, 2) for match in "cd"] == [True, False]
+
+
+async def test_scripts_are_loaded_again_after_a_flush_and_run_once(store):
+    store.redis.script_flush()
+    assert await store.submit("m") == []
+    assert store.redis.xlen(store.partition.key("mailbox:m")) == 1
+
+
+async def test_the_number_of_partitions_and_the_format_are_fixed(store):
+    with pytest.raises(Incompatible, match="first started with 1 partitions"):
+        await Cluster(store.cluster.endpoint, store.cluster.keys.prefix, 4).settle(store.link)
+    store.redis.hset(store.cluster.keys.cluster.key("settings"), "format", 99)
+    with pytest.raises(Incompatible, match="format 99"):
+        await store.cluster.settle(store.link)
+
+
+@pytest.mark.parametrize("count", [16, 48, 256])
+def test_partitions_are_spread_evenly_over_the_slots(count):
+    slots = [key_slot(partition.key("lease").encode()) for partition in Keys("any").partitions(count)]
+    assert [slot * count // 16384 for slot in slots] == list(range(count))

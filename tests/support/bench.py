@@ -1,0 +1,136 @@
+"""One match on the engine alone, with a clock that the test moves."""
+
+import json
+
+import jsonpatch
+
+from turnkeep.engine import formats
+from turnkeep.engine.formats import Entry, Origin
+from turnkeep.engine.live import LiveMatch
+from turnkeep.engine.machine import Moment, replay
+from turnkeep.engine.outages import Ledger, Outage
+from turnkeep.engine.states import decode_state, encode_state
+from turnkeep.engine.views import PUBLIC, document, render
+from turnkeep.games.chess import game as chess_game
+from turnkeep.jsontext import canonical
+from turnkeep.refusals import Refused
+
+ANN, BOB, CAT = "a" * 16, "b" * 16, "c" * 16
+NAMES = {ANN: "Ann", BOB: "Bob", CAT: "Cat"}
+
+
+class Bench:
+    def __init__(self, game, options=None, seed="seed"):
+        self.game = game
+        self.now_ms = 1_800_000_000_000
+        self.commit_lag_ms = 0
+        self.outages, self.failures, self.frames = [], [], []
+        origin = Origin(game.name, game.version, seed)
+        self.log = [formats.encode_origin(origin)]
+        entry = Entry("create", game.name, self.now_ms, self.now_ms, player=ANN, params=canonical(options or {}))
+        self.match = LiveMatch.create("m" * 16, game, origin, entry, self)
+        self._patched = {audience: self.seen_by(audience) for audience in (PUBLIC, *NAMES)}
+        self._commit()
+
+    def run(self, rules, *arguments):
+        return rules(*arguments)
+
+    def report(self, match_id, entry, error):
+        self.failures.append(error)
+
+    @property
+    def view(self):
+        return self.seen_by(PUBLIC)["view"]
+
+    @property
+    def record(self):
+        return self.match.record
+
+    def seen_by(self, audience):
+        return document(self.match.id, self.record, render(self.game, self.match.moment).of(audience), NAMES)
+
+    def send(self, player, name, params=None, *, id=None, if_seq=None, received_ms=None):
+        entry = Entry("command", name, received_ms or self.now_ms, self.now_ms, 0, player, id, canonical(params or {}))
+        try:
+            return self.match.command(entry, Ledger(self.outages), if_seq, NAMES[player])
+        finally:
+            self._commit()
+
+    def refusal(self, *arguments, **keywords):
+        """The code of a refusal, which must have changed nothing."""
+        before = self._stored()
+        try:
+            self.send(*arguments, **keywords)
+        except Refused as refusal:
+            self.detail, code = refusal.detail, refusal.code
+        else:
+            return None
+        assert self._stored() == before
+        return code
+
+    def wait(self, ms):
+        self.now_ms += ms
+        self.match.tick(self.now_ms, self.now_ms, self.now_ms, Ledger(self.outages))
+        self._commit()
+
+    def outage(self, ms, reason="no_worker"):
+        self.outages.append(Outage(self.now_ms, self.now_ms + ms, reason))
+        self.now_ms += ms
+
+    def change_worker(self):
+        record, state = self._stored()
+        moment = Moment(formats.decode_record(record), decode_state(self.game, state))
+        self.match = LiveMatch(self.match.id, self.game, moment, self)
+        self.match.remember(map(formats.decode_entry, self.log[1:]), first_seq=1)
+        self.match.committed(self._committed_ms)
+
+    def assert_replays(self):
+        *_, last = replay(self.game, self.log)
+        assert (formats.encode_record(last.record), encode_state(self.game, last.state)) == self._stored()
+
+    def _stored(self):
+        return formats.encode_record(self.record), encode_state(self.game, self.match.moment.state)
+
+    def _commit(self):
+        if not self.match.changes:
+            return
+        for change in self.match.changes:
+            self.log.append(formats.encode_entry(change.entry))
+            if change.before is not None:
+                self.frames.append({audience: json.loads(body) for audience, body in change.frame_bodies.items()})
+                self._follow(change)
+        assert self._patched == {audience: self.seen_by(audience) for audience in self._patched}
+        self.now_ms += self.commit_lag_ms
+        self._committed_ms = self.now_ms
+        self.match.committed(self.now_ms)
+
+    def _follow(self, change):
+        for audience, seen in self._patched.items():
+            if audience in change.after.seats and audience not in change.before.seats:
+                self._patched[audience] = self.seen_by(audience)
+            else:
+                frame = self.frames[-1].get(audience, self.frames[-1][PUBLIC])
+                self._patched[audience] = jsonpatch.apply_patch(seen, frame["patch"])
+
+
+class ChessBench(Bench):
+    """Ann has white and Bob black, and the game has started."""
+
+    def __init__(self, moves="", **options):
+        super().__init__(chess_game, {"color": "white", **options})
+        self.send(BOB, "join")
+        self.send(ANN, "ready")
+        self.send(BOB, "ready")
+        self.play(moves)
+
+    @property
+    def mover(self):
+        return ANN if self.view["turn"] == "white" else BOB
+
+    @property
+    def result(self):
+        return self.view["winner"], self.view["reason"]
+
+    def play(self, moves):
+        for move in moves.split():
+            self.send(self.mover, "move", {"move": move})

@@ -1,0 +1,194 @@
+"""Real Redis and real Turnkeep processes on loopback. Each is ended by its own handle."""
+
+import asyncio
+import contextlib
+import inspect
+import os
+import re
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import httpx
+import pytest
+import redis
+
+from turnkeep.store.keys import Keys, partition_number
+from turnkeep_services.cli.private_redis import find_server
+
+ROOT = Path(__file__).parents[2]
+TURNKEEP = [sys.executable, "-m", "turnkeep_services"]
+GAME_FILES = [ROOT / "examples/tictactoe.py", ROOT / "tests/support/trial_game.py"]
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
+PATIENCE_S = 30
+
+
+def needs(program, name):
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return program
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+async def eventually(condition, what):
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        result = condition()
+        if result := await result if inspect.isawaitable(result) else result:
+            return result
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        await asyncio.sleep(0.02)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Process:
+    def __init__(self, command, log_path, **popen):
+        self.log_path = log_path
+        with log_path.open("wb") as log:
+            self.popen = subprocess.Popen(command, stdout=log, stderr=log, **{"env": ENVIRONMENT, **popen})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def url(self):
+        def announced():
+            assert self.popen.poll() is None, self.log
+            return re.search(r"http://127\.0\.0\.1:\d+(?=\s)", self.log)
+
+        return wait_for(announced, "a URL")[0]
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()
+
+    def stop(self, how=signal.SIGTERM):
+        self.popen.send_signal(how)
+        return self.popen.wait(PATIENCE_S)
+
+    def freeze(self):
+        self.popen.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.popen.pid, os.WSTOPPED)
+
+    def thaw(self):
+        self.popen.send_signal(signal.SIGCONT)
+
+
+class RedisServer:
+    def __init__(self, folder, *settings):
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.settings = settings
+        self.client = redis.Redis.from_url(self.url, decode_responses=True, protocol=2)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.client.close()
+        self.process.kill()
+
+    def start(self):
+        flags = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder, "--appendonly", "yes"]
+        # A slow disk can put an everysec write off, and then a kill would lose what these tests count on.
+        flags += ["--save", "", "--appendfsync", "no", *self.settings]
+        self.process = Process([needs(find_server(), "redis-server"), *flags], self.folder / "redis.log")
+        wait_for(self._answers, "Redis")
+
+    def _answers(self):
+        with contextlib.suppress(redis.ConnectionError):
+            return self.client.ping()
+
+
+class Deployment:
+    def __init__(self, redis_server, folder, partitions=16):
+        self.redis = redis_server.client
+        self.redis_url = redis_server.url
+        self.folder = folder
+        self.keys = Keys(f"test-{secrets.token_hex(4)}")
+        self.partitions = self.keys.partitions(partitions)
+        self.gateways, self.workers = [], []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.gateways + self.workers:
+            process.kill()
+        for process in self.gateways + self.workers:
+            assert "Traceback" not in process.log
+            assert "request failed" not in process.log
+
+    @property
+    def urls(self):
+        return [gateway.url for gateway in self.gateways if gateway.popen.poll() is None]
+
+    def start(self, gateways=1, workers=1):
+        for _ in range(gateways):
+            self.add_gateway()
+        for _ in range(workers):
+            self.add_worker()
+        self.wait_until_ready()
+        return self
+
+    def add_gateway(self, *flags, port=0, rate_limits="off"):
+        self.gateways.append(self._run("gateway", "--port", str(port), "--rate-limits", rate_limits, *flags))
+        return self.gateways[-1]
+
+    def add_worker(self, *flags):
+        self.workers.append(self._run("worker", *flags))
+        return self.workers[-1]
+
+    def wait_until_ready(self):
+        wait_for(self.is_balanced, "the partitions to be shared")
+        for url in self.urls:
+            wait_for(lambda url=url: httpx.get(f"{url}/readyz", trust_env=False).is_success, "a ready gateway")
+
+    def is_balanced(self):
+        owned = Counter(self.owner_of_partition(partition) for partition in self.partitions)
+        live = {worker for worker in self.workers if worker.popen.poll() is None}
+        return set(owned) == live and max(owned.values()) - min(owned.values()) <= 1
+
+    def owner_of_partition(self, partition):
+        token = self.redis.get(partition.key("lease")) or ""
+        return next((each for each in self.workers if re.search(rf"-{each.popen.pid}-\w+ ", token)), None)
+
+    def partition_of(self, match_id):
+        return self.partitions[partition_number(match_id, len(self.partitions))]
+
+    def owner_of(self, match_id):
+        return self.owner_of_partition(self.partition_of(match_id))
+
+    def key(self, kind, match_id):
+        return self.partition_of(match_id).key(f"{kind}:{match_id}")
+
+    def _run(self, role, *flags):
+        shared = ["--redis", self.redis_url, "--prefix", self.keys.prefix, "--partitions", str(len(self.partitions))]
+        games = [part for path in GAME_FILES for part in ("--game", path)]
+        log_path = self.folder / f"{role}-{len(self.gateways) + len(self.workers)}.log"
+        return Process([*TURNKEEP, role, *shared, *games, *flags], log_path)
