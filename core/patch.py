@@ -4,11 +4,14 @@ This runs for every move, and general libraries cost more than the move itself. 
 against one of them.
 """
 
+import functools
 from typing import Any
 
-import orjson
+from msgspec.json import encode
 
 Patch = list[dict[str, Any]]
+
+_CONTAINERS = (dict, list)
 
 
 def diff(old: Any, new: Any, path: str = "") -> Patch:
@@ -47,7 +50,7 @@ def _apply(target: Any, token: str, operation: dict[str, Any]) -> None:
 
 def _same(old: Any, new: Any) -> bool:
     # Python holds that True equals 1, at any depth. JSON does not.
-    return old is new or (old == new and (type(old) is str or orjson.dumps(old) == orjson.dumps(new)))
+    return old is new or (old == new and (type(old) is str or encode(old) == encode(new)))
 
 
 def _diff_unequal(old: Any, new: Any, path: str, patch: Patch) -> None:
@@ -65,8 +68,11 @@ def _diff_objects(old: dict[str, Any], new: dict[str, Any], path: str, patch: Pa
         if key not in old:
             added += 1
             patch.append({"op": "add", "path": f"{path}/{_escape(key)}", "value": value})
-        elif (before := old[key]) is not value and not _same(before, value):
-            _diff_unequal(before, value, f"{path}/{_escape(key)}", patch)
+        elif (before := old[key]) is not value and (before != value or not _same(before, value)):
+            if type(value) in _CONTAINERS:
+                _diff_unequal(before, value, f"{path}/{_escape(key)}", patch)
+            else:
+                patch.append({"op": "replace", "path": f"{path}/{_escape(key)}", "value": value})
     if len(old) + added > len(new):
         patch.extend({"op": "remove", "path": f"{path}/{_escape(key)}"} for key in old if key not in new)
 
@@ -91,6 +97,7 @@ def _diff_arrays(old: list[Any], new: list[Any], path: str, patch: Patch) -> Non
         patch.append({"op": "add", "path": f"{path}/{index}", "value": new[index]})
 
 
+@functools.lru_cache(maxsize=4096)
 def _escape(key: str) -> str:
     return key.replace("~", "~0").replace("/", "~1")
 

@@ -1,7 +1,8 @@
 """The client's WebSocket, kept open for as long as it is wanted.
 
 After each reconnection it signs in again, resumes every watch from its tip, and sends every unanswered
-command again under the same id, in the order in which they were first sent.
+command again under the same id. A match has one command under way at a time, so none can overtake
+another that has to be sent again.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import orjson
 from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_connect
@@ -59,6 +61,7 @@ class Connection:
         self._transport: WSTransport | None = None
         self._watches: dict[str, Watch] = {}
         self._unanswered: dict[tuple[str, str], _Unanswered] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         stem = secrets.token_urlsafe(8)
         self._ids = (f"{stem}{number:x}" for number in itertools.count())
         self._keeper = asyncio.create_task(self._keep_open())
@@ -84,27 +87,31 @@ class Connection:
         self, match_id: str, name: str, params: Mapping[str, Any] | None, command_id: str | None, if_seq: int | None
     ) -> int:
         self._check(match_id)
-        key = match_id, command_id or next(self._ids)
-        if len(key[1]) > limits.COMMAND_ID_CHARS:
+        command_id = command_id or next(self._ids)
+        if len(command_id) > limits.COMMAND_ID_CHARS:
             raise Refused("invalid_request", f"A command's id has at most {limits.COMMAND_ID_CHARS} characters.")
-        if key in self._unanswered:
-            raise Refused("id_reused", "A command with this id is still under way.")
-        message: dict[str, Any] = {"op": "command", "id": key[1], "match": match_id, "name": name, "params": params}
+        message: dict[str, Any] = {"op": "command", "id": command_id, "match": match_id, "name": name, "params": params}
         if if_seq is not None:
             message["if_seq"] = if_seq
         text = orjson.dumps(message)
         if len(text) > limits.MESSAGE_BYTES:
             # The gateway would close the socket, and it would be sent again on the next.
             raise Refused("too_large", f"A message has at most {limits.MESSAGE_BYTES} bytes.")
-        unanswered = self._unanswered[key] = _Unanswered(text, asyncio.get_running_loop().create_future())
-        self._write(text)
         try:
-            async with asyncio.timeout(self._patience_s):
-                return await unanswered.answer
+            async with asyncio.timeout(self._patience_s), self._turns.setdefault(match_id, asyncio.Lock()):
+                return await self._send(match_id, command_id, text)
         except TimeoutError:
             raise self._no_answer() from None
+
+    async def _send(self, match_id: str, command_id: str, text: bytes) -> int:
+        self._check(match_id)
+        unanswered = _Unanswered(text, asyncio.get_running_loop().create_future())
+        self._unanswered[match_id, command_id] = unanswered
+        self._write(text)
+        try:
+            return await unanswered.answer
         finally:
-            del self._unanswered[key]
+            del self._unanswered[match_id, command_id]
 
     async def close(self) -> None:
         self._fail(Refused("closed", "The client has closed this connection."))
@@ -171,6 +178,8 @@ class Connection:
                 self._acknowledge(message["match"], message["ack"], message["seq"])
         elif op == "ack":
             self._acknowledge(message["match"], message["id"], message["seq"])
+        elif op == "stranded" and self._transport:
+            self._transport.disconnect(graceful=False)
         elif op == "refused":
             self._on_refused(refusal_from(message), message["match"], message["id"])
 
@@ -194,7 +203,7 @@ class Connection:
                 loop.call_later(pause_s(1, refusal), self._request_watch, self._watches[match_id])
             elif match_id in self._watches:
                 self._watches.pop(match_id)._fail(refusal)
-        elif not is_passing(refusal):
+        elif refusal.code == "invalid_token":
             self._fail(refusal)
 
     def _resend(self, unanswered: _Unanswered, refused_on: WSTransport | None) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import msgspec
 import orjson
 
 from turnkeep.engine.outages import Outage
-from turnkeep.game.record import Record, Timer
+from turnkeep.game.record import Record
 
 FORMAT = 1
 
@@ -25,8 +26,7 @@ class Origin:
     seed: str
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(msgspec.Struct):
     """One input, with all that is needed to apply it again."""
 
     kind: Literal["create", "command", "timer", "outage"]
@@ -57,13 +57,13 @@ def check_format(found: int) -> None:
 
 
 def encode_record(record: Record) -> bytes:
-    return versioned(record.__dict__)
+    return msgspec.json.encode(record)
 
 
 def decode_record(stored: bytes) -> Record:
-    fields = read_versioned(stored)
-    fields["timers"] = {name: Timer(**timer) for name, timer in fields["timers"].items()}
-    return Record(**fields)
+    fields = orjson.loads(stored)
+    check_format(fields["format"])
+    return msgspec.convert(fields, Record)
 
 
 def encode_origin(origin: Origin) -> bytes:

@@ -11,15 +11,16 @@ For a command, in this order:
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
+
+from msgspec import Struct
 
 from turnkeep import limits
 from turnkeep.engine import machine
 from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin
 from turnkeep.engine.machine import Moment
-from turnkeep.engine.outages import Ledger, credited, started_timers
+from turnkeep.engine.outages import Ledger, Outage, credited, started_timers
 from turnkeep.engine.states import decode_state, encode_state
 from turnkeep.engine.views import Views, frame_bodies, render
 from turnkeep.game import Game
@@ -40,8 +41,7 @@ class Supervisor(Protocol):
         """Hears of each failure of the rules."""
 
 
-@dataclass(slots=True)
-class Change:
+class Change(Struct):
     entry: Entry
     before: Record | None
     after: Record
@@ -131,6 +131,12 @@ class LiveMatch:
         if (wake_ms := self.wake_ms) is not None and wake_ms < due_before_ms:
             # Credit has moved the deadline, and clients that count down to the old one must hear of it.
             self._apply_unasked(Entry("outage", "", received_ms, now_ms), ledger, received_ms)
+
+    def credit(self, outage: Outage) -> None:
+        """Makes up for an outage of this match alone, which no ledger has."""
+        ledger = Ledger([outage])
+        if ledger.owed(self.record.timers, outage.end_ms):
+            self._apply_unasked(Entry("outage", "", outage.end_ms, outage.end_ms), ledger, outage.end_ms)
 
     def _fire_due_timers(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
         while self.record.timers and self._timers_rest_until_ms < due_before_ms:

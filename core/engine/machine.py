@@ -1,15 +1,14 @@
 """Applies log entries to a match. Live play and replay both go through here, so they cannot differ."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from msgspec import Struct, to_builtins
 from pydantic import ValidationError
-from pydantic_core import from_json, to_json
 
 from turnkeep import limits
 from turnkeep.engine.failures import BrokenRules
-from turnkeep.engine.formats import Entry, Origin, decode_entry, decode_origin
+from turnkeep.engine.formats import FORMAT, Entry, Origin, decode_entry, decode_origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
 from turnkeep.game.context import Event, not_seated
@@ -20,8 +19,7 @@ from turnkeep.refusals import Refused, describe_faults, quoted
 P = TypeVar("P", bound=Params)
 
 
-@dataclass(slots=True)
-class Moment:
+class Moment(Struct):
     """A match at one `seq`. The rules change `state` in place, so only the newest moment's is true."""
 
     record: Record
@@ -34,6 +32,7 @@ def begin(game: Game[Any], origin: Origin, entry: Entry) -> Moment:
     if not 1 <= seats <= limits.SEATS:
         raise BrokenRules(f"asked for {seats} seats, and a match has 1 to {limits.SEATS}")
     record = Record(
+        format=FORMAT,
         game=origin.game,
         rules_version=origin.rules_version,
         seed=origin.seed,
@@ -103,17 +102,16 @@ def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
 
 def _run_command(game: Game[Any], command: Command, state: Any, ctx: Context, text: bytes) -> None:
     params = parse(command.params or Params, text, "invalid_params")
-    before = to_json(state.players) if game.player_fields else None
+    before = to_builtins(state.players) if game.player_fields else None
     if command.params:
         command.handler(state, ctx, params)
     else:
         command.handler(state, ctx)
-    if before is not None and before != (after := to_json(state.players)):
+    if before is not None and before != (after := to_builtins(state.players)):
         _check_manifest(command, before, after)
 
 
-def _check_manifest(command: Command, before: bytes, after: bytes) -> None:
-    old_players, new_players = from_json(before), from_json(after)
+def _check_manifest(command: Command, old_players: list[Any], new_players: list[Any]) -> None:
     if len(old_players) != len(new_players):
         raise BrokenRules("changed the number of players")
     for old, new in zip(old_players, new_players, strict=True):

@@ -1,10 +1,9 @@
 """The one way from a game's state to a client: views, match documents, and the patches between them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import orjson
+import msgspec
 
 from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.machine import Moment
@@ -16,8 +15,7 @@ from turnkeep.patch import Patch, diff
 PUBLIC = ""
 
 
-@dataclass(slots=True)
-class Views:
+class Views(msgspec.Struct):
     """What each audience sees at one `seq`. A player without an entry in `private` sees the public view."""
 
     public: dict[str, Any]
@@ -69,7 +67,10 @@ def _body(patch: Patch, events: list[Event], record: Record, audience: str) -> b
     body: dict[str, Any] = {"at_ms": record.changed_ms, "patch": patch}
     if events and (seen := [e.body for e in events if e.seat is None or record.seats[e.seat] == audience]):
         body["events"] = seen
-    return _encode(body)
+    try:
+        return msgspec.json.encode(body)
+    except TypeError as error:
+        raise BrokenRules(f"made an event that is not JSON ({error})") from None
 
 
 def _record_patch(before: Record, after: Record, sender_name: str | None) -> Patch:
@@ -83,19 +84,11 @@ def _record_patch(before: Record, after: Record, sender_name: str | None) -> Pat
 
 
 def _plain(view: Mapping[str, Any]) -> dict[str, Any]:
-    # The round trip makes a deep copy, so that a view which shares a list with the state can be diffed.
-    plain = orjson.loads(_encode(view))
+    # A deep copy, so that a view which shares a list with the state can be diffed.
+    try:
+        plain = msgspec.to_builtins(view, str_keys=True)
+    except TypeError as error:
+        raise BrokenRules(f"made a view that is not JSON ({error})") from None
     if type(plain) is not dict:
         raise BrokenRules("made a view that is not a dict")
     return plain
-
-
-def _encode(value: object) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        pass
-    try:
-        return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
-    except orjson.JSONEncodeError as error:
-        raise BrokenRules(f"made a view or an event that is not JSON ({error})") from None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from pydantic import PydanticUserError, TypeAdapter
+import msgspec
 
 from turnkeep.game import lobby as standard_lobby
 from turnkeep.game.context import Context, Table
@@ -72,7 +72,7 @@ class Game(Generic[S]):
         self.rules = rules or {}
         self.has_standard_lobby = lobby
         self.state_type = state
-        self.state_adapter = _adapter(state)
+        self.state_decoder = _decoder(state)
         self.player_fields = _player_fields(state)
         self.commands: dict[str, Command] = {}
         self.timers: dict[str, Callable[[S, Context], None]] = {}
@@ -173,13 +173,19 @@ def _taking(function: F, *arguments: str) -> F:
     return function
 
 
-def _adapter(state: type[S]) -> TypeAdapter[S]:
+def _decoder(state: type[S]) -> "msgspec.json.Decoder[S]":
     if not dataclasses.is_dataclass(state):
         raise DefinitionError(f"The state must be a dataclass, and {state!r} is not.")
+
+    def refuse(kind: type) -> dict[str, Any]:
+        raise DefinitionError(f"{state.__name__} holds a {kind.__name__}, which cannot be stored.")
+
     try:
-        return TypeAdapter(state)
-    except PydanticUserError as error:
-        raise DefinitionError(f"{state.__name__} has a field that cannot be stored: {error.message}") from None
+        # Making a schema is the way to be told of every type that is not plain data.
+        msgspec.json.schema(state, schema_hook=refuse)
+        return msgspec.json.Decoder(state)
+    except (TypeError, NameError) as error:
+        raise DefinitionError(f"{state.__name__} has a field that cannot be stored: {error}") from None
 
 
 def _player_fields(state: type) -> tuple[str, ...]:

@@ -1,22 +1,21 @@
 """The runtime's own part of a match's state, kept beside the game's."""
 
-from dataclasses import dataclass
 from typing import Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 Status = Literal["open", "running", "ended"]
 
 
-@dataclass
-class Timer:
-    """Never changed in place, since records share them."""
-
+class Timer(Struct, frozen=True, gc=False):
     due_ms: int
     # When it last began to run: at its start, or at the end of the last outage that it was credited for.
     since_ms: int
 
 
-@dataclass
-class Record:
+class Record(Struct):
+    format: int
     game: str
     rules_version: int
     seed: str
@@ -37,9 +36,4 @@ class Record:
 
     def draft(self, now_ms: int, timers: dict[str, Timer]) -> Self:
         """The record of the next change, for the rules to write in. This one stays, in case they refuse."""
-        draft = object.__new__(type(self))
-        draft.__dict__ = self.__dict__.copy()
-        draft.seq += 1
-        draft.changed_ms = now_ms
-        draft.timers = dict(timers)
-        return draft
+        return replace(self, seq=self.seq + 1, changed_ms=now_ms, timers=timers.copy())

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from turnkeep import limits
 from turnkeep.engine.outages import Ledger, Outage
 from turnkeep.store import scripts
@@ -17,6 +19,7 @@ from turnkeep.store.scripts import Argument, Call
 
 MATCHES_PER_BATCH = 64
 MAIL_PER_MATCH = 8
+UNPARK = b"-"
 
 
 class Rejected(Enum):
@@ -24,7 +27,7 @@ class Rejected(Enum):
     STALE = b"stale"
 
 
-class Letter(NamedTuple):
+class Letter(Struct):
     """A mailbox's entry. A tick has no params, and its `mail` is the time that has been reached."""
 
     stream_id: bytes
@@ -36,7 +39,7 @@ class Letter(NamedTuple):
         return int(self.stream_id[: self.stream_id.index(b"-")])
 
 
-class Delivery(NamedTuple):
+class Delivery(Struct):
     match_id: str
     # The match's tip when its mail was read, or "" if it does not exist.
     tip: str
@@ -59,7 +62,7 @@ class Committed(NamedTuple):
     still_ready: int
 
 
-class Write(NamedTuple):
+class Write(Struct):
     """What one match stores. With no log items, its mail is removed and nothing else changes."""
 
     tip: str
@@ -70,6 +73,8 @@ class Write(NamedTuple):
     log_items: Sequence[bytes] = ()
     bulletins: Sequence[bytes] = ()
     facts: Sequence[bytes] = ()
+    # The time since which it is parked, or UNPARK; empty for no change.
+    parked: int | bytes = b""
 
 
 @dataclass
@@ -97,6 +102,7 @@ class Batch:
             b"1" if write.ended else b"0",
             len(write.log_items),
             len(write.bulletins),
+            write.parked,
             *write.log_items,
             *write.bulletins,
         )

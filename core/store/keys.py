@@ -11,7 +11,7 @@ PREFIX:{pN-x}:outages              list    the ledger: "start_ms end_ms reason"
 PREFIX:{pN-x}:ready                zset    match with mail -> since when
 PREFIX:{pN-x}:timers               zset    match -> when its next timer is due
 PREFIX:{pN-x}:outbox               stream  facts for the lists
-PREFIX:{pN-x}:match:ID             hash    the head: tip, committed_ms, record, state
+PREFIX:{pN-x}:match:ID             hash    the head: tip, committed_ms, record, state; parked_ms while parked
 PREFIX:{pN-x}:mailbox:ID           stream  commands and ticks that wait
 PREFIX:{pN-x}:log:ID               list    the origin, then an entry for each seq
 PREFIX:{pN-x}:frames:ID            list    the last bulletins

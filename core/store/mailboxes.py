@@ -1,9 +1,8 @@
 """The way into a match: submit.lua."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-import orjson
+from msgspec import Struct
 
 from turnkeep import limits
 from turnkeep.refusals import Refused, unknown_match
@@ -11,11 +10,11 @@ from turnkeep.store import scripts
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
 from turnkeep.store.link import Link
-from turnkeep.store.messages import Mail
+from turnkeep.store.messages import Mail, encode_mail
 from turnkeep.store.scripts import Argument, Call
 
 
-class Parcel(NamedTuple):
+class Parcel(Struct):
     match_id: str
     mail: Mail
     params: bytes
@@ -42,8 +41,10 @@ async def announce_gateway(link: Link, partitions: Sequence[Partition]) -> int:
 
 def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
     arguments: list[Argument] = []
-    for match_id, mail, params in parcels:
-        arguments += (match_id, mail.player, b"1" if mail.kind == "create" else b"0", orjson.dumps(mail), params)
+    for parcel in parcels:
+        mail = parcel.mail
+        creates = b"1" if mail.kind == "create" else b"0"
+        arguments += parcel.match_id, mail.player, creates, encode_mail(mail), parcel.params
     return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
 
 

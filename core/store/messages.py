@@ -1,9 +1,9 @@
 """What gateways and workers say to each other through Redis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
+import msgspec
 import orjson
 
 from turnkeep.engine.formats import FORMAT, check_format
@@ -12,8 +12,7 @@ from turnkeep.engine.views import PUBLIC
 from turnkeep.refusals import Refused
 
 
-@dataclass
-class Mail:
+class Mail(msgspec.Struct):
     """A command as it waits in a mailbox. Its params lie beside it, and only the game reads them."""
 
     kind: Literal["create", "command"]
@@ -27,10 +26,17 @@ class Mail:
     format: int = FORMAT
 
 
+_MAIL_DECODER = msgspec.json.Decoder(Mail)
+
+
+def encode_mail(mail: Mail) -> bytes:
+    return msgspec.json.encode(mail)
+
+
 def decode_mail(stored: bytes) -> Mail:
-    fields = orjson.loads(stored)
-    check_format(fields["format"])
-    return Mail(**fields)
+    mail = _MAIL_DECODER.decode(stored)
+    check_format(mail.format)
+    return mail
 
 
 # The seq at which a command took effect, or why it did not.
@@ -48,7 +54,7 @@ def decode_answers(message: bytes) -> list[tuple[int, Outcome]]:
     ]
 
 
-class Bulletin(NamedTuple):
+class Bulletin(msgspec.Struct):
     """One change as every audience sees it, with each frame ready for the socket.
 
     Stored and published as lines: "FORMAT SEQ TIP PREVIOUS_TIP NEWCOMER", the public frame, and

@@ -18,6 +18,12 @@ from turnkeep.store.subscriber import Subscriber
 
 OnOutcome = Callable[[Outcome], None]
 
+# A script call costs more than a command in it. While many commands wait for workers, those that follow
+# would wait too, so they lose little by gathering here for a fraction of that time.
+_BUSY_UNANSWERED = 32
+_GATHER_PER_UNANSWERED_S = 0.000_05
+_LONGEST_GATHER_S = 0.01
+
 _NO_ANSWER = "No worker has answered yet, and the command may still be applied. Send it again under the same id."
 
 
@@ -73,6 +79,8 @@ class Dispatcher:
             parcels, self._unsent = self._unsent, defaultdict(list)
             for parcel, refusal in await mailboxes.submit(self._link, parcels):
                 self._settle(parcel.mail.ticket, refusal)
+            if len(self._unanswered) >= _BUSY_UNANSWERED:
+                await asyncio.sleep(min(len(self._unanswered) * _GATHER_PER_UNANSWERED_S, _LONGEST_GATHER_S))
 
     def give_up_on_overdue(self) -> None:
         sent_before_s = time.monotonic() - limits.ANSWER_WAIT_MS / 1000

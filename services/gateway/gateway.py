@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 from turnkeep import limits
@@ -24,6 +25,7 @@ from turnkeep_services.logs import RedisTrouble
 from turnkeep_services.process import nap, process_id, running
 
 _BEAT_S = 0.2
+_STRANDED_S = 1.5
 # Longer than a takeover, so that one worker's death does not take every gateway out of rotation.
 _WORKER_SILENCE_MS = 3000
 
@@ -71,6 +73,7 @@ class Gateway:
 
     async def _keep_beating(self) -> None:
         trouble = RedisTrouble("the heartbeat")
+        warn_at_s = time.monotonic() + _STRANDED_S
         while True:
             self.dispatcher.give_up_on_overdue()
             try:
@@ -81,7 +84,13 @@ class Gateway:
                 await self.roster.recheck_if_in_doubt()
             except Unavailable as error:
                 trouble.failed(error)
+                if time.monotonic() > warn_at_s:
+                    # Other gateways may still reach Redis, and then these clients' clocks are running.
+                    for member in self.roster.members:
+                        member.send(b'{"op":"stranded"}')
+                    warn_at_s = time.monotonic() + _STRANDED_S
             else:
+                warn_at_s = time.monotonic() + _STRANDED_S
                 trouble.worked()
                 self._has_beaten.set()
             await nap(self._beat_now, _BEAT_S)

@@ -19,11 +19,11 @@ class RateLimit:
         self._enabled = enabled
         self._full_at_s: OrderedDict[str, float] = OrderedDict()
 
-    def spend(self, caller: str) -> None:
+    def spend(self, caller: str, count: int = 1) -> None:
         if not self._enabled:
             return
         now_s = time.monotonic()
-        full_at_s = max(self._full_at_s.get(caller, now_s), now_s) + self._cost_s
+        full_at_s = max(self._full_at_s.get(caller, now_s), now_s) + min(count * self._cost_s, self._burst_s / 2)
         if (early_s := full_at_s - now_s - self._burst_s) > 0:
             raise Refused("rate_limited", self._detail, retry_after_ms=math.ceil(early_s * 1000))
         self._full_at_s[caller] = full_at_s

@@ -1,13 +1,14 @@
 """Turns stored matches into what a client may see of them."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.formats import decode_record
-from turnkeep.engine.machine import Moment, replay
+from turnkeep.engine.formats import decode_entry, decode_origin, decode_record
+from turnkeep.engine.machine import Moment, advance, begin
 from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import Views, document, render
 from turnkeep.game import Game, Table, Transcript
@@ -16,10 +17,11 @@ from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, quoted, unknown_match
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
-from turnkeep.store.matches import StoredMatch, read_matches
+from turnkeep.store.matches import StoredMatch, read_log, read_matches
 from turnkeep.store.players import Players
 
 _ENTRIES_BETWEEN_PAUSES = 20
+_REPLAYS_AT_ONCE = 4
 
 
 @dataclass(slots=True)
@@ -41,8 +43,9 @@ class Reader:
         self._cluster = cluster
         self._catalog = catalog
         self._players = players
+        self._replaying = asyncio.Semaphore(_REPLAYS_AT_ONCE)
 
-    async def stored(self, match_id: str, items: Literal["log", "frames"] | None = None) -> StoredMatch:
+    async def stored(self, match_id: str, items: Literal["frames"] | None = None) -> StoredMatch:
         if is_id(match_id) and (found := (await read_matches(self._link, self._cluster, [match_id], items))[0]):
             return found
         raise unknown_match(match_id)
@@ -50,15 +53,20 @@ class Reader:
     async def read(self, match_id: str, stored: StoredMatch | None = None) -> Reading:
         return await self._reading(match_id, *self._open(stored or await self.stored(match_id)))
 
-    async def read_at(self, match_id: str, seq: int) -> Reading:
-        stored = await self.stored(match_id, "log")
-        game, moment = self._open(stored)
+    async def read_at(self, match_id: str, seq: int, pay: Callable[[int], None]) -> Reading:
+        """A replay is worth many requests, so `pay` is asked for that many first."""
+        game, moment = self._open(await self.stored(match_id))
         if not 1 <= seq <= moment.record.seq:
             raise Refused("unknown_seq", f"This match has had seq 1 to {moment.record.seq}, not {seq}.")
         if seq < moment.record.seq:
-            for moment in replay(game, stored.items[: seq + 1]):
-                if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
-                    await asyncio.sleep(0)
+            pay(seq // limits.REPLAYED_PER_REQUEST)
+            async with self._replaying:
+                log = read_log(self._link, self._cluster, match_id, 0, seq)
+                moment = begin(game, decode_origin(await anext(log)), decode_entry(await anext(log)))
+                async for item in log:
+                    moment = advance(game, moment, decode_entry(item), [])
+                    if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
+                        await asyncio.sleep(0)
         return await self._reading(match_id, game, moment)
 
     async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:

@@ -13,6 +13,8 @@ class Member(Protocol):
 
     def sign_out(self) -> None: ...
 
+    def send(self, message: bytes) -> None: ...
+
 
 class Roster:
     def __init__(self, players: Players) -> None:

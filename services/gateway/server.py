@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from turnkeep_services.gateway import problems
 from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
 from turnkeep_services.gateway.routes import games, health, matches, players
 from turnkeep_services.gateway.socket import Upgrade
@@ -51,7 +52,7 @@ class Server(uvicorn.Server):
     def __init__(self, gateway: Gateway, listener: socket.socket) -> None:
         config = uvicorn.Config(
             build_app(gateway),
-            http="httptools",
+            http=BoundedHttp,
             ws=Upgrade.to(gateway),
             lifespan="off",
             log_config=None,

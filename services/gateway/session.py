@@ -9,7 +9,7 @@ import orjson
 
 from turnkeep import limits
 from turnkeep.ids import is_id
-from turnkeep.jsontext import canonical, parse_object
+from turnkeep.jsontext import canonical, check_depth, parse_unbounded
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.messages import Mail, Outcome
 from turnkeep.store.players import Player, digest
@@ -62,9 +62,10 @@ class Session:
         fields: dict[str, Any] = {}
         try:
             try:
-                fields = parse_object(text)
+                fields = parse_unbounded(text)
             finally:
                 self._gateway.request_rate.spend(self.viewer or self._address)
+            check_depth(text, fields)
             message = read_message(fields)
             if isinstance(message, Command):
                 self._command(message)

@@ -4,8 +4,8 @@ An actor is in one of three conditions.
 
     absent    no such match. Only a letter that creates it is accepted
     live      loaded or just created. Letters go to its LiveMatch
-    stuck     this worker cannot load or run it. Commands are answered "unavailable", nothing
-              of it is written, and its timers are tried again later
+    parked    this worker cannot load or run it. Commands are answered "unavailable", its state is not
+              touched, and the worker that next loads it credits its timers with the time lost
 
 Between `read` and `committed` an actor is ahead of Redis. If the commit fails, or its fate is unknown,
 the actor is thrown away. Each actor draws its own tips, so one tip never names two histories.
@@ -20,9 +20,10 @@ from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin, UnknownFormat
 from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Supervisor
 from turnkeep.engine.machine import Moment
+from turnkeep.engine.outages import Outage
 from turnkeep.engine.states import decode_state
 from turnkeep.refusals import Refused, unknown_match
-from turnkeep.store.batches import Batch, Delivery, Letter, Taken, Write
+from turnkeep.store.batches import UNPARK, Batch, Delivery, Letter, Taken, Write
 from turnkeep.store.matches import StoredMatch
 from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
 from turnkeep.store.outbox import facts_of
@@ -35,13 +36,16 @@ class Actor:
         self.tip = ""
         self.match: LiveMatch | None = None
         self.stored: StoredMatch | None = None
+        self._owned_since_ms = 0
         self._catalog = catalog
         self._supervisor = supervisor
         self._tip_stem = secrets.token_urlsafe(6)
-        self._stuck: Refused | None = None
+        self._was_parked = False
+        self._parked: Refused | None = None
 
-    def wake(self) -> None:
+    def wake(self, owned_since_ms: int, now_ms: int) -> None:
         """Loads what was read from Redis. It is put off until now so that it counts against the round's time."""
+        self._owned_since_ms = owned_since_ms
         stored, self.stored = self.stored, None
         if stored is None:
             return
@@ -53,10 +57,13 @@ class Actor:
             match = self._supervisor.run(LiveMatch, self.id, game, moment, self._supervisor)
             match.remember(map(formats.decode_entry, stored.items[1:]), first_seq=1)
         except (Exception, Overrun) as error:
-            self._get_stuck(error)
+            self._park(error)
         else:
             match.committed(stored.committed_ms)
+            if stored.parked_ms is not None:
+                match.credit(Outage(stored.parked_ms, now_ms, "parked"))
             self.match = match
+            self._was_parked = stored.parked_ms is not None
 
     def read(self, delivery: Delivery, taken: Taken, batch: Batch, until_s: float) -> None:
         """Reads at least one letter, and more while there is time. The rest stay in the mailbox."""
@@ -73,7 +80,7 @@ class Actor:
             write = self._write(taken.now_ms)
         except Exception as error:
             # A worker that died here would be followed by the next, and take every other match with it.
-            refusal = self._get_stuck(error)
+            refusal = self._park(error)
             self.tip, answers = delivery.tip, [(mail, refusal) for mail, _ in answers]
             write = self._write(taken.now_ms)
         batch.add(delivery, letter, write)
@@ -84,12 +91,12 @@ class Actor:
         if self.match and self.match.changes:
             self.match.committed(at_ms)
 
-    def _get_stuck(self, error: BaseException) -> Refused:
+    def _park(self, error: BaseException) -> Refused:
         fault = str(error) if isinstance(error, Refused | UnknownFormat) else describe_failure(error)
-        log.error("match is stuck", match=self.id, fault=fault, where=whereabouts(error))
+        log.error("match is parked", match=self.id, fault=fault, where=whereabouts(error))
         self.match = None
-        self._stuck = Refused("unavailable", "This match cannot be run at present.", retry_after_ms=5000)
-        return self._stuck
+        self._parked = Refused("unavailable", "This match cannot be run at present.", retry_after_ms=5000)
+        return self._parked
 
     def _obey(self, mail: Mail, letter: Letter, taken: Taken) -> Outcome:
         received_ms, now_ms = letter.received_ms, taken.now_ms
@@ -97,13 +104,16 @@ class Actor:
         try:
             if self.match:
                 return self.match.command(entry, taken.known.ledger, mail.if_seq, mail.player_name)
-            return self._stuck or self._create(mail, entry)
+            return self._parked or self._create(mail, entry)
         except Refused as refusal:
             return refusal
 
     def _create(self, mail: Mail, entry: Entry) -> int:
         if mail.kind != "create":
             raise unknown_match(self.id)
+        if mail.name not in self._catalog.names:
+            # The gateway has it, so a deployment is under way or a flag is missing.
+            raise Refused("unavailable", f"The worker does not have the game {mail.name!r}.", retry_after_ms=1000)
         game = self._catalog.newest(mail.name)
         origin = Origin(game.name, game.version, seed=secrets.token_urlsafe(16))
         self.match = LiveMatch.create(self.id, game, origin, entry, self._supervisor)
@@ -112,10 +122,13 @@ class Actor:
     def _write(self, now_ms: int) -> Write:
         match = self.match
         if match is None:
-            return Write(self.tip, wake_ms=now_ms + TIMER_RETRY_MS if self._stuck else None)
+            if self._parked and self.tip:
+                return Write(self.tip, now_ms + TIMER_RETRY_MS, parked=self._owned_since_ms)
+            return Write(self.tip)
+        parked, self._was_parked = UNPARK if self._was_parked else b"", False
         record = match.record
         if not match.changes:
-            return Write(self.tip, match.wake_ms, record.ended)
+            return Write(self.tip, match.wake_ms, record.ended, parked=parked)
         log_items, bulletins = [], []
         facts: list[bytes] = []
         for change in match.changes:
@@ -129,5 +142,5 @@ class Actor:
                 facts += facts_of(self.id, change)
         stored_record = formats.encode_record(record)
         return Write(
-            self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins, facts
+            self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins, facts, parked
         )

@@ -19,7 +19,8 @@ class ActorCache:
         return actor if actor is not None and actor.tip == tip else None
 
     def check_in(self, actor: Actor) -> None:
-        if actor.match is None or actor.match.record.ended:
+        # One with changes is ahead of Redis: it was loaded and credited, and then not reached in its round.
+        if actor.match is None or actor.match.changes:
             return
         self._actors[actor.id] = actor
         if len(self._actors) > self._capacity:

@@ -1,5 +1,6 @@
 """A worker's round: take the mail of every partition that has some, apply it, commit. Two round trips."""
 
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +13,14 @@ from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.leases import Lease
 from turnkeep.store.link import Link
-from turnkeep.store.matches import read_matches
+from turnkeep.store.matches import LOG_PAGE, read_log, read_matches
 from turnkeep_services.logs import RedisTrouble, log
 from turnkeep_services.workers.actor import Actor
 from turnkeep_services.workers.cache import ActorCache
 
 # Leases are renewed between rounds, so a round must be far shorter than a lease.
 _ROUND_S = 0.2
+_LOADS_PER_ROUND = 128
 
 
 @dataclass(eq=False)
@@ -26,6 +28,7 @@ class Holding:
     """A partition that this worker believes it owns."""
 
     lease: Lease
+    since_ms: int
     known: KnownLedger = field(default_factory=KnownLedger)
 
 
@@ -88,23 +91,27 @@ class Rounds:
     async def _find_actors(self, works: list[_Work]) -> None:
         missing = []
         for work in works:
-            for match_id, tip, _ in work.taken.deliveries:
-                actor = self._cache.check_out(match_id, tip)
+            for delivery in work.taken.deliveries:
+                actor = self._cache.check_out(delivery.match_id, delivery.tip)
                 if actor is None:
-                    actor = Actor(match_id, self._catalog, self._supervisor)
-                    if tip:
+                    actor = Actor(delivery.match_id, self._catalog, self._supervisor)
+                    if delivery.tip:
                         missing.append(actor)
-                work.actors[match_id] = actor
-        if missing:
+                work.actors[actor.id] = actor
+        # The others stay unloaded, so their mail is left for a later round.
+        if missing := missing[:_LOADS_PER_ROUND]:
             found = await read_matches(self._link, self._cluster, [actor.id for actor in missing], "log")
             for actor, stored in zip(missing, found, strict=True):
                 actor.stored = stored
+                if stored and len(stored.items) == LOG_PAGE:
+                    rest = read_log(self._link, self._cluster, actor.id, LOG_PAGE, sys.maxsize)
+                    stored.items.extend([item async for item in rest])
 
     def _apply(self, work: _Work, until_s: float) -> None:
         read = []
         for delivery in work.taken.deliveries:
             actor = work.actors[delivery.match_id]
-            actor.wake()
+            actor.wake(work.holding.since_ms, work.taken.now_ms)
             # A late commit of ours may have landed since the take, and then this mail is already spent.
             if actor.tip == delivery.tip:
                 actor.read(delivery, work.taken, work.batch, until_s)

@@ -73,7 +73,7 @@ class Tenancy:
             del free[:missing]
             for lease, won in zip(bids, await leases.ask(self._link, "take", bids), strict=True):
                 if won:
-                    self.holdings[lease.partition] = Holding(lease)
+                    self.holdings[lease.partition] = Holding(lease, self._cluster.now_ms())
                     taken.append(lease.partition.number)
         if taken:
             log.info("partitions taken", partitions=taken)

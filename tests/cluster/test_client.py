@@ -1,9 +1,10 @@
 import asyncio
+import json
 import secrets
 
 import pytest
 
-from tests.support.processes import free_port
+from tests.support.processes import PATIENCE_S, Deployment, eventually, free_port
 from turnkeep.client import Client, Refused, SyncClient
 
 
@@ -44,6 +45,7 @@ async def test_what_cannot_be_done_raises_its_cause(cluster):
             "unknown_match": client.watch("a" * 16),
             "unknown_game": client.create_match("go"),
             "invalid_params": client.command(match.id, "note", {"text": 1}),
+            "invalid_json": client.command(match.id, "note", {"text": json.loads("[" * 40 + "]" * 40)}),
             "too_large": client.command(match.id, "note", {"text": "x" * 70_000}),
             "invalid_token": impostor.command(match.id, "roll"),
         }
@@ -59,10 +61,27 @@ async def test_patience_runs_out():
                 await attempt
 
 
-async def test_more_commands_than_a_mailbox_holds_are_all_applied_once(cluster):
-    async with Client(cluster.urls) as client:
-        await client.sign_up("Ann")
-        match = await client.create_match("trial")
-        seqs = await asyncio.gather(*(client.command(match.id, "note", {"text": str(n)}) for n in range(400)))
-        assert sorted(seqs) == list(range(2, 402))
-        assert sorted(map(int, (await client.get_match(match.id)).view["notes"])) == list(range(400))
+async def test_commands_keep_their_order_through_refusals_that_pass(own_redis, tmp_path):
+    with Deployment(own_redis, tmp_path) as deployment:
+        async with Client(deployment.start().urls) as client:
+            await client.sign_up("Ann")
+            watch = await client.watch((await client.create_match("trial")).id)
+            own_redis.client.config_set("maxmemory", 1)
+            notes = asyncio.gather(*(watch.command("note", {"text": str(n)}) for n in range(10)))
+            await eventually(lambda: "errorstat_OOM" in own_redis.client.info("errorstats"), "a refusal")
+            own_redis.client.config_set("maxmemory", 0)
+            assert (await notes)[-1].view["notes"] == list("0123456789")
+
+
+async def test_a_gateway_that_has_lost_redis_is_left_for_another(own_redis, tmp_path):
+    own_redis.client.execute_command("ACL SETUSER doomed on >secret ~* &* +@all")
+    with Deployment(own_redis, tmp_path) as deployment:
+        deployment.add_gateway("--redis", own_redis.url.replace("//", "//doomed:secret@"))
+        async with Client(deployment.start().urls) as client:
+            await client.sign_up("Ann")
+            watch = await client.watch((await client.create_match("trial")).id)
+            own_redis.client.acl_deluser("doomed")
+            async with Client(deployment.urls[1], token=client.token) as elsewhere:
+                await elsewhere.command(watch.match.id, "roll")
+            await watch.until(lambda match: match.seq == 2, timeout_s=PATIENCE_S)
+            assert (await watch.command("roll")).seq == 3

@@ -5,6 +5,7 @@ import socket
 from tests.support.processes import wait_for
 from tests.support.wire import Caller, problem
 from turnkeep import limits
+from turnkeep.store.matches import LOG_PAGE
 
 
 def open_sockets(caller):
@@ -83,3 +84,24 @@ async def test_rules_that_never_return_cost_one_command_and_no_lease(deployment)
     assert all(each["detail"].endswith("ran for more than 250 ms.") for each in refusals)
     assert player.send(broken, "note", {"text": "a"})["view"]["notes"] == ["a"]
     assert "lease lost" not in deployment.workers[0].log
+
+
+def test_a_head_that_never_ends_is_cut_off(cluster):
+    with socket.create_connection(("127.0.0.1", int(cluster.urls[0].rpartition(":")[2]))) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: ".ljust(limits.MESSAGE_BYTES + 1, b"x"))
+        answer = connection.makefile("rb").read()
+    assert (answer[:12], b'"too_large"' in answer) == (b"HTTP/1.1 413", True)
+
+
+async def test_a_log_of_several_pages_replays_and_keeps_its_ids(deployment):
+    (url,) = deployment.start().urls
+    player = Caller(url, "Ann")
+    match = player.create("trial")
+    async with player.socket() as sender:
+        for number in range(2 * LOG_PAGE + 10):
+            await sender.ask(op="command", id=str(number), match=match, name="pin", params={"text": str(number)})
+        deployment.workers[0].stop()
+        deployment.start(gateways=0)
+        again = await sender.ask(op="command", id="515", match=match, name="pin", params={"text": "515"})
+    assert again["seq"] == 517
+    assert player.match(match, at=517)["view"]["notes"] == ["515"]

@@ -77,7 +77,7 @@ async def test_a_snapshot_comes_when_too_far_behind_or_on_another_history(cluste
     match = player.create("trial")
     async with player.socket() as socket:
         start = await socket.ask(op="watch", match=match)
-    for _ in range(limits.STORED_FRAMES + 1):
+    for _ in range(limits.STORED_FRAMES + 5):
         seq = player.send(match, "roll")["seq"]
     async with player.socket() as socket:
         for after, tip in [(start["seq"], start["tip"]), (seq - 1, "lost"), (seq, "lost"), (seq + 5, "lost")]:

@@ -71,3 +71,19 @@ async def test_all_workers_are_gone_for_longer_than_a_clock_and_it_then_runs_on(
         flag = await spectator.receive()
     assert flag["at_ms"] > moved
     assert white.match(match)["view"]["reason"] == "timeout"
+
+
+async def test_a_worker_that_lacks_the_game_stops_its_clocks(deployment):
+    (url,) = deployment.start().urls
+    white, black, match = start_chess(url, url, clock={"initial_s": CLOCK_S})
+    play(white, black, match, "e4 e5")
+    deployment.workers[0].stop()
+    unable = deployment.add_worker("--disable-game", "chess")
+    deployment.wait_until_ready()
+    assert white.attempt(match, "move", {"move": "Nf3"}).status_code == 503
+    assert white.post("/v1/matches", json={"game": "chess"}).status_code == 503
+    await asyncio.sleep(CLOCK_S + 1)
+    unable.stop()
+    deployment.start(gateways=0)
+    assert white.send(match, "move", {"move": "Nf3"})["view"]["reason"] is None
+    assert not deployment.redis.hexists(deployment.key("match", match), "parked_ms")

@@ -90,7 +90,7 @@ def test_one_player_cannot_use_up_anothers_commands(monkeypatch):
         ("exit", "rules_failed", "raised SystemExit"),
         ("trespass", "rules_failed", "player.score"),
         ("mistype", "rules_failed", "field's type"),
-        ("nan", "rules_failed", "read back"),
+        ("nan", "rules_failed", "field's type"),
         ("bloat", "rules_failed", "524288 bytes"),
         ("event", "rules_failed", "not JSON"),
     ],

@@ -146,7 +146,7 @@ async def test_no_timer_fires_past_the_last_gateway_until_the_ledger_has_the_out
 
 
 async def test_only_the_last_frames_are_kept(store):
-    for _ in range(limits.STORED_FRAMES + 3):
+    for _ in range(limits.STORED_FRAMES + 5):
         await store.submit("m")
         await store.commit(*(await store.take()).deliveries)
     assert store.redis.llen(store.partition.key("frames:m")) == limits.STORED_FRAMES

@@ -62,7 +62,8 @@ class Socket:
     async def receive(self):
         text = await asyncio.wait_for(self.connection.recv(), PATIENCE_S)
         assert isinstance(text, str)
-        return json.loads(text)
+        message = json.loads(text)
+        return await self.receive() if message["op"] == "stranded" else message
 
     async def ask(self, **message):
         await self.send(**message)

@@ -21,6 +21,7 @@ _PROMOTIONS = {
 }
 _FIGURINES = "♔♕♖♗♘♙♚♛♜♝♞♟"
 _PLAIN = str.maketrans(_FIGURINES + "×:‐‑‒–—−", "KQRBNP" * 2 + "xx" + "-" * 6, "\ufe0e\ufe0f\ufeff\u200b")
+_FIGURINE_FIRST = re.compile(rf"[\s\d.]*[{_FIGURINES}]")
 _DECORATION = re.compile(r"^\d+\.+|(?:[+#!?]|e\.?p\.?)+$", re.IGNORECASE | re.ASCII)
 _CASTLING = re.compile(r"[o0]-?[o0](?P<long>-?[o0])?")
 _PASSES = ("0000", "--", "z0", "@@@@", "pass", "null")
@@ -49,7 +50,7 @@ def read_move(board: chess.Board, typed: str) -> chess.Move:
     if castling := _CASTLING.fullmatch(text.lower()):
         moves = _castling_moves(board, long=bool(castling["long"]))
     else:
-        reading = _reading(board, text, has_figurine=typed.lstrip()[:1] in _FIGURINES)
+        reading = _reading(board, text, has_figurine=_FIGURINE_FIRST.match(typed) is not None)
         if reading is None:
             raise Refused("invalid_params", f"move: {quoted(typed)} is not a move such as Nf3 or g1f3.")
         if (origin := _named_origin(reading)) is not None:
@@ -79,8 +80,12 @@ def _reading(board: chess.Board, text: str, has_figurine: bool) -> re.Match[str]
     as_file = None if has_figurine and text[:1] == "B" else _WITHOUT_PIECE.fullmatch(text.lower())
     if not as_piece or not as_file:
         return as_piece or as_file
-    if _named_origin(as_file) is not None and (text[0] == "b" or text.isupper()):
-        return as_file
+    if _named_origin(as_file) is not None:
+        if text[0] == "b" or text.isupper():
+            return as_file
+    elif as_file["to"][0] not in "ac" or (text[0] == "B" and "x" not in as_file[0]):
+        # Only a capture gives a pawn's move a leading file, and a capital needs the x to be taken for one.
+        return as_piece
     # A pinned piece still fits: whoever typed its move did not mean another piece's.
     bishop_fits, pawn_fits = (any(board.generate_pseudo_legal_moves(*_masks(board, r))) for r in (as_piece, as_file))
     if bishop_fits and pawn_fits and text.isupper():

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import chess
 
 from turnkeep.game import Refused
-from turnkeep.games.chess.fen import fen_after, set_up
+from turnkeep.games.chess.fen import push, set_up
 from turnkeep.games.chess.king_capture import KingCaptureBoard
 
 Variant = Literal["standard", "chess960", "king-capture"]
@@ -16,6 +16,7 @@ Color = Literal["white", "black"]
 Draw = Literal["stalemate", "insufficient_material", "repetition", "fifty_moves"]
 Ending = Literal["checkmate", "king_captured"] | Draw
 
+_QUEEN_LINES = [sum(1 << other for other in chess.SQUARES if chess.ray(square, other)) for square in chess.SQUARES]
 _FIFTY_MOVES_PLIES = 100
 _SEVENTY_FIVE_MOVES_PLIES = 150
 
@@ -62,8 +63,7 @@ class Position:
         board = self.board
         # The board's own history would cost memory for every ply, and `seen` does its work.
         board.clear_stack()
-        board.push(move)
-        self.fen = fen_after(board, self.fen, move)
+        self.fen = push(board, self.fen, move)
         self.moves.append(move.uci())
         if board.halfmove_clock == 0:
             self.seen.clear()
@@ -81,7 +81,7 @@ class Position:
         board = self.board
         if self.variant == "king-capture":
             return "king_captured" if board.is_variant_end() else None
-        if not any(board.generate_legal_moves()):
+        if not _has_a_free_pawn(board) and not any(board.generate_legal_moves()):
             return "checkmate" if board.is_check() else "stalemate"
         if not board.pawns and board.is_insufficient_material():
             return "insufficient_material"
@@ -97,6 +97,15 @@ class Position:
         if self.seen.count(self.seen[-1]) >= repetitions:
             return "repetition"
         return "fifty_moves" if self.board.halfmove_clock >= quiet_plies else None
+
+
+def _has_a_free_pawn(board: chess.Board) -> bool:
+    """A cheap proof that there is a legal move: no check, and a pawn that can step and cannot be pinned."""
+    own = board.occupied_co[board.turn]
+    king = (board.kings & own).bit_length() - 1
+    pawns = board.pawns & own & ~_QUEEN_LINES[king]
+    steps = pawns << 8 if board.turn else pawns >> 8
+    return bool(steps & ~board.occupied) and not board.attackers_mask(not board.turn, king)
 
 
 def _digest(fen: str) -> str:

@@ -3,13 +3,17 @@
 --
 -- ARGV     lease token, frames to keep, number of matches, number of facts; then
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
---              '1' if it has ended, number of log items, number of bulletins, the items, the bulletins;
+--              '1' if it has ended, number of log items, number of bulletins,
+--              since when it is parked or '-' if no longer or '', the items, the bulletins;
 --          the facts for the outbox; and pairs of a gateway and its answers
 -- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready}
 -- Retry    never: after a doubtful commit the caller takes the mail again
 
-local FIXED_ARGS = 10
+local FIXED_ARGS = 11
 local ENDED_KEEP_MS = 3600 * 1000
+local FRAMES_BETWEEN_TRIMS = 4
+
+local most_frames = tonumber(ARGV[2]) + FRAMES_BETWEEN_TRIMS
 
 if not partition.is_leased_to(ARGV[1]) then
   return { 'fenced' }
@@ -25,7 +29,7 @@ for n = 1, tonumber(ARGV[3]) do
 end
 
 local ready, timers = partition.key('ready'), partition.key('timers')
-local now = string.format('%.0f', partition.now)
+local deadlines, emptied = {}, {}
 
 for _, i in ipairs(starts) do
   local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] == '1'
@@ -35,13 +39,13 @@ for _, i in ipairs(starts) do
 
   if first_bulletin > first_item then
     redis.call('HSET', partition.key('match:' .. match),
-      'tip', tip, 'committed_ms', now, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
+      'tip', tip, 'committed_ms', partition.now_text, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
     redis.call('RPUSH', partition.key('log:' .. match), unpack(ARGV, first_item, first_bulletin - 1))
   end
 
   if last_bulletin >= first_bulletin then
     local frames = partition.key('frames:' .. match)
-    if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > tonumber(ARGV[2]) then
+    if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > most_frames then
       redis.call('LTRIM', frames, '-' .. ARGV[2], '-1')
     end
     if ended then
@@ -52,10 +56,17 @@ for _, i in ipairs(starts) do
     end
   end
 
+  if ARGV[i + 10] == '-' then
+    redis.call('HDEL', partition.key('match:' .. match), 'parked_ms')
+  elseif ARGV[i + 10] ~= '' then
+    redis.call('HSETNX', partition.key('match:' .. match), 'parked_ms', ARGV[i + 10])
+  end
+
   if wake_ms == '' then
     redis.call('ZREM', timers, match)
   else
-    redis.call('ZADD', timers, wake_ms, match)
+    deadlines[#deadlines + 1] = wake_ms
+    deadlines[#deadlines + 1] = match
   end
 
   local mailbox = partition.key('mailbox:' .. match)
@@ -64,11 +75,18 @@ for _, i in ipairs(starts) do
     -- To the back of the queue, so that a busy match cannot starve the others.
     redis.call('ZADD', ready, partition.now + 1, match)
   else
-    redis.call('ZREM', ready, match)
+    emptied[#emptied + 1] = match
     if ended or tip == '' then
       redis.call('DEL', mailbox)
     end
   end
+end
+
+if #deadlines > 0 then
+  redis.call('ZADD', timers, unpack(deadlines))
+end
+if #emptied > 0 then
+  redis.call('ZREM', ready, unpack(emptied))
 end
 
 for _ = 1, tonumber(ARGV[4]) do

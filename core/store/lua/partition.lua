@@ -4,7 +4,7 @@
 -- KEYS[2]  a key that never exists. While the slot migrates, it makes both nodes refuse the script
 --          before its first write, so the script may safely name other keys of the slot by itself.
 
-local partition = {}
+local partition = {} -- luacheck: ignore 241
 
 local OUTAGE_GAP_MS = 1000
 local PULSE_EVERY_MS = 50
@@ -13,6 +13,8 @@ local LEDGER_LENGTH = 1000
 local base = string.sub(KEYS[2], 1, -#'absent' - 1)
 local time = redis.call('TIME')
 partition.now = tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+-- Redis formats a number anew each time that it is passed to a command.
+partition.now_text = string.format('%.0f', partition.now)
 
 function partition.key(name)
   return base .. name

@@ -5,11 +5,12 @@
 -- Returns  {ms since a worker was heard, then for each command 'queued' | 'unknown_match' | 'mailbox_full'}
 -- Retry    a repeat queues the commands again, and the worker knows them by their ids
 
+local UNPACK_LIMIT = 4000
+
 local limit = tonumber(ARGV[1])
 local results = { partition.now - partition.pulse('gateway').worker }
-local ready = partition.key('ready')
-local was_idle = #ARGV > 1 and redis.call('EXISTS', ready) == 0
-local queued = false
+local mailboxes, heads = partition.key('mailbox:'), partition.key('match:')
+local now_ready = {}
 
 local function has_room(mailbox, head, player)
   local waiting = redis.call('XLEN', mailbox)
@@ -22,7 +23,7 @@ end
 
 for i = 2, #ARGV, 5 do
   local match = ARGV[i]
-  local mailbox, head = partition.key('mailbox:' .. match), partition.key('match:' .. match)
+  local mailbox, head = mailboxes .. match, heads .. match
   local result = 'queued'
   if ARGV[i + 2] ~= '1' and redis.call('EXISTS', head) == 0 then
     result = 'unknown_match'
@@ -30,14 +31,20 @@ for i = 2, #ARGV, 5 do
     result = 'mailbox_full'
   else
     redis.call('XADD', mailbox, '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4])
-    redis.call('ZADD', ready, 'NX', partition.now, match)
-    queued = true
+    now_ready[#now_ready + 1] = partition.now_text
+    now_ready[#now_ready + 1] = match
   end
   results[#results + 1] = result
 end
 
--- An owner with ready matches comes back by itself.
-if queued and was_idle then
-  redis.call('SPUBLISH', partition.key('wake'), '')
+if #now_ready > 0 then
+  local ready = partition.key('ready')
+  -- An owner with ready matches comes back by itself.
+  if redis.call('EXISTS', ready) == 0 then
+    redis.call('SPUBLISH', partition.key('wake'), '')
+  end
+  for i = 1, #now_ready, UNPACK_LIMIT do
+    redis.call('ZADD', ready, 'NX', unpack(now_ready, i, math.min(i + UNPACK_LIMIT - 1, #now_ready)))
+  end
 end
 return results

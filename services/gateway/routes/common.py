@@ -57,6 +57,9 @@ class Visit:
             raise Refused("unauthenticated", "Send your token as 'Authorization: Bearer TOKEN'.")
         return self.caller
 
+    def pay(self, requests: int) -> None:
+        self.gateway.request_rate.spend(self.viewer or self.address, requests)
+
 
 def gateway_of(request: Request) -> Gateway:
     gateway: Gateway = request.app.state.gateway

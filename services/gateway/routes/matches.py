@@ -31,7 +31,7 @@ async def create_match(visit: Visitor, body: NewMatch, idempotency_key: Idempote
 async def get_match(visit: Visitor, id: str, at: Seq = None) -> Response:
     """The match as the caller may see it: now, or as it was when its `seq` was `at`."""
     reader = visit.gateway.reader
-    reading = await (reader.read(id) if at is None else reader.read_at(id, at))
+    reading = await (reader.read(id) if at is None else reader.read_at(id, at, visit.pay))
     return json_response(reading.seen_by(visit.viewer))
 
 
