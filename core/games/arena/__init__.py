@@ -1,0 +1,1 @@
+"""The arena: a slow card duel with sealed plans."""
