@@ -21,16 +21,16 @@ from turnkeep.games.arena.cards.round import fight
 from turnkeep.games.arena.cards.ruleset import DECK_SIZE, Clan, Ruleset
 from turnkeep.games.arena.cards.side import Side, Timeline, timeline
 
-_MY_DRAWS = 48
-_OPPONENT_DRAWS = 24
-_REPLIES = 16
+_MY_DRAWS = 64
+_OPPONENT_DRAWS = 36
+_REPLIES = 24
 # The first replies answer too few plans to be trusted.
 _WARM_UP_REPLIES = 4
 # Most legal plans are padded with basics, and few good ones are. Each basic makes a plan this much as likely a draw.
 _BASIC_WEIGHT = 0.3
 
 _HP_PER_STRENGTH_AND_ROUND = 1.8
-_HP_PER_VULNERABLE = 2.0
+_HP_PER_VULNERABLE = 2.7
 # A lead of this much HP for each round to come is worth about three quarters of a win.
 _SAFE_LEAD_HP = 5.0
 # Among plans with one result, the wider margin is safer against the plans that were not drawn.
@@ -54,6 +54,23 @@ class _Option(NamedTuple):
     beats: Timeline
 
 
+class _Rival:
+    """The opponent with one hand that they may hold. Only the rows and columns that get chosen are resolved."""
+
+    def __init__(self, situation: Situation, mine: list[_Option], theirs: list[_Option]) -> None:
+        worth = functools.cache(lambda my, their: _worth(situation, mine[my].beats, theirs[their].beats))
+        self._row = functools.cache(lambda my: [worth(my, their) for their in range(len(theirs))])
+        self._column = functools.cache(lambda their: [worth(my, their) for my in range(len(mine))])
+        self._totals = [0.0] * len(theirs)
+
+    def observe(self, my: int) -> None:
+        self._totals = list(map(operator.add, self._totals, self._row(my)))
+
+    def answer(self) -> list[float]:
+        """What each of the bot's plans is worth against the best answer to those observed."""
+        return self._column(self._totals.index(min(self._totals)))
+
+
 def choose_deck(ruleset: Ruleset, clan: Clan, chance: random.Random) -> tuple[Card, ...]:
     """Any legal deck, so that an opponent cannot know in the first round which cards are missing."""
     others = chance.sample([card for card in clan.cards if card != clan.signature], DECK_SIZE - 1)
@@ -62,30 +79,18 @@ def choose_deck(ruleset: Ruleset, clan: Clan, chance: random.Random) -> tuple[Ca
 
 def choose_plan(ruleset: Ruleset, situation: Situation, chance: random.Random) -> tuple[Card, ...]:
     mine = _shortlist(ruleset, unspent(situation.deck, situation.spent), _MY_DRAWS, chance)
-    hands = _possible_hands(ruleset, situation)
-    theirs = [option for hand in hands for option in _shortlist(ruleset, hand, _OPPONENT_DRAWS // len(hands), chance)]
-
-    # Only the rows and columns of the replies are ever resolved, which is a fraction of the table.
-    @functools.cache
-    def worth(my: int, their: int) -> float:
-        return _worth(situation, mine[my].beats, theirs[their].beats)
-
-    @functools.cache
-    def against(their: int) -> list[float]:
-        return [worth(my, their) for my in range(len(mine))]
-
-    @functools.cache
-    def playing(my: int) -> list[float]:
-        return [worth(my, their) for their in range(len(theirs))]
-
-    my_totals, their_totals = [0.0] * len(mine), [0.0] * len(theirs)
-    replies, answer = [], 0
+    rivals = [
+        _Rival(situation, mine, _shortlist(ruleset, hand, _OPPONENT_DRAWS, chance))
+        for hand in _possible_hands(ruleset, situation)
+    ]
+    totals = [0.0] * len(mine)
+    replies = []
     for _ in range(_REPLIES):
-        my_totals = list(map(operator.add, my_totals, against(answer)))
-        reply = my_totals.index(max(my_totals))
-        replies.append(reply)
-        their_totals = list(map(operator.add, their_totals, playing(reply)))
-        answer = their_totals.index(min(their_totals))
+        for rival in rivals:
+            totals = list(map(operator.add, totals, rival.answer()))
+        replies.append(totals.index(max(totals)))
+        for rival in rivals:
+            rival.observe(replies[-1])
     return mine[chance.choice(replies[_WARM_UP_REPLIES:])].plan
 
 
@@ -98,16 +103,17 @@ def _possible_hands(ruleset: Ruleset, situation: Situation) -> list[tuple[Card, 
 
 def _shortlist(ruleset: Ruleset, hand: tuple[Card, ...], draws: int, chance: random.Random) -> list[_Option]:
     options, cumulative_weights = _options(ruleset.basics, hand)
-    drawn = chance.choices(range(len(options)), cum_weights=cumulative_weights, k=max(draws, 1))
+    if len(options) <= draws:
+        return options
+    drawn = chance.choices(range(len(options)), cum_weights=cumulative_weights, k=draws)
     return [options[index] for index in dict.fromkeys(drawn)]
 
 
 @functools.lru_cache(maxsize=512)
 def _options(basics: tuple[Card, ...], hand: tuple[Card, ...]) -> tuple[list[_Option], list[float]]:
     plans = list(fillings(basics, hand, BEATS))
-    return [_Option(plan, timeline(plan)) for plan in plans], list(
-        itertools.accumulate(_weight(plan, basics) for plan in plans)
-    )
+    weights = (_weight(plan, basics) for plan in plans)
+    return [_Option(plan, timeline(plan)) for plan in plans], list(itertools.accumulate(weights))
 
 
 def _weight(plan: tuple[Card, ...], basics: tuple[Card, ...]) -> float:
