@@ -2,7 +2,10 @@ std = 'lua51'
 max_line_length = 120
 read_globals = { 'redis', 'KEYS', 'ARGV' }
 
--- partition.lua is put in front of the scripts that use what it defines.
+-- scripts.py puts clock.lua and partition.lua in front of the scripts that use what they define.
+for _, name in ipairs({ 'partition', 'settle', 'attend', 'reserve_open', 'claim_expired', 'mint_key' }) do
+  files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'now' } }
+end
 for _, name in ipairs({ 'submit', 'take', 'commit', 'lease' }) do
   files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'partition' } }
 end

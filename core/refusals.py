@@ -14,12 +14,17 @@ STATUS_BY_CODE = {
     "wrong_credentials": 401,
     "not_seated": 403,
     "reserved": 403,
+    "key_bound": 403,
+    "key_not_allowed": 403,
     "not_found": 404,
     "unknown_game": 404,
     "unknown_match": 404,
     "unknown_command": 404,
     "unknown_player": 404,
     "unknown_seq": 404,
+    "unknown_query": 404,
+    "unknown_ladder": 404,
+    "unknown_key": 404,
     "method_not_allowed": 405,
     "name_taken": 409,
     "id_reused": 409,
@@ -28,6 +33,8 @@ STATUS_BY_CODE = {
     "already_started": 409,
     "match_ended": 409,
     "match_full": 409,
+    "expired": 409,
+    "too_many_keys": 409,
     "already_seated": 409,
     "already_authenticated": 409,
     "too_many_commands": 409,
@@ -64,6 +71,18 @@ class Refused(Exception):
 
 def unknown_match(match_id: str) -> Refused:
     return Refused("unknown_match", f"There is no match {quoted(match_id)}.")
+
+
+def invalid_token() -> Refused:
+    return Refused("invalid_token", "This token is unknown, expired or signed out.")
+
+
+def key_bound(match_id: str) -> Refused:
+    return Refused("key_bound", f"This session key is bound to match {match_id}.")
+
+
+def key_not_allowed() -> Refused:
+    return Refused("key_not_allowed", "A session key acts in its match only. Use the player's own token.")
 
 
 def quoted(text: str) -> str:

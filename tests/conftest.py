@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.processes import Deployment, RedisServer
+from tests.support.processes import Deployment, RedisServer, free_port, wait_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -33,3 +33,13 @@ def cluster(shared_redis, tmp_path_factory):
     with Deployment(shared_redis, tmp_path_factory.mktemp("cluster")) as deployment:
         deployment.start(gateways=2, workers=2)
         yield deployment
+
+
+@pytest.fixture(scope="session")
+def node(tmp_path_factory):
+    """A Redis in cluster mode, which refuses any script that strays from its slot."""
+    settings = ("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    with RedisServer(tmp_path_factory.mktemp("node"), *settings) as server:
+        server.client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        wait_for(lambda: server.client.cluster("info")["cluster_state"] == "ok", "the slots")
+        yield server

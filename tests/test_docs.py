@@ -66,7 +66,9 @@ def test_the_frame_vectors_hold():
         assert match == last
 
 
-@pytest.mark.parametrize(("page", "printed"), [("README.md", "2. g4 Qh4# 0-1"), ("docs/client.md", "/4P3/8/")])
+@pytest.mark.parametrize(
+    ("page", "printed"), [("README.md", "2. g4 Qh4# 0-1"), ("docs/client.md", "/4P3/8/"), ("docs/arena.md", "[12, 12]")]
+)
 def test_the_examples_run(cluster, page, printed):
     code = blocks((ROOT / page).read_text(), "python")[0].replace("http://127.0.0.1:8000", cluster.urls[0])
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

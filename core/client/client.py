@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from turnkeep.client.addresses import Gateways
 from turnkeep.client.connection import Connection
+from turnkeep.client.follow import Notices
 from turnkeep.client.http import Http
 from turnkeep.client.models import Match, Player
 from turnkeep.client.watch import Watch
@@ -93,6 +94,45 @@ class Client:
     async def watch(self, match_id: str) -> Watch:
         return await self._connected().watch(match_id)
 
+    async def query(self, match_id: str, name: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Asks the game a question. Nothing is stored."""
+        return await self._post(_path("matches", match_id, "queries", name), params or {})
+
+    async def ladder(self, ladder: str, *, offset: int = 0, limit: int = 20) -> list[dict[str, Any]]:
+        return await self._items(_path("ladders", ladder), offset, limit)
+
+    async def standing(self, ladder: str, player_id: str) -> dict[str, Any]:
+        return await self._get(_path("ladders", ladder, "players", player_id))
+
+    async def ladder_around(self, ladder: str, player_id: str, *, limit: int = 20) -> list[dict[str, Any]]:
+        return await self._items(_path("ladders", ladder, "players", player_id, "around"), None, limit)
+
+    async def rating_history(
+        self, ladder: str, player_id: str, *, offset: int = 0, limit: int = 20
+    ) -> list[dict[str, Any]]:
+        return await self._items(_path("ladders", ladder, "players", player_id, "history"), offset, limit)
+
+    async def factions(self, ladder: str, *, offset: int = 0, limit: int = 20) -> list[dict[str, Any]]:
+        return await self._items(_path("ladders", ladder, "factions"), offset, limit)
+
+    async def notices(self, *, board: str | None = None, offset: int = 0, limit: int = 20) -> list[dict[str, Any]]:
+        """The player's inbox, or a game's board's. Newest first."""
+        return await self._items(_path("games", board, "notices") if board else "/v1/notices", offset, limit)
+
+    async def follow(self, *, board: str | None = None, after: int | None = None) -> Notices:
+        """Each new notice of that inbox, or each after the one with the id `after`."""
+        return await self._connected().follow(board, after)
+
+    async def mint_key(self, *, expires_in_ms: int | None = None) -> dict[str, Any]:
+        """A session key. A client that is given its `token` acts for this player in one match."""
+        return await self._post("/v1/session-keys", {"expires_in_ms": expires_in_ms})
+
+    async def session_keys(self, *, offset: int = 0, limit: int = 20) -> list[dict[str, Any]]:
+        return await self._items("/v1/session-keys", offset, limit)
+
+    async def revoke_key(self, key_id: str) -> None:
+        await self._http.request("DELETE", _path("session-keys", key_id), self._token)
+
     async def close(self) -> None:
         await self._become(self._token)
         await self._http.close()
@@ -116,8 +156,15 @@ class Client:
         fields: dict[str, Any] = (await self._http.request("GET", path, self._token, query=query)).json()
         return fields
 
+    async def _post(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        fields: dict[str, Any] = (await self._http.request("POST", path, self._token, body=body)).json()
+        return fields
+
+    async def _items(self, path: str, offset: int | None, limit: int) -> list[dict[str, Any]]:
+        return list((await self._get(path, offset=offset, limit=limit))["items"])
+
     async def _page(self, path: str, offset: int, limit: int) -> list[Match]:
-        return [Match.from_json(item) for item in (await self._get(path, offset=offset, limit=limit))["items"]]
+        return [Match.from_json(item) for item in await self._items(path, offset, limit)]
 
 
 def _path(*parts: str) -> str:

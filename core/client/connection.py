@@ -19,6 +19,7 @@ from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_conn
 
 from turnkeep import limits
 from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
+from turnkeep.client.follow import Notices
 from turnkeep.client.http import tls_context
 from turnkeep.client.watch import Watch
 from turnkeep.ids import is_id
@@ -60,6 +61,7 @@ class Connection:
         self._patience_s = patience_s
         self._transport: WSTransport | None = None
         self._watches: dict[str, Watch] = {}
+        self._followed: dict[str | None, Notices] = {}
         self._unanswered: dict[tuple[str, str], _Unanswered] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         stem = secrets.token_urlsafe(8)
@@ -71,7 +73,7 @@ class Connection:
         watch = self._watches.get(match_id)
         if watch is None:
             watch = self._watches[match_id] = Watch(self, match_id, self._patience_s)
-            self._request_watch(watch)
+            self._request(watch)
         try:
             await watch.until(lambda _: True, timeout_s=self._patience_s)
         except TimeoutError:
@@ -82,6 +84,24 @@ class Connection:
     def unwatch(self, match_id: str) -> None:
         self._watches.pop(match_id)._fail(Refused("closed", "This watch has been closed."))
         self._write(orjson.dumps({"op": "unwatch", "match": match_id}))
+
+    async def follow(self, board: str | None, after: int | None) -> Notices:
+        if self.failure:
+            raise self.failure
+        if board in self._followed:
+            self._unfollow(board)
+        notices = self._followed[board] = Notices(board, after, lambda: self._unfollow(board))
+        self._request(notices)
+        try:
+            await asyncio.wait_for(notices._until(lambda: notices._has_begun), self._patience_s)
+        except TimeoutError:
+            notices.close()
+            raise self._no_answer() from None
+        return notices
+
+    def _unfollow(self, board: str | None) -> None:
+        self._followed.pop(board)._fail(Refused("closed", "These notices are no longer followed."))
+        self._write(orjson.dumps({"op": "unfollow", "board": board}))
 
     async def command(
         self, match_id: str, name: str, params: Mapping[str, Any] | None, command_id: str | None, if_seq: int | None
@@ -150,8 +170,8 @@ class Connection:
         try:
             if self._token:
                 self._write(orjson.dumps({"op": "auth", "token": self._token}))
-            for watch in self._watches.values():
-                self._request_watch(watch)
+            for wanted in self._wanted():
+                self._request(wanted)
             for unanswered in self._unanswered.values():
                 self._write(unanswered.text)
             await transport.wait_disconnected()
@@ -164,20 +184,28 @@ class Connection:
         if self._transport is not None and not self._transport.underlying_transport.is_closing():
             self._transport.send(WSMsgType.TEXT, text)
 
-    def _request_watch(self, watch: Watch) -> None:
-        if watch._failure is None:
-            self._write(orjson.dumps(watch._request()))
+    def _request(self, wanted: Watch | Notices) -> None:
+        if wanted._failure is None:
+            self._write(orjson.dumps(wanted._request()))
+
+    def _wanted(self) -> list[Watch | Notices]:
+        return [*self._watches.values(), *self._followed.values()]
 
     def _on_message(self, message: dict[str, Any]) -> None:
         op = message.get("op")
         if op in ("frame", "snapshot"):
             watch = self._watches.get(message["match"])
             if watch and not watch._receive(message) and message["seq"] > watch._document.get("seq", message["seq"]):
-                self._request_watch(watch)
+                self._request(watch)
             if "ack" in message:
                 self._acknowledge(message["match"], message["ack"], message["seq"])
         elif op == "ack":
             self._acknowledge(message["match"], message["id"], message["seq"])
+        elif op in ("notice", "following"):
+            if notices := self._followed.get(message["board"]):
+                notices._receive(message)
+        elif op == "refused" and "board" in message:
+            self._on_turned_down(self._followed, message["board"], refusal_from(message))
         elif op == "stranded" and self._transport:
             self._transport.disconnect(graceful=False)
         elif op == "refused":
@@ -199,12 +227,15 @@ class Connection:
             else:
                 unanswered.answer.set_exception(refusal)
         elif match_id is not None:
-            if match_id in self._watches and is_passing(refusal):
-                loop.call_later(pause_s(1, refusal), self._request_watch, self._watches[match_id])
-            elif match_id in self._watches:
-                self._watches.pop(match_id)._fail(refusal)
+            self._on_turned_down(self._watches, match_id, refusal)
         elif refusal.code == "invalid_token":
             self._fail(refusal)
+
+    def _on_turned_down(self, wanted: dict[Any, Any], name: str | None, refusal: Refused) -> None:
+        if name in wanted and is_passing(refusal):
+            asyncio.get_running_loop().call_later(pause_s(1, refusal), self._request, wanted[name])
+        elif name in wanted:
+            wanted.pop(name)._fail(refusal)
 
     def _resend(self, unanswered: _Unanswered, refused_on: WSTransport | None) -> None:
         # A new socket has carried it already, and a second copy could be judged on a later turn.
@@ -214,8 +245,8 @@ class Connection:
     def _fail(self, refusal: Refused) -> None:
         self.failure = self.failure or refusal
         self._keeper.cancel()
-        for watch in self._watches.values():
-            watch._fail(self.failure)
+        for wanted in self._wanted():
+            wanted._fail(self.failure)
         for unanswered in self._unanswered.values():
             if not unanswered.answer.done():
                 unanswered.answer.set_exception(self.failure)

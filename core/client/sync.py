@@ -32,7 +32,7 @@ def _wait(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[T]]) -> 
         future.cancel()
 
 
-def _blocking(method: Callable[Concatenate[Any, P], Awaitable[T]]) -> Callable[Concatenate[_Blocking, P], T]:
+def blocking(method: Callable[Concatenate[Any, P], Awaitable[T]]) -> Callable[Concatenate[_Blocking, P], T]:
     @functools.wraps(method)
     def call(self: _Blocking, /, *arguments: P.args, **keywords: P.kwargs) -> T:
         return _wait(self._loop, lambda: method(self._inner, *arguments, **keywords))
@@ -47,8 +47,8 @@ class SyncWatch:
         self._inner = watch
         self._loop = loop
 
-    command = _blocking(Watch.command)
-    until = _blocking(Watch.until)
+    command = blocking(Watch.command)
+    until = blocking(Watch.until)
 
     @property
     def match(self) -> Match:
@@ -79,18 +79,28 @@ class SyncClient:
     def __exit__(self, *_error: object) -> None:
         self.close()
 
-    sign_up = _blocking(Client.sign_up)
-    sign_in = _blocking(Client.sign_in)
-    sign_out = _blocking(Client.sign_out)
-    me = _blocking(Client.me)
-    describe_game = _blocking(Client.describe_game)
-    rules = _blocking(Client.rules)
-    challenges = _blocking(Client.challenges)
-    matches_of = _blocking(Client.matches_of)
-    create_match = _blocking(Client.create_match)
-    get_match = _blocking(Client.get_match)
-    export = _blocking(Client.export)
-    command = _blocking(Client.command)
+    sign_up = blocking(Client.sign_up)
+    sign_in = blocking(Client.sign_in)
+    sign_out = blocking(Client.sign_out)
+    me = blocking(Client.me)
+    describe_game = blocking(Client.describe_game)
+    rules = blocking(Client.rules)
+    challenges = blocking(Client.challenges)
+    matches_of = blocking(Client.matches_of)
+    create_match = blocking(Client.create_match)
+    get_match = blocking(Client.get_match)
+    export = blocking(Client.export)
+    command = blocking(Client.command)
+    query = blocking(Client.query)
+    ladder = blocking(Client.ladder)
+    standing = blocking(Client.standing)
+    ladder_around = blocking(Client.ladder_around)
+    rating_history = blocking(Client.rating_history)
+    factions = blocking(Client.factions)
+    notices = blocking(Client.notices)
+    mint_key = blocking(Client.mint_key)
+    session_keys = blocking(Client.session_keys)
+    revoke_key = blocking(Client.revoke_key)
 
     @property
     def token(self) -> str | None:
@@ -98,6 +108,10 @@ class SyncClient:
 
     def watch(self, match_id: str) -> SyncWatch:
         return SyncWatch(_wait(self._loop, lambda: self._inner.watch(match_id)), self._loop)
+
+    def follow(self, *, board: str | None = None, after: int | None = None) -> Iterator[dict[str, Any]]:
+        notices = _wait(self._loop, lambda: self._inner.follow(board=board, after=after))
+        return iter(lambda: _wait(self._loop, lambda: anext(notices)), None)
 
     def close(self) -> None:
         if self._loop.is_closed():

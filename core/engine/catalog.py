@@ -9,6 +9,8 @@ from turnkeep.refusals import Refused, quoted
 
 class Catalog:
     def __init__(self, games: Iterable[Game[Any]]) -> None:
+        # By game: the operator's settings, which new matches begin with.
+        self.settings: dict[str, dict[str, Any]] = {}
         self._versions: dict[str, dict[int, Game[Any]]] = {}
         for game in games:
             if game.on_view is None:
@@ -22,6 +24,15 @@ class Catalog:
     @property
     def names(self) -> list[str]:
         return sorted(self._versions)
+
+    def settings_of(self, game: Game[Any]) -> dict[str, Any]:
+        """All of them, defaults too, so that a replay does not depend on later defaults."""
+        given = {
+            name: value
+            for name, value in self.settings.get(game.name, {}).items()
+            if name in game.settings.model_fields
+        }
+        return game.settings.model_validate(given, strict=False).model_dump(mode="json")
 
     def newest(self, name: str) -> Game[Any]:
         versions = self._versions.get(name)

@@ -1,7 +1,7 @@
 """How a match's record and log are stored. Changing either means a new FORMAT and a migration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -24,12 +24,13 @@ class Origin:
     game: str
     rules_version: int
     seed: str
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 class Entry(msgspec.Struct):
     """One input, with all that is needed to apply it again."""
 
-    kind: Literal["create", "command", "timer", "outage"]
+    kind: Literal["create", "command", "timer", "outage", "clear"]
     name: str
     received_ms: int
     now_ms: int
@@ -39,6 +40,8 @@ class Entry(msgspec.Struct):
     command_id: str | None = None
     params: bytes = b"{}"
     outages: Sequence[Outage] = ()
+    # The params as they were sent, where `params` has stand-ins. They are never stored.
+    sent_params: bytes | None = None
 
 
 def versioned(fields: dict[str, Any]) -> bytes:
@@ -67,7 +70,7 @@ def decode_record(stored: bytes) -> Record:
 
 
 def encode_origin(origin: Origin) -> bytes:
-    return versioned({"game": origin.game, "rules_version": origin.rules_version, "seed": origin.seed})
+    return versioned(asdict(origin))
 
 
 def decode_origin(stored: bytes) -> Origin:

@@ -11,7 +11,7 @@ For a command, in this order:
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
@@ -24,9 +24,10 @@ from turnkeep.engine.outages import Ledger, Outage, credited, started_timers
 from turnkeep.engine.states import decode_state, encode_state
 from turnkeep.engine.views import Views, frame_bodies, render
 from turnkeep.game import Game
-from turnkeep.game.context import Event
+from turnkeep.game.context import not_seated
+from turnkeep.game.effects import Effects
 from turnkeep.game.record import Record
-from turnkeep.refusals import Refused
+from turnkeep.refusals import Refused, key_bound, unknown_match
 
 T = TypeVar("T")
 
@@ -46,11 +47,16 @@ class Change(Struct):
     before: Record | None
     after: Record
     frame_bodies: dict[str, bytes]
+    effects: Effects
 
-    @property
-    def is_milestone(self) -> bool:
-        """Whether it began or ended the match, or filled a seat."""
-        return self.before is None or self.after.ended or self.before.seats != self.after.seats
+
+class Sender(Protocol):
+    """What a command brings that is not logged."""
+
+    player_name: str
+    if_seq: int | None
+    # Whether it came with a session key, and if so whether that was bound to this match already.
+    key: Literal["unbound", "bound"] | None
 
 
 class LiveMatch:
@@ -69,14 +75,16 @@ class LiveMatch:
 
     @classmethod
     def create(cls, match_id: str, game: Game[Any], origin: Origin, entry: Entry, supervisor: Supervisor) -> Self:
+        machine.hold_back_unlogged(game, entry)
+        effects = Effects(is_live=True)
         try:
-            match = supervisor.run(lambda: cls(match_id, game, machine.begin(game, origin, entry), supervisor))
+            match = supervisor.run(lambda: cls(match_id, game, machine.begin(game, origin, entry, effects), supervisor))
         except Refused:
             raise
         except (Exception, Overrun, SystemExit) as error:
             supervisor.report(match_id, entry, error)
             raise _rules_failed(entry, error) from None
-        match.changes.append(Change(entry, None, match.record, {}))
+        match.changes.append(Change(entry, None, match.record, {}, effects))
         match.remember([entry], first_seq=1)
         return match
 
@@ -105,23 +113,26 @@ class LiveMatch:
         self.changes = []
         self._lag_ms = max(0, at_ms - self.moment.record.changed_ms)
 
-    def command(self, entry: Entry, ledger: Ledger, if_seq: int | None, sender_name: str | None) -> int:
+    def command(self, entry: Entry, ledger: Ledger, sender: Sender) -> int:
         """Returns the `seq` at which the command took effect, now or earlier, or raises Refused."""
+        machine.hold_back_unlogged(self.game, entry)
         if entry.command_id is not None and (earlier := self._accepted.get((entry.player, entry.command_id))):
             if earlier[1] != _content(entry):
                 raise Refused("id_reused", "You have used this id for a different command in this match.")
             return earlier[0]
         if entry.kind == "create":
             raise Refused("id_reused", "This match exists already.")
+        if self.moment.record.deleted:
+            raise unknown_match(self.id)
         if (wake_ms := self.wake_ms) is not None and wake_ms < entry.received_ms:
             self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
         seq = self.moment.record.seq
-        if if_seq is not None and if_seq != seq:
-            raise Refused("stale_seq", f"The match is at seq {seq}, not {if_seq}.")
+        if sender.if_seq not in (None, seq):
+            raise Refused("stale_seq", f"The match is at seq {seq}, not {sender.if_seq}.")
         if self._commands_by_player[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
             detail = f"A player may send {limits.COMMANDS_PER_PLAYER_PER_MATCH} commands in one match."
             raise Refused("too_many_commands", detail)
-        self._apply(entry, ledger, entry.received_ms, sender_name)
+        self._apply(entry, ledger, entry.received_ms, sender)
         self.remember((entry,), seq + 1)
         return seq + 1
 
@@ -131,6 +142,11 @@ class LiveMatch:
         if (wake_ms := self.wake_ms) is not None and wake_ms < due_before_ms:
             # Credit has moved the deadline, and clients that count down to the old one must hear of it.
             self._apply_unasked(Entry("outage", "", received_ms, now_ms), ledger, received_ms)
+
+    def clear(self, entry: Entry, ledger: Ledger) -> None:
+        """Deletes the match if it is open and expired."""
+        if self.record.is_expired_at(entry.received_ms):
+            self._apply_unasked(entry, ledger, entry.received_ms)
 
     def credit(self, outage: Outage) -> None:
         """Makes up for an outage of this match alone, which no ledger has."""
@@ -154,31 +170,38 @@ class LiveMatch:
             # Nobody can be told, and to try again at once would spin.
             self._timers_rest_until_ms = entry.now_ms + TIMER_RETRY_MS
 
-    def _apply(self, entry: Entry, ledger: Ledger, credit_until_ms: int, sender_name: str | None) -> None:
+    def _apply(self, entry: Entry, ledger: Ledger, credit_until_ms: int, sender: Sender | None) -> None:
         before = self.moment.record
         # A new Redis master's clock may be behind the old one's, and a match's time never runs backwards.
         entry.now_ms = max(entry.now_ms, credit_until_ms, before.changed_ms + self._lag_ms)
         entry.lag_ms = self._lag_ms
         entry.outages = ledger.owed(before.timers, credit_until_ms)
         try:
-            outcome = self._supervisor.run(self._attempt, entry, sender_name)
+            outcome = self._supervisor.run(self._attempt, entry, sender)
         except (Exception, Overrun, SystemExit) as error:
             self.moment.state = decode_state(self.game, self.state_json)
             if isinstance(error, Refused) and entry.kind == "command":
                 raise
             self._supervisor.report(self.id, entry, error)
             raise _rules_failed(entry, error) from None
-        self.moment, self.state_json, self._views, bodies = outcome
+        self.moment, self.state_json, self._views, change = outcome
         self._lag_ms = 0
-        self.changes.append(Change(entry, before, self.moment.record, bodies))
+        self.changes.append(change)
 
-    def _attempt(self, entry: Entry, sender_name: str | None) -> tuple[Moment, bytes, Views, dict[str, bytes]]:
-        events: list[Event] = []
-        moment = machine.advance(self.game, self.moment, entry, events)
+    def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[Moment, bytes, Views, Change]:
+        before, effects = self.moment.record, Effects(is_live=True)
+        moment = machine.advance(self.game, self.moment, entry, effects)
+        after = moment.record
+        if sender and sender.key:
+            # Only now is it known whether the command took a seat, whatever the game calls that.
+            if entry.player not in after.seats:
+                raise not_seated()
+            if sender.key == "bound" and before.seats != after.seats:
+                raise key_bound(self.id)
         state_json = encode_state(self.game, moment.state)
         views = render(self.game, moment)
-        bodies = frame_bodies(self.moment.record, self._views, moment.record, views, events, sender_name)
-        return moment, state_json, views, bodies
+        bodies = frame_bodies(before, self._views, after, views, effects.events, sender.player_name if sender else None)
+        return moment, state_json, views, Change(entry, before, after, bodies, effects)
 
 
 def _rules_failed(entry: Entry, error: BaseException) -> Refused:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
+import orjson
 from msgspec import Struct, to_builtins
 from pydantic import ValidationError
 
@@ -11,9 +12,12 @@ from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.formats import FORMAT, Entry, Origin, decode_entry, decode_origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
-from turnkeep.game.context import Event, not_seated
+from turnkeep.game.context import not_seated
 from turnkeep.game.definition import Command
+from turnkeep.game.effects import Effects, Event
+from turnkeep.game.params import stand_ins
 from turnkeep.game.record import Record
+from turnkeep.jsontext import canonical
 from turnkeep.refusals import Refused, describe_faults, quoted
 
 P = TypeVar("P", bound=Params)
@@ -26,8 +30,8 @@ class Moment(Struct):
     state: Any
 
 
-def begin(game: Game[Any], origin: Origin, entry: Entry) -> Moment:
-    options = parse(game.options, entry.params, "invalid_options")
+def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Moment:
+    options = parse(game.options, entry.sent_params or entry.params, "invalid_options")
     seats = game.seats if isinstance(game.seats, int) else game.seats(options)
     if not 1 <= seats <= limits.SEATS:
         raise BrokenRules(f"asked for {seats} seats, and a match has 1 to {limits.SEATS}")
@@ -43,7 +47,8 @@ def begin(game: Game[Any], origin: Origin, entry: Entry) -> Moment:
         changed_ms=entry.now_ms,
         timers={},
     )
-    ctx = Context(record, entry.player, entry.received_ms, game.timers, [])
+    ctx = Context(record, entry.player, entry.received_ms, game.timers, effects)
+    ctx.settings = game.settings.model_validate(origin.settings, strict=False)
     if game.has_standard_lobby:
         lobby.open_lobby(ctx)
     state = game.on_setup(options, ctx)
@@ -52,18 +57,20 @@ def begin(game: Game[Any], origin: Origin, entry: Entry) -> Moment:
     return _settle(game, record, state, ctx)
 
 
-def advance(game: Game[Any], moment: Moment, entry: Entry, events: list[Event]) -> Moment:
-    """Applies one entry and adds its events. If it raises, the record stands, but the state may be spoilt."""
+def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> Moment:
+    """Applies one entry and gathers its effects. If it raises, the record stands, but the state may be spoilt."""
     timers = credited(started_timers(moment.record, entry.lag_ms), entry.outages)
     record = moment.record.draft(entry.now_ms, timers)
     for start_ms, end_ms, reason in entry.outages:
-        events.append(Event({"type": "outage", "start_ms": start_ms, "end_ms": end_ms, "reason": reason}))
-    ctx = Context(record, entry.player, entry.received_ms, game.timers, events)
+        effects.events.append(Event({"type": "outage", "start_ms": start_ms, "end_ms": end_ms, "reason": reason}))
+    ctx = Context(record, entry.player, entry.received_ms, game.timers, effects)
     if entry.kind == "command":
-        _run_command(game, _admit(game, record, entry), moment.state, ctx, entry.params)
+        _run_command(game, _admit(game, record, entry), moment.state, ctx, entry.sent_params or entry.params)
     elif entry.kind == "timer":
         del record.timers[entry.name]
         game.timers[entry.name](moment.state, ctx)
+    elif entry.kind == "clear":
+        ctx.delete()
     else:
         return Moment(record, moment.state)
     return _settle(game, record, moment.state, ctx)
@@ -71,11 +78,21 @@ def advance(game: Game[Any], moment: Moment, entry: Entry, events: list[Event]) 
 
 def replay(game: Game[Any], log: Sequence[bytes]) -> Iterator[Moment]:
     """Yields the match after each entry of a stored log."""
-    moment = begin(game, decode_origin(log[0]), decode_entry(log[1]))
+    moment = begin(game, decode_origin(log[0]), decode_entry(log[1]), Effects())
     yield moment
     for stored in log[2:]:
-        moment = advance(game, moment, decode_entry(stored), [])
+        moment = advance(game, moment, decode_entry(stored), Effects())
         yield moment
+
+
+def hold_back_unlogged(game: Game[Any], entry: Entry) -> None:
+    """Puts stand-ins into the params that will be logged."""
+    command = game.commands.get(entry.name)
+    model = game.options if entry.kind == "create" else command and command.params
+    if model and (marked := stand_ins(model)):
+        fields = orjson.loads(entry.params)
+        fields |= {name: stand_in for name, stand_in in marked.items() if fields.get(name) is not None}
+        entry.params, entry.sent_params = canonical(fields), entry.params
 
 
 def parse(model: type[P], text: bytes, code: str) -> P:
@@ -125,4 +142,5 @@ def _settle(game: Game[Any], record: Record, state: Any, ctx: Context) -> Moment
         game.on_update(state, ctx)
     if record.ended:
         record.timers.clear()
+        record.memos = None
     return Moment(record, state)

@@ -8,7 +8,7 @@ import msgspec
 from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.machine import Moment
 from turnkeep.game import Game, Table
-from turnkeep.game.context import Event
+from turnkeep.game.effects import Event
 from turnkeep.game.record import Record
 from turnkeep.patch import Patch, diff
 
@@ -25,13 +25,13 @@ class Views(msgspec.Struct):
         return self.private.get(audience or PUBLIC, self.public)
 
 
-def render(game: Game[Any], moment: Moment) -> Views:
-    table = Table(moment.record)
-    views = Views(_plain(game.on_view(moment.state, table)) if game.on_view else {}, {})
+def render(game: Game[Any], moment: Moment, read_ms: int = 0) -> Views:
+    table = Table(moment.record, read_ms)
+    views = Views(plain(game.on_view(moment.state, table)) if game.on_view else {}, {})
     if game.on_private_view:
         for seat, player in enumerate(moment.record.seats):
             if player is not None:
-                views.private[player] = views.of(player) | _plain(game.on_private_view(moment.state, table, seat))
+                views.private[player] = views.of(player) | plain(game.on_private_view(moment.state, table, seat))
     return views
 
 
@@ -83,12 +83,12 @@ def _record_patch(before: Record, after: Record, sender_name: str | None) -> Pat
     return patch + diff(before.status, after.status, "/status") + diff(before.places, after.places, "/places")
 
 
-def _plain(view: Mapping[str, Any]) -> dict[str, Any]:
+def plain(view: Mapping[str, Any]) -> dict[str, Any]:
     # A deep copy, so that a view which shares a list with the state can be diffed.
     try:
-        plain = msgspec.to_builtins(view, str_keys=True)
+        copy = msgspec.to_builtins(view, str_keys=True)
     except TypeError as error:
         raise BrokenRules(f"made a view that is not JSON ({error})") from None
-    if type(plain) is not dict:
+    if type(copy) is not dict:
         raise BrokenRules("made a view that is not a dict")
-    return plain
+    return copy

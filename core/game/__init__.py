@@ -1,9 +1,21 @@
 """What a game is written against. docs/games.md is the reference."""
 
 from turnkeep.game.chance import Chance
-from turnkeep.game.context import Context, Table
+from turnkeep.game.context import Context
 from turnkeep.game.definition import DefinitionError, Game, Transcript
-from turnkeep.game.params import Options, Params
+from turnkeep.game.params import Options, Params, Unlogged
+from turnkeep.game.table import Table
 from turnkeep.refusals import Refused
 
-__all__ = ["Chance", "Context", "DefinitionError", "Game", "Options", "Params", "Refused", "Table", "Transcript"]
+__all__ = [
+    "Chance",
+    "Context",
+    "DefinitionError",
+    "Game",
+    "Options",
+    "Params",
+    "Refused",
+    "Table",
+    "Transcript",
+    "Unlogged",
+]

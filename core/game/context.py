@@ -1,67 +1,37 @@
-"""What the rules may know of their match, and what they may do to it."""
+"""What a handler may do to its match."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from turnkeep.game.chance import Chance
-from turnkeep.game.record import Record, Status, Timer
+from turnkeep.game.effects import Effects, Ending, Event
+from turnkeep.game.record import Record, Timer
+from turnkeep.game.table import Table
 from turnkeep.refusals import Refused
 
 _LONGEST_TIMER_MS = 10 * 365 * 24 * 3600 * 1000
 
 
-@dataclass(slots=True)
-class Event:
-    body: dict[str, Any]
-    seat: int | None = None
-
-
-class Table:
-    """The match around a game's state, read-only. Views get one."""
-
-    __slots__ = ("_record",)
-
-    def __init__(self, record: Record) -> None:
-        self._record = record
-
-    @property
-    def seats(self) -> Sequence[str | None]:
-        """The player's id for each seat, or None while it is free."""
-        return tuple(self._record.seats)
-
-    @property
-    def status(self) -> Status:
-        return self._record.status
-
-    @property
-    def reserved_for(self) -> str | None:
-        return self._record.reserved_for
-
-    @property
-    def created_ms(self) -> int:
-        return self._record.created_ms
-
-    def deadline_ms(self, timer: str) -> int | None:
-        """When a timer is due, or None if it is not running. An outage moves it later."""
-        running = self._record.timers.get(timer)
-        return None if running is None else running.due_ms
-
-
 class Context(Table):
     """One input's hold on the match. What it does takes effect only if the handler returns."""
 
-    __slots__ = ("_chance", "_events", "_known_timers", "_player", "received_ms")
+    __slots__ = ("_chance", "_effects", "_known_timers", "_player", "settings")
 
     def __init__(
-        self, record: Record, player: str | None, received_ms: int, known_timers: Collection[str], events: list[Event]
+        self, record: Record, player: str | None, received_ms: int, known_timers: Collection[str], effects: Effects
     ) -> None:
         self._record = record
+        self._read_ms = received_ms
         self._player = player
         self._known_timers = known_timers
-        self._events = events
+        self._effects = effects
         self._chance: Chance | None = None
-        self.received_ms = received_ms
+        # Only the set-up has them. It copies what it needs into the state, so a match keeps its settings.
+        self.settings: Any = None
+
+    @property
+    def received_ms(self) -> int:
+        return self._read_ms
 
     @property
     def now_ms(self) -> int:
@@ -88,10 +58,12 @@ class Context(Table):
             self._chance = Chance(self._record.seed, self._record.seq)
         return self._chance
 
-    def take_seat(self) -> int:
+    def take_seat(self, *, even_if_seated: bool = False) -> int:
         """Seats the sender in the first free seat, or refuses."""
         record = self._record
-        if self.player in record.seats:
+        if self.is_expired:
+            raise Refused("expired", "This challenge has expired.")
+        if self.player in record.seats and not even_if_seated:
             raise Refused("already_seated", "You already have a seat in this match.")
         if None not in record.seats:
             raise Refused("match_full", "Every seat of this match is taken.")
@@ -100,6 +72,19 @@ class Context(Table):
         seat = record.seats.index(None)
         record.seats = [*record.seats[:seat], self.player, *record.seats[seat + 1 :]]
         return seat
+
+    def open_for(self, wait_ms: int) -> None:
+        """Lets the match expire if a seat is still free after this long. Later challenges then delete it."""
+        self._record.open_until_ms = self.now_ms + int(wait_ms)
+
+    def keep_memo(self, text: str) -> None:
+        """Keeps an Unlogged param for the sender, in place of their last, until the match ends."""
+        if self._effects.is_live:
+            self._record.memos = {**(self._record.memos or {}), self.player: str(text)}
+
+    def notify_turn(self, seat: int) -> None:
+        """Sends the seat's player a notice that they must move, unless they are the sender."""
+        self._effects.turns.append(range(len(self._record.seats))[seat])
 
     def set_timer(self, timer: str, after_ms: int) -> None:
         """Starts or restarts a timer. It runs from this change's commit, and stands still in an outage."""
@@ -122,20 +107,30 @@ class Context(Table):
 
     def emit(self, kind: str, /, *, only_to: int | None = None, **fields: Any) -> None:
         """Adds an event to this change's frame, for everyone or for one seat."""
-        self._events.append(Event({**fields, "type": kind}, only_to))
+        self._effects.events.append(Event({**fields, "type": kind}, only_to))
 
-    def finish(self, places: Sequence[int]) -> None:
+    def finish(
+        self, places: Sequence[int], *, reason: str | None = None, rated: bool = True, factions: Sequence[str] = ()
+    ) -> None:
         """Ends the match with a place for each seat: 1 is the best, and equal places are a tie."""
         seats = len(self._record.seats)
         if len(places) != seats or not all(type(place) is int and 1 <= place <= seats for place in places):
             raise ValueError(f"finish() takes one place from 1 to {seats} for each seat")
-        self._record.places = list(places)
-        self._record.ended = True
+        if len(factions) not in (0, seats):
+            raise ValueError("finish() takes a faction for each seat, or none")
+        self._end(list(places), Ending(reason and str(reason), bool(rated), tuple(map(str, factions))))
 
-    def abort(self) -> None:
+    def abort(self, *, reason: str | None = None) -> None:
         """Ends the match with no result."""
-        self._record.places = None
-        self._record.ended = True
+        self._end(None, Ending(reason and str(reason)))
+
+    def delete(self) -> None:
+        """Ends the match with no result, and takes it from every list and route."""
+        self.abort()
+        self._record.deleted = True
+
+    def _end(self, places: list[int] | None, ending: Ending) -> None:
+        self._record.places, self._record.ended, self._effects.ending = places, True, ending
 
 
 def not_seated() -> Refused:

@@ -11,8 +11,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from turnkeep.game import lobby as standard_lobby
-from turnkeep.game.context import Context, Table
+from turnkeep.game.context import Context
 from turnkeep.game.params import Options, Params
+from turnkeep.game.table import Table
 
 S = TypeVar("S")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,12 @@ class Command:
     writes: tuple[str, ...]
     anyone: bool
     while_open: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    params: type[Params]
+    answer: Callable[[Any, Table, int, Any], View]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,18 +71,23 @@ class Game(Generic[S]):
         options: type[Options] = Options,
         rules: Mapping[str, Any] | None = None,
         lobby: bool = True,
+        settings: type[Params] = Params,
+        factions: Sequence[str] = (),
     ) -> None:
         self.name = _checked_name("game", name)
         self.version = version
         self.seats = seats
         self.options = options
         self.rules = rules or {}
+        self.settings = settings
+        self.factions = tuple(factions)
         self.has_standard_lobby = lobby
         self.state_type = state
         self.state_decoder = _decoder(state)
         self.player_fields = _player_fields(state)
         self.commands: dict[str, Command] = {}
         self.timers: dict[str, Callable[[S, Context], None]] = {}
+        self.queries: dict[str, Query] = {}
         self.exports: dict[str, Export] = {}
         self.on_setup: Callable[[Any, Context], S] = lambda _options, _ctx: state()
         self.on_update: Callable[[S, Context], None] | None = None
@@ -146,6 +158,16 @@ class Game(Generic[S]):
         """Declares `(state, table, seat)`: what one seat sees on top of the view."""
         self.on_private_view = _taking(show, "state", "table", "seat")
         return show
+
+    def query(self, name: str | None = None, *, params: type[Params] = Params) -> Callable[[F], F]:
+        """Declares `(state, table, seat, params) -> dict`: a seated player's question, which stores nothing."""
+
+        def declare(answer: F) -> F:
+            query = Query(params, _taking(answer, "state", "table", "seat", "params"))
+            self.queries[_checked_name("query", name or answer.__name__)] = query
+            return answer
+
+        return declare
 
     def export(self, name: str, *, media_type: str) -> Callable[[F], F]:
         """Declares `(state, transcript) -> str`, served to anyone at /v1/matches/{id}/NAME."""

@@ -1,5 +1,8 @@
 """Base classes for what clients send to a game."""
 
+import functools
+from dataclasses import dataclass
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from turnkeep.ids import ID_PATTERN
@@ -15,3 +18,23 @@ class Options(Params):
     """What a match is created with."""
 
     opponent: str | None = Field(None, pattern=ID_PATTERN, description="The one player who may take a seat.")
+
+
+@dataclass(frozen=True)
+class Unlogged:
+    """Marks a field, as `Annotated[str, Unlogged(stand_in)]`, whose value stays out of the log.
+
+    A replay gets the stand-in, so the rules must do nothing with the value but pass it to `keep_memo`.
+    """
+
+    stand_in: str
+
+
+@functools.cache
+def stand_ins(model: type[Params]) -> dict[str, str]:
+    return {
+        field.alias or name: mark.stand_in
+        for name, field in model.model_fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Unlogged)
+    }

@@ -14,7 +14,7 @@ class Timer(Struct, frozen=True, gc=False):
     since_ms: int
 
 
-class Record(Struct):
+class Record(Struct, omit_defaults=True):
     format: int
     game: str
     rules_version: int
@@ -27,12 +27,19 @@ class Record(Struct):
     timers: dict[str, Timer]
     ended: bool = False
     places: list[int] | None = None
+    open_until_ms: int | None = None
+    deleted: bool = False
+    # By player. They are the one thing that the log does not hold, and so no replay has them.
+    memos: dict[str, str] | None = None
 
     @property
     def status(self) -> Status:
         if self.ended:
             return "ended"
         return "open" if None in self.seats else "running"
+
+    def is_expired_at(self, at_ms: int) -> bool:
+        return self.status == "open" and self.open_until_ms is not None and self.open_until_ms < at_ms
 
     def draft(self, now_ms: int, timers: dict[str, Timer]) -> Self:
         """The record of the next change, for the rules to write in. This one stays, in case they refuse."""

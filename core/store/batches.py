@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -20,6 +20,9 @@ from turnkeep.store.scripts import Argument, Call
 MATCHES_PER_BATCH = 64
 MAIL_PER_MATCH = 8
 UNPARK = b"-"
+
+
+Fate = Literal["", "ended", "deleted"]
 
 
 class Rejected(Enum):
@@ -67,7 +70,7 @@ class Write(Struct):
 
     tip: str
     wake_ms: int | None = None
-    ended: bool = False
+    fate: Fate = ""
     record: bytes = b""
     state: bytes = b""
     log_items: Sequence[bytes] = ()
@@ -99,7 +102,7 @@ class Batch:
             write.tip,
             write.record,
             write.state,
-            b"1" if write.ended else b"0",
+            write.fate,
             len(write.log_items),
             len(write.bulletins),
             write.parked,

@@ -22,8 +22,21 @@ PREFIX:{pN-x}:answers:GATEWAY      channel acks and refusals
 PREFIX:{player:ID}:profile         hash    format, name, password hash
 PREFIX:{player:ID}:matches         zset    match -> when the player sat down
 PREFIX:{player:ID}:open            zset    open match that they created -> when its place lapses
+PREFIX:{player:ID}:keys            zset    session key -> when it expires
+PREFIX:{player:ID}:key:ID          hash    a session key's lock, with its expiry
 PREFIX:{board:GAME}:newest         zset    open match -> when it was created
-PREFIX:{player:ID or board:GAME}:cursors   hash    partition -> the last fact applied
+PREFIX:{board:GAME}:expiry         zset    open match -> when it expires
+PREFIX:{player or board}:notices   zset    "NUMBER notice" -> its number; also a channel
+PREFIX:{player or board}:cursors   hash    partition -> the last fact applied; the last notice's number
+
+PREFIX:{ladder:NAME}:log           list    rated results, in the order in which they counted
+PREFIX:{ladder:NAME}:counted       set     the matches that have been dealt with
+PREFIX:{ladder:NAME}:ratings       zset    player -> negated rating
+PREFIX:{ladder:NAME}:standings     hash    player -> standing
+PREFIX:{ladder:NAME}:factions      hash    faction -> standing
+PREFIX:{ladder:NAME}:history:ID    list    a player's ratings, newest first
+PREFIX:{ladder:NAME}:met:DAY:IDS   string  rated results between these players on a day, with an expiry
+
 PREFIX:name:DIGEST                 string  the player who signs in with a name
 PREFIX:token:DIGEST                string  a token's holder, with an expiry
 """
@@ -74,6 +87,9 @@ class Keys:
 
     def board(self, game: str) -> Slot:
         return Slot(self.prefix, f"board:{game}")
+
+    def ladder(self, name: str) -> Slot:
+        return Slot(self.prefix, f"ladder:{name}")
 
     def name(self, digest: str) -> str:
         return f"{self.prefix}:name:{digest}"

@@ -1,6 +1,7 @@
 """The way into a match: submit.lua."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,6 +14,8 @@ from turnkeep.store.link import Link
 from turnkeep.store.messages import Mail, encode_mail
 from turnkeep.store.scripts import Argument, Call
 
+Role = Literal["gateway", "worker"]
+
 
 class Parcel(Struct):
     match_id: str
@@ -20,9 +23,11 @@ class Parcel(Struct):
     params: bytes
 
 
-async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> list[tuple[Parcel, Refused]]:
+async def submit(
+    link: Link, parcels: Mapping[Partition, Sequence[Parcel]], role: Role = "gateway"
+) -> list[tuple[Parcel, Refused]]:
     """Queues the parcels in one round trip, and returns those that are not known to be queued."""
-    replies = await link.try_all([_call(partition, batch) for partition, batch in parcels.items()])
+    replies = await link.try_all([_call(partition, batch, role) for partition, batch in parcels.items()])
     failures: list[tuple[Parcel, Refused]] = []
     for batch, reply in zip(parcels.values(), replies, strict=True):
         if isinstance(reply, Unavailable):
@@ -35,17 +40,17 @@ async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> l
 
 async def announce_gateway(link: Link, partitions: Sequence[Partition]) -> int:
     """Tells each partition that a gateway is up. Returns the longest that any has been without a worker, in ms."""
-    replies = await link.call_all([_call(partition, ()) for partition in partitions])
+    replies = await link.call_all([_call(partition, (), "gateway") for partition in partitions])
     return max(int(reply[0]) for reply in replies)
 
 
-def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
+def _call(partition: Partition, parcels: Sequence[Parcel], role: Role) -> Call:
     arguments: list[Argument] = []
     for parcel in parcels:
         mail = parcel.mail
         creates = b"1" if mail.kind == "create" else b"0"
         arguments += parcel.match_id, mail.player, creates, encode_mail(mail), parcel.params
-    return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
+    return scripts.SUBMIT(partition.script_keys, role, limits.WAITING_PER_MATCH, *arguments)
 
 
 def _refusal(parcel: Parcel, result: bytes) -> Refused:

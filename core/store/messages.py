@@ -15,12 +15,13 @@ from turnkeep.refusals import Refused
 class Mail(msgspec.Struct):
     """A command as it waits in a mailbox. Its params lie beside it, and only the game reads them."""
 
-    kind: Literal["create", "command"]
+    kind: Literal["create", "command", "clear"]
     name: str
     player: str
     player_name: str
     command_id: str | None = None
     if_seq: int | None = None
+    key: Literal["unbound", "bound"] | None = None
     gateway: str = ""
     ticket: int = 0
     format: int = FORMAT

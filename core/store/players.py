@@ -14,6 +14,8 @@ from turnkeep.store import scripts
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
 
+KEY_PREFIX = "tks_"
+_TOKEN_PREFIX = "tk_"
 _TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
 
 
@@ -21,9 +23,17 @@ _TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
 class Player:
     id: str
     name: str
+    # The session key that acts for the player, if it is not the player's own token.
+    key: str | None = None
 
 
-def digest(text: str) -> str:
+def token_digest(token: str) -> str:
+    """A session key's digest says what it is, so that its expiry is never pushed back."""
+    token = token.strip()
+    return (KEY_PREFIX if token.startswith(KEY_PREFIX) else "") + _digest(token)
+
+
+def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
@@ -63,21 +73,24 @@ class Players:
         return {each: name.decode() for each, name in zip(player_ids, names, strict=True) if name is not None}
 
     async def mint_token(self, player: Player) -> str:
-        token = secrets.token_urlsafe(32)
+        token = _TOKEN_PREFIX + secrets.token_urlsafe(32)
         holder = versioned({"id": player.id, "name": player.name})
-        await self._link.call(("SET", self._keys.token(digest(token)), holder, "PX", _TOKEN_IDLE_MS))
+        await self._link.call(("SET", self._keys.token(token_digest(token)), holder, "PX", _TOKEN_IDLE_MS))
         return token
 
     async def holders(self, token_digests: Sequence[str]) -> list[Player | None]:
-        calls = [scripts.USE_TOKEN((self._keys.token(each),), _TOKEN_IDLE_MS) for each in token_digests]
+        calls = [
+            scripts.USE_TOKEN((self._keys.token(each),), 0 if each.startswith(KEY_PREFIX) else _TOKEN_IDLE_MS)
+            for each in token_digests
+        ]
         return [stored and Player(**read_versioned(stored)) for stored in await self._link.call_all(calls)]
 
-    async def revoke(self, token_digest: str) -> None:
+    async def revoke(self, digest: str) -> None:
         channel = signed_out_channel(self._keys)
-        await self._link.call_all([("DEL", self._keys.token(token_digest)), ("SPUBLISH", channel, token_digest)])
+        await self._link.call_all([("DEL", self._keys.token(digest)), ("SPUBLISH", channel, digest)])
 
     def _profile(self, player_id: str) -> str:
         return self._keys.player(player_id).key("profile")
 
     def _name_key(self, name: str) -> str:
-        return self._keys.name(digest(sign_in_form(name)))
+        return self._keys.name(_digest(sign_in_form(name)))

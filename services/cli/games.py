@@ -8,14 +8,17 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from turnkeep.engine.catalog import Catalog
 from turnkeep.game import Game
+from turnkeep.refusals import describe_faults
 from turnkeep_services.cli.failure import Failure
 
 ENTRY_POINTS = "turnkeep.games"
 
 
-def load_catalog(files: Sequence[Path], disabled: Collection[str]) -> Catalog:
+def load_catalog(files: Sequence[Path], disabled: Collection[str], settings: Sequence[str] = ()) -> Catalog:
     installed = entry_points(group=ENTRY_POINTS)
     if unknown := set(disabled) - installed.names:
         raise Failure(
@@ -24,7 +27,24 @@ def load_catalog(files: Sequence[Path], disabled: Collection[str]) -> Catalog:
     games = [entry.load() for entry in installed if entry.name not in disabled]
     for number, path in enumerate(dict.fromkeys(path.resolve() for path in files)):
         games += _games_in(path, f"turnkeep_game_{number}")
-    return Catalog(games)
+    catalog = Catalog(games)
+    for setting in settings:
+        _set(catalog, setting)
+    return catalog
+
+
+def _set(catalog: Catalog, setting: str) -> None:
+    path, _, value = setting.partition("=")
+    game, _, name = path.strip().partition(".")
+    known = sorted({f"{each.name}.{field}" for each in catalog for field in each.settings.model_fields})
+    if path.strip() not in known:
+        raise Failure(f"--set: there is no setting {path!r}. These exist: {', '.join(known) or 'none'}.")
+    catalog.settings.setdefault(game, {})[name] = value.strip()
+    try:
+        for each in catalog:
+            catalog.settings_of(each)
+    except ValidationError as error:
+        raise Failure(f"--set: {game}.{describe_faults(error)}.") from None
 
 
 def _games_in(path: Path, module_name: str) -> list[Game[Any]]:

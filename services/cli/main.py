@@ -7,8 +7,11 @@ from typing import Annotated
 
 import typer
 
+from turnkeep.store.cluster import Cluster
 from turnkeep_services import logs
 from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.arena.balance import balance
+from turnkeep_services.cli.arena.bot import bot
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.load.command import load
@@ -42,20 +45,26 @@ def up(
     partitions: options.Partitions = None,
     rate_limits: options.RateLimits = "on",
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
+    settings: options.GameSettings = None,
+    rated_per_day: options.RatedPerDay = None,
 ) -> None:
     """Run everything on this machine."""
     from turnkeep_services.cli.up import serve_all, storage
+    from turnkeep_services.gateway.gateway import Gateway
+    from turnkeep_services.workers.worker import Worker
 
     logs.configure(logging.WARNING)
     has_limits = is_on("--rate-limits", rate_limits)
+
+    async def serve(cluster: Cluster) -> None:
+        front = Gateway(cluster, catalog, rate_limits=has_limits)
+        await serve_all(front, Worker(cluster, catalog, cached_matches, rated_per_day), kept, listener, url)
+
     with explained():
-        catalog = load_catalog(game or [], disable_game or [])
+        catalog = load_catalog(game or [], disable_game or [], settings or [])
         listener, url = serving.listen(host, port)
         with listener, storage(redis, data_dir.expanduser()) as kept:
-            cluster = serving.cluster_at(kept.redis, prefix, partitions)
-            serving.run(
-                serve_all(cluster, catalog, kept, listener, url, rate_limits=has_limits, cached_matches=cached_matches)
-            )
+            serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions)))
 
 
 @app.command()
@@ -97,6 +106,8 @@ def worker(
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
+    settings: options.GameSettings = None,
+    rated_per_day: options.RatedPerDay = None,
 ) -> None:
     """Run one worker. Workers share the partitions among themselves."""
     from turnkeep_services.workers.worker import Worker
@@ -104,14 +115,19 @@ def worker(
     logs.configure()
 
     async def work() -> None:
-        runtime = Worker(cluster, catalog, cached_matches)
+        runtime = Worker(cluster, catalog, cached_matches, rated_per_day)
         serving.on_stop_signal(runtime.stop)
         await runtime.run()
 
     with explained():
-        catalog = load_catalog(game or [], disable_game or [])
+        catalog = load_catalog(game or [], disable_game or [], settings or [])
         cluster = serving.cluster_at(redis, prefix, partitions)
         serving.run(work())
 
 
 app.command()(load)
+
+arena = typer.Typer(no_args_is_help=True, help="Tools for the card arena.")
+arena.command()(bot)
+arena.command()(balance)
+app.add_typer(arena, name="arena")

@@ -41,3 +41,9 @@ DisabledGames = Annotated[
 ]
 RateLimits = Annotated[str, flag("--rate-limits", "off lifts rates and quotas, for load tests.", metavar="on|off")]
 CachedMatches = Annotated[int, flag("--cached-matches", "How many matches a worker keeps in memory.", min=0)]
+GameSettings = Annotated[
+    list[str] | None, flag("--set", "A game's setting for new matches. Repeatable.", metavar="GAME.NAME=VALUE")
+]
+RatedPerDay = Annotated[
+    int | None, flag("--rated-per-day", "The most rated results a day between the same players.", min=1)
+]

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnkeep.engine.catalog import Catalog
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Endpoint, Unavailable
 from turnkeep.store.link import Link
@@ -43,22 +42,11 @@ def storage(redis_url: str | None, data_dir: Path) -> Iterator[Storage]:
         yield Storage(Endpoint.in_memory(), _NOTHING_IS_KEPT)
 
 
-async def serve_all(
-    cluster: Cluster,
-    catalog: Catalog,
-    kept: Storage,
-    listener: socket.socket,
-    url: str,
-    *,
-    rate_limits: bool,
-    cached_matches: int,
-) -> None:
-    await _reach(cluster)
-    gateway = Gateway(cluster, catalog, rate_limits=rate_limits)
+async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, listener: socket.socket, url: str) -> None:
+    await _reach(gateway.cluster)
     server = Server(gateway, listener)
-    worker = Worker(cluster, catalog, cached_matches)
     on_stop_signal(server.stop)
-    banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(catalog.names)}\n{kept.notice}"
+    banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
     async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:
         tasks.create_task(worker.run())
         # The worker outlasts the gateway, so that commands under way are still answered.

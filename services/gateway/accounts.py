@@ -9,7 +9,7 @@ from typing import TypeVar
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from turnkeep.refusals import Refused
+from turnkeep.refusals import Refused, invalid_token
 from turnkeep.store.players import Player, Players
 
 T = TypeVar("T")
@@ -57,10 +57,6 @@ class Accounts:
             return await asyncio.get_running_loop().run_in_executor(self._hashing_thread, work, *arguments)
         finally:
             self._waiting_hashes -= 1
-
-
-def invalid_token() -> Refused:
-    return Refused("invalid_token", "This token is unknown, expired or signed out.")
 
 
 def _plain(password: str) -> str:

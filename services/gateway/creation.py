@@ -13,18 +13,18 @@ from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.lists import Lists
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player, Players
-from turnkeep_services.gateway.dispatcher import Dispatcher
+from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.reader import Reader, Reading
 
 
 class Creation:
     def __init__(
-        self, catalog: Catalog, players: Players, lists: Lists, dispatcher: Dispatcher, reader: Reader, *, quotas: bool
+        self, catalog: Catalog, players: Players, lists: Lists, envoy: Envoy, reader: Reader, *, quotas: bool
     ) -> None:
         self._catalog = catalog
         self._players = players
         self._lists = lists
-        self._dispatcher = dispatcher
+        self._envoy = envoy
         self._reader = reader
         self._has_quotas = quotas
 
@@ -37,12 +37,12 @@ class Creation:
         match_id = new_id() if key is None else derived_id(player.id, key)
         await self._reserve(player, match_id)
         try:
-            await self._dispatcher.ask(match_id, Mail("create", game.name, player.id, player.name, key), text)
+            await self._envoy.ask(player, match_id, Mail("create", game.name, player.id, player.name, key), text)
         except Refused as refusal:
             if refusal.code != "unavailable":
                 await self._release(player, match_id)
             raise
-        reading = await self._reader.read(match_id)
+        reading = await self._reader.read_after_command(match_id)
         if reading.record.status != "open":
             await self._release(player, match_id)
         return reading

@@ -24,9 +24,6 @@ _RETRY_S = 0.5
 
 
 class Watcher(Protocol):
-    @property
-    def viewer(self) -> str: ...
-
     def send(self, message: bytes) -> None: ...
 
     def send_frame(self, match_id: str, seq: int, frame: bytes) -> None: ...
@@ -37,6 +34,8 @@ class Watcher(Protocol):
 @dataclass(slots=True, eq=False)
 class _Watch:
     watcher: Watcher
+    # The player whose frames it gets, or "" for the public's.
+    viewer: str
     seq: int
     tip: str | None
     is_in_step: bool = False
@@ -62,13 +61,13 @@ class Feeds:
     def __len__(self) -> int:
         return len(self._feeds)
 
-    def watch(self, watcher: Watcher, match_id: str, after: int = 0, tip: str | None = None) -> None:
+    def watch(self, watcher: Watcher, match_id: str, viewer: str, after: int = 0, tip: str | None = None) -> None:
         feed = self._feeds.get(match_id)
         if feed is None:
             channel = self._cluster.partition_of(match_id).key(f"feed:{match_id}")
             feed = self._feeds[match_id] = _Feed(match_id, channel)
             self._subscriber.subscribe(channel, partial(self._on_published, feed))
-        watch = feed.watches[watcher] = _Watch(watcher, after, tip)
+        watch = feed.watches[watcher] = _Watch(watcher, viewer, after, tip)
         self._put_behind(feed, watch)
 
     def unwatch(self, watcher: Watcher, match_id: str) -> None:
@@ -82,7 +81,7 @@ class Feeds:
         for feed in self._feeds.values():
             for watcher, watch in feed.watches.items():
                 # A new object, so that a catch-up which read before the doubt does not put it in step.
-                feed.watches[watcher] = _Watch(watcher, watch.seq, watch.tip, has_begun=watch.has_begun)
+                feed.watches[watcher] = _Watch(watcher, watch.viewer, watch.seq, watch.tip, has_begun=watch.has_begun)
                 self._put_behind(feed, feed.watches[watcher])
 
     def _on_published(self, feed: _Feed, message: bytes) -> None:
@@ -94,7 +93,7 @@ class Feeds:
                 self._pass_on(feed, watch, bulletin)
 
     def _pass_on(self, feed: _Feed, watch: _Watch, bulletin: Bulletin) -> None:
-        viewer = watch.watcher.viewer
+        viewer = watch.viewer
         if bulletin.previous_tip == watch.tip and bulletin.newcomer != viewer:
             watch.seq, watch.tip = bulletin.seq, bulletin.tip
             watch.watcher.send_frame(feed.match_id, bulletin.seq, bulletin.private.get(viewer, bulletin.public))
@@ -132,7 +131,7 @@ class Feeds:
                 continue
             watch.is_in_step = watch.has_begun = True
             if reading and bulletins is None:
-                audience = watch.watcher.viewer if watch.watcher.viewer in reading.views.private else ""
+                audience = watch.viewer if watch.viewer in reading.views.private else ""
                 if audience not in snapshots:
                     heading = {"op": "snapshot", "match": feed.match_id, "tip": tip}
                     snapshots[audience] = orjson.dumps(heading | reading.seen_by(audience))
@@ -161,5 +160,5 @@ def _missed(watch: _Watch, stored: StoredMatch, bulletins: list[Bulletin]) -> li
     for index, bulletin in enumerate(bulletins):
         if (bulletin.seq - 1, bulletin.previous_tip) == (watch.seq, watch.tip):
             missed = bulletins[index:]
-            return None if any(each.newcomer == watch.watcher.viewer for each in missed) else missed
+            return None if any(each.newcomer == watch.viewer for each in missed) else missed
     return [] if watch.tip == stored.tip and watch.seq == stored.seq else None

@@ -10,14 +10,18 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.store import mailboxes
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
+from turnkeep.store.ladders import LadderStore
 from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
 from turnkeep.store.players import Players, signed_out_channel
+from turnkeep.store.session_keys import SessionKeys
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.gateway.accounts import Accounts
 from turnkeep_services.gateway.creation import Creation
 from turnkeep_services.gateway.dispatcher import Dispatcher
+from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.feeds import Feeds
+from turnkeep_services.gateway.inboxes import Inboxes
 from turnkeep_services.gateway.rates import RateLimit
 from turnkeep_services.gateway.reader import Reader
 from turnkeep_services.gateway.roster import Roster
@@ -38,6 +42,7 @@ class Gateway:
         name = f"turnkeep-gateway-{self.id}"
         self._links = [Link(cluster.endpoint, f"{name}-{use}") for use in ("submit", "read")]
         self._submit_link, read_link = self._links
+        self.read_link = read_link
         self._subscriber = Subscriber(cluster.endpoint, f"{name}-feeds", self._on_gap)
         self._beat_now = asyncio.Event()
         self._has_beaten = asyncio.Event()
@@ -47,7 +52,10 @@ class Gateway:
         self.reader = Reader(read_link, cluster, catalog, self.players)
         self.feeds = Feeds(cluster, self._subscriber, self.reader)
         self.dispatcher = Dispatcher(self._submit_link, cluster, self._subscriber, self.id)
-        self.creation = Creation(catalog, self.players, self.lists, self.dispatcher, self.reader, quotas=rate_limits)
+        self.inboxes = Inboxes(read_link, self._subscriber)
+        self.session_keys = SessionKeys(read_link, cluster.keys)
+        self.envoy = Envoy(self.dispatcher, self.session_keys)
+        self.creation = Creation(catalog, self.players, self.lists, self.envoy, self.reader, quotas=rate_limits)
         self.roster = Roster(self.players)
         self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
         self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)
@@ -64,6 +72,9 @@ class Gateway:
         finally:
             for link in self._links:
                 await link.close()
+
+    def ladder(self, name: str) -> LadderStore:
+        return LadderStore(self.read_link, self.cluster.keys, name)
 
     async def has_workers(self) -> bool:
         """Whether every partition is served. Raises Unavailable if Redis is not."""
@@ -98,6 +109,7 @@ class Gateway:
     def _on_gap(self) -> None:
         if self._subscriber.is_listening:
             self.feeds.doubt_everything()
+            self.inboxes.ring_all()
             self.roster.is_in_doubt = True
             self._beat_now.set()
         else:

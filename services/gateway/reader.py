@@ -8,10 +8,12 @@ from typing import Any, Literal
 from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.formats import decode_entry, decode_origin, decode_record
-from turnkeep.engine.machine import Moment, advance, begin
+from turnkeep.engine.machine import Moment, advance, begin, parse
 from turnkeep.engine.states import decode_state
-from turnkeep.engine.views import Views, document, render
+from turnkeep.engine.views import Views, document, plain, render
 from turnkeep.game import Game, Table, Transcript
+from turnkeep.game.context import not_seated
+from turnkeep.game.effects import Effects
 from turnkeep.game.record import Record
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, quoted, unknown_match
@@ -46,27 +48,43 @@ class Reader:
         self._replaying = asyncio.Semaphore(_REPLAYS_AT_ONCE)
 
     async def stored(self, match_id: str, items: Literal["frames"] | None = None) -> StoredMatch:
+        """Also one that was deleted lately."""
         if is_id(match_id) and (found := (await read_matches(self._link, self._cluster, [match_id], items))[0]):
             return found
         raise unknown_match(match_id)
 
     async def read(self, match_id: str, stored: StoredMatch | None = None) -> Reading:
-        return await self._reading(match_id, *self._open(stored or await self.stored(match_id)))
+        return await self._reading(match_id, *self._open(match_id, stored or await self.stored(match_id)))
+
+    async def read_after_command(self, match_id: str) -> Reading:
+        """A command that deletes its match still gets it as an answer."""
+        return await self._reading(match_id, *self._open(match_id, await self.stored(match_id), even_if_deleted=True))
+
+    async def query(self, match_id: str, name: str, viewer: str | None, params: bytes) -> dict[str, Any]:
+        game, moment = self._open(match_id, await self.stored(match_id))
+        query = game.queries.get(name)
+        if query is None:
+            raise Refused("unknown_query", f"{game.name} has no query {quoted(name)}.")
+        if viewer is None or viewer not in moment.record.seats:
+            raise not_seated()
+        table, seat = Table(moment.record, self._cluster.now_ms()), moment.record.seats.index(viewer)
+        return plain(query.answer(moment.state, table, seat, parse(query.params, params, "invalid_params")))
 
     async def read_at(self, match_id: str, seq: int, pay: Callable[[int], None]) -> Reading:
         """A replay is worth many requests, so `pay` is asked for that many first."""
-        game, moment = self._open(await self.stored(match_id))
+        game, moment = self._open(match_id, await self.stored(match_id))
         if not 1 <= seq <= moment.record.seq:
             raise Refused("unknown_seq", f"This match has had seq 1 to {moment.record.seq}, not {seq}.")
         if seq < moment.record.seq:
             pay(seq // limits.REPLAYED_PER_REQUEST)
             async with self._replaying:
                 log = read_log(self._link, self._cluster, match_id, 0, seq)
-                moment = begin(game, decode_origin(await anext(log)), decode_entry(await anext(log)))
+                moment = begin(game, decode_origin(await anext(log)), decode_entry(await anext(log)), Effects())
                 async for item in log:
-                    moment = advance(game, moment, decode_entry(item), [])
+                    moment = advance(game, moment, decode_entry(item), Effects())
                     if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
                         await asyncio.sleep(0)
+            return Reading(match_id, moment.record, render(game, moment), await self._names([moment.record]))
         return await self._reading(match_id, game, moment)
 
     async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:
@@ -75,15 +93,18 @@ class Reader:
         for match_id, stored in zip(match_ids, await read_matches(self._link, self._cluster, match_ids), strict=True):
             try:
                 if stored is not None:
-                    opened[match_id] = self._open(stored)
+                    opened[match_id] = self._open(match_id, stored)
             except Refused:
                 continue
+        now_ms = self._cluster.now_ms()
         names = await self._names(moment.record for _, moment in opened.values())
-        return [Reading(each, moment.record, render(game, moment), names) for each, (game, moment) in opened.items()]
+        return [
+            Reading(each, moment.record, render(game, moment, now_ms), names) for each, (game, moment) in opened.items()
+        ]
 
     async def export(self, match_id: str, name: str) -> tuple[str, str]:
         """The text and its media type."""
-        game, moment = self._open(await self.stored(match_id))
+        game, moment = self._open(match_id, await self.stored(match_id))
         export = game.exports.get(name)
         if export is None:
             raise Refused("not_found", f"A match of {game.name} has no export {quoted(name)}.")
@@ -91,13 +112,16 @@ class Reader:
         transcript = Transcript(match_id, Table(moment.record), [each and names[each] for each in moment.record.seats])
         return export.write(moment.state, transcript), export.media_type
 
-    def _open(self, stored: StoredMatch) -> tuple[Game[Any], Moment]:
+    def _open(self, match_id: str, stored: StoredMatch, *, even_if_deleted: bool = False) -> tuple[Game[Any], Moment]:
         record = decode_record(stored.record)
+        if record.deleted and not even_if_deleted:
+            raise unknown_match(match_id)
         game = self._catalog.version(record.game, record.rules_version)
         return game, Moment(record, decode_state(game, stored.state))
 
     async def _reading(self, match_id: str, game: Game[Any], moment: Moment) -> Reading:
-        return Reading(match_id, moment.record, render(game, moment), await self._names([moment.record]))
+        views = render(game, moment, self._cluster.now_ms())
+        return Reading(match_id, moment.record, views, await self._names([moment.record]))
 
     async def _names(self, records: Iterable[Record]) -> dict[str, str]:
         seated = list({player for record in records for player in record.seats if player is not None})

@@ -13,7 +13,7 @@ from turnkeep_services.gateway import problems
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
-from turnkeep_services.gateway.routes import games, health, matches, players
+from turnkeep_services.gateway.routes import games, health, ladders, matches, notices, players, session_keys
 from turnkeep_services.gateway.socket import Upgrade
 
 _SHUTDOWN_S = 3
@@ -41,7 +41,8 @@ def build_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway = gateway
     exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
-    for router in (matches.router, exports, players.router, games.router, health.router):
+    modules = (matches, players, games, ladders, notices, session_keys, health)
+    for router in (*(module.router for module in modules), exports):
         app.include_router(router)
     app.add_middleware(Intake)
     problems.install(app)

@@ -10,13 +10,14 @@ import orjson
 from turnkeep import limits
 from turnkeep.ids import is_id
 from turnkeep.jsontext import canonical, check_depth, parse_unbounded
-from turnkeep.refusals import Refused, unknown_match
+from turnkeep.refusals import Refused, invalid_token, key_not_allowed, unknown_match
 from turnkeep.store.messages import Mail, Outcome
-from turnkeep.store.players import Player, digest
-from turnkeep_services.gateway.accounts import invalid_token
+from turnkeep.store.notices import inbox_of
+from turnkeep.store.players import Player, token_digest
 from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.key_holder import KeyHolder
 from turnkeep_services.gateway.problems import as_refusal
-from turnkeep_services.gateway.socket_messages import Auth, Command, Ping, Watch, read_message
+from turnkeep_services.gateway.socket_messages import Auth, Command, Follow, Ping, Watch, read_message
 
 _ECHOED_CHARS = 256
 
@@ -46,7 +47,9 @@ class Session:
         self._checking_token: asyncio.Task[None] | None = None
         self._held: list[bytes] = []
         self._held_bytes = 0
+        self._key: KeyHolder | None = None
         self._watched: set[str] = set()
+        self._followed: set[str] = set()
         self._unanswered = 0
         self._unsent: list[bytes] = []
         self._last_frame: tuple[str, int, int] | None = None
@@ -72,7 +75,9 @@ class Session:
             elif isinstance(message, Watch):
                 self._watch(message)
             elif isinstance(message, Auth):
-                self._authenticate(digest(message.token.strip()))
+                self._authenticate(token_digest(message.token))
+            elif isinstance(message, Follow):
+                self._follow(message)
             elif isinstance(message, Ping):
                 self.send(orjson.dumps({"op": "pong", "now_ms": self._gateway.cluster.now_ms()}))
             else:
@@ -81,7 +86,7 @@ class Session:
             if fields.get("op") == "auth" and refusal.code == "rate_limited":
                 self.close_with(refusal, CloseCode.TRY_LATER)
             else:
-                self._refuse(refusal, fields.get("id"), fields.get("match"))
+                self._refuse(refusal, fields.get("id"), fields.get("match"), fields)
 
     def send(self, message: bytes) -> None:
         if not self._unsent:
@@ -116,6 +121,10 @@ class Session:
         self._is_open = False
         for match_id in list(self._watched):
             self._unwatch(match_id)
+        for inbox in self._followed:
+            self._gateway.inboxes.unfollow(self, inbox)
+        if self._key:
+            self._key.let_go()
         self._gateway.roster.members.remove(self)
         if self._token_digest:
             self._gateway.roster.unbind(self, self._token_digest)
@@ -130,7 +139,8 @@ class Session:
             raise Refused("rate_limited", f"A socket may have {limits.UNANSWERED_PER_SOCKET} commands under way.")
         mail = Mail("command", command.name, player.id, player.name, command.id, command.if_seq)
         on_outcome = partial(self._answer, command.id, command.match)
-        self._gateway.dispatcher.send(command.match, mail, canonical(command.params or {}), on_outcome)
+        send = self._key.send if self._key else self._gateway.dispatcher.send
+        send(command.match, mail, canonical(command.params or {}), on_outcome)
         self._unanswered += 1
 
     def _answer(self, command_id: str, match_id: str, outcome: Outcome) -> None:
@@ -148,7 +158,7 @@ class Session:
             raise unknown_match(watch.match)
         if watch.match not in self._watched and len(self._watched) >= limits.WATCHES_PER_SOCKET:
             raise Refused("too_many_watches", f"A socket may watch {limits.WATCHES_PER_SOCKET} matches at once.")
-        self._gateway.feeds.watch(self, watch.match, watch.after or 0, watch.tip)
+        self._gateway.feeds.watch(self, watch.match, self._viewer_of(watch.match), watch.after or 0, watch.tip)
         self._watched.add(watch.match)
 
     def _unwatch(self, match_id: str) -> None:
@@ -156,20 +166,47 @@ class Session:
             self._watched.remove(match_id)
             self._gateway.feeds.unwatch(self, match_id)
 
-    def _authenticate(self, token_digest: str) -> None:
+    def _viewer_of(self, match_id: str) -> str:
+        return "" if self._key and self._key.match not in (None, match_id) else self.viewer
+
+    def _watch_anew(self, match_ids: set[str]) -> None:
+        for match_id in match_ids:
+            self._gateway.feeds.watch(self, match_id, self._viewer_of(match_id))
+
+    def _follow(self, follow: Follow) -> None:
+        keys = self._gateway.cluster.keys
+        if follow.board is not None:
+            inbox = inbox_of(keys.board(self._gateway.catalog.newest(follow.board).name))
+        elif self._player is None:
+            raise Refused("unauthenticated", "Send auth before you follow your notices.")
+        elif self._key:
+            raise key_not_allowed()
+        else:
+            inbox = inbox_of(keys.player(self.viewer))
+        if follow.op == "follow":
+            self._followed.add(inbox)
+            self._gateway.inboxes.follow(self, inbox, follow.board, follow.after)
+        elif inbox in self._followed:
+            self._followed.remove(inbox)
+            self._gateway.inboxes.unfollow(self, inbox)
+
+    def _authenticate(self, digest: str) -> None:
         if self._token_digest is None:
             # Bound before it is checked, so that a sign-out cannot slip in between.
-            self._token_digest = token_digest
-            self._gateway.roster.bind(self, token_digest)
-            self._checking_token = asyncio.create_task(self._check_token(token_digest))
-        elif self._token_digest == token_digest:
+            self._token_digest = digest
+            self._gateway.roster.bind(self, digest)
+            self._checking_token = asyncio.create_task(self._check_token(digest))
+        elif self._token_digest == digest:
             self._welcome()
         else:
             raise Refused("already_authenticated", "This socket has another token. Open a new one.")
 
-    async def _check_token(self, token_digest: str) -> None:
+    async def _check_token(self, digest: str) -> None:
         try:
-            self._player = await self._gateway.accounts.holder(token_digest)
+            player = self._player = await self._gateway.accounts.holder(digest)
+            if player.key:
+                self._key = KeyHolder(self._gateway, player, lambda own: self._watch_anew(self._watched - {own}))
+                await self._key.hold(on_expiry=self.sign_out)
         except Exception as error:
             # To stay open would serve what follows as a spectator's, unasked.
             refusal = as_refusal(error)
@@ -177,8 +214,7 @@ class Session:
             return
         self.viewer = self._player.id
         self._welcome()
-        for match_id in self._watched:
-            self._gateway.feeds.watch(self, match_id)
+        self._watch_anew(self._watched)
         held, self._held, self._checking_token = self._held, [], None
         for text in held:
             self.receive(text)
@@ -194,7 +230,9 @@ class Session:
     def _welcome(self) -> None:
         self.send(orjson.dumps({"op": "welcome", "player": self.viewer, "now_ms": self._gateway.cluster.now_ms()}))
 
-    def _refuse(self, refusal: Refused, command_id: object = None, match_id: object = None) -> None:
+    def _refuse(
+        self, refusal: Refused, command_id: object = None, match_id: object = None, sent: dict[str, Any] | None = None
+    ) -> None:
         message = {
             "op": "refused",
             "id": _echo(command_id),
@@ -203,6 +241,8 @@ class Session:
             "status": refusal.status,
             "detail": refusal.detail,
         }
+        if sent and sent.get("op") == "follow":
+            message["board"] = _echo(sent.get("board"))
         if refusal.retry_after_ms is not None:
             message["retry_after_ms"] = refusal.retry_after_ms
         self.send(orjson.dumps(message))

@@ -33,6 +33,12 @@ class Unwatch(_Message):
     match: ShortText
 
 
+class Follow(_Message):
+    op: Literal["follow", "unfollow"]
+    board: ShortText | None = None
+    after: Seq | None = None
+
+
 class Ping(_Message):
     op: Literal["ping"]
 
@@ -46,10 +52,10 @@ class Command(_Message):
     if_seq: Seq | None = None
 
 
-ClientMessage = Auth | Watch | Unwatch | Ping | Command
+ClientMessage = Auth | Watch | Unwatch | Follow | Ping | Command
 
 _MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(Annotated[ClientMessage, Field(discriminator="op")])
-_UNKNOWN_OP = "op: must be auth, watch, unwatch, ping or command"
+_UNKNOWN_OP = "op: must be auth, watch, unwatch, follow, unfollow, ping or command"
 
 
 def read_message(fields: dict[str, Any]) -> ClientMessage:

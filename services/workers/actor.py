@@ -16,6 +16,7 @@ import time
 
 from turnkeep.engine import formats
 from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.facts import facts_of
 from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin, UnknownFormat
 from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Supervisor
@@ -23,10 +24,10 @@ from turnkeep.engine.machine import Moment
 from turnkeep.engine.outages import Outage
 from turnkeep.engine.states import decode_state
 from turnkeep.refusals import Refused, unknown_match
-from turnkeep.store.batches import UNPARK, Batch, Delivery, Letter, Taken, Write
+from turnkeep.store.batches import UNPARK, Batch, Delivery, Fate, Letter, Taken, Write
 from turnkeep.store.matches import StoredMatch
 from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
-from turnkeep.store.outbox import facts_of
+from turnkeep.store.outbox import encode_fact
 from turnkeep_services.logs import log, whereabouts
 
 
@@ -40,6 +41,7 @@ class Actor:
         self._catalog = catalog
         self._supervisor = supervisor
         self._tip_stem = secrets.token_urlsafe(6)
+        self._origin = b""
         self._was_parked = False
         self._parked: Refused | None = None
 
@@ -72,7 +74,10 @@ class Actor:
             for letter in delivery.letters:
                 if letter.params:
                     mail = decode_mail(letter.mail)
-                    answers.append((mail, self._obey(mail, letter, taken)))
+                    if mail.kind != "clear":
+                        answers.append((mail, self._obey(mail, letter, taken)))
+                    elif self.match:
+                        self.match.clear(Entry("clear", "", letter.received_ms, taken.now_ms), taken.known.ledger)
                 elif self.match:
                     self.match.tick(int(letter.mail), letter.received_ms, taken.now_ms, taken.known.ledger)
                 if time.monotonic() > until_s:
@@ -103,7 +108,7 @@ class Actor:
         entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
         try:
             if self.match:
-                return self.match.command(entry, taken.known.ledger, mail.if_seq, mail.player_name)
+                return self.match.command(entry, taken.known.ledger, mail)
             return self._parked or self._create(mail, entry)
         except Refused as refusal:
             return refusal
@@ -115,8 +120,9 @@ class Actor:
             # The gateway has it, so a deployment is under way or a flag is missing.
             raise Refused("unavailable", f"The worker does not have the game {mail.name!r}.", retry_after_ms=1000)
         game = self._catalog.newest(mail.name)
-        origin = Origin(game.name, game.version, seed=secrets.token_urlsafe(16))
+        origin = Origin(game.name, game.version, secrets.token_urlsafe(16), self._catalog.settings_of(game))
         self.match = LiveMatch.create(self.id, game, origin, entry, self._supervisor)
+        self._origin = formats.encode_origin(origin)
         return self.match.record.seq
 
     def _write(self, now_ms: int) -> Write:
@@ -127,20 +133,20 @@ class Actor:
             return Write(self.tip)
         parked, self._was_parked = UNPARK if self._was_parked else b"", False
         record = match.record
+        fate: Fate = "deleted" if record.deleted else "ended" if record.ended else ""
         if not match.changes:
-            return Write(self.tip, match.wake_ms, record.ended, parked=parked)
+            return Write(self.tip, match.wake_ms, fate, parked=parked)
         log_items, bulletins = [], []
         facts: list[bytes] = []
         for change in match.changes:
             previous_tip, self.tip = self.tip, f"{self._tip_stem}{change.after.seq}"
             if change.before is None:
-                log_items.append(formats.encode_origin(Origin(record.game, record.rules_version, record.seed)))
+                log_items.append(self._origin)
             else:
                 bulletins.append(encode_bulletin(self.id, change, self.tip, previous_tip))
             log_items.append(formats.encode_entry(change.entry))
-            if change.is_milestone:
-                facts += facts_of(self.id, change)
+            facts += map(encode_fact, facts_of(self.id, change))
         stored_record = formats.encode_record(record)
         return Write(
-            self.tip, match.wake_ms, record.ended, stored_record, match.state_json, log_items, bulletins, facts, parked
+            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, parked
         )

@@ -1,13 +1,22 @@
-"""Carries the outbox's facts to the lists. It runs beside the rounds, so a slow list delays no move."""
+"""Carries the outbox's facts to where they belong. It runs beside the rounds, so it delays no move."""
 
 import asyncio
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from turnkeep.store import outbox
+from turnkeep import limits
+from turnkeep.engine.facts import Opened, Rated
+from turnkeep.ratings import Result
+from turnkeep.store import mailboxes, outbox
+from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
-from turnkeep.store.keys import Keys, Partition
+from turnkeep.store.keys import Partition
+from turnkeep.store.ladders import LadderStore
 from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
+from turnkeep.store.mailboxes import Parcel
+from turnkeep.store.messages import Mail
+from turnkeep.store.projections import project
 from turnkeep_services.logs import RedisTrouble
 from turnkeep_services.process import nap
 
@@ -16,27 +25,47 @@ _GATHER_S = 0.02
 
 
 class Relay:
-    def __init__(self, link: Link, keys: Keys, owned: Callable[[], Sequence[Partition]]) -> None:
+    def __init__(
+        self, link: Link, cluster: Cluster, owned: Callable[[], Sequence[Partition]], rated_per_day: int | None
+    ) -> None:
         self.alarm = asyncio.Event()
         self._link = link
-        self._lists = Lists(link, keys)
+        self._cluster = cluster
         self._owned = owned
+        self._rated_per_day = rated_per_day
 
     async def run(self) -> None:
         trouble = RedisTrouble("the outbox relay")
         while True:
             await nap(self.alarm, _LOOK_EVERY_S)
             try:
-                await self.drain()
+                await self._relay_some()
             except Unavailable as error:
                 trouble.failed(error)
             else:
                 trouble.worked()
             await asyncio.sleep(_GATHER_S)
 
-    async def drain(self) -> None:
-        partitions = self._owned()
-        while facts := await outbox.read_facts(self._link, partitions):
-            await self._lists.apply(facts)
-            await outbox.forget_facts(self._link, facts)
-            partitions = [each for each, read in facts.items() if len(read) == outbox.FACTS_PER_READ]
+    async def _relay_some(self) -> None:
+        outgoing = await outbox.read_facts(self._link, self._owned())
+        facts = [fact for entries in outgoing.values() for _, fact in entries]
+        await project(self._link, self._cluster.keys, outgoing)
+        results: defaultdict[str, list[Result]] = defaultdict(list)
+        for fact in facts:
+            if isinstance(fact, Rated):
+                results[fact.ladder].append(fact.result)
+        for ladder, each in results.items():
+            each.sort(key=lambda result: result.at_ms)
+            await LadderStore(self._link, self._cluster.keys, ladder).record(each, self._rated_per_day)
+        await outbox.forget_facts(self._link, outgoing)
+        for game, count in Counter(fact.game for fact in facts if isinstance(fact, Opened)).items():
+            await self._clear_expired(game, count * limits.CLEARED_PER_CHALLENGE)
+        if any(len(entries) == outbox.FACTS_PER_READ for entries in outgoing.values()):
+            self.alarm.set()
+
+    async def _clear_expired(self, game: str, most: int) -> None:
+        """Only asks. Each match checks again that it is open and expired, so this cannot race a join."""
+        parcels: defaultdict[Partition, list[Parcel]] = defaultdict(list)
+        for match_id in await Lists(self._link, self._cluster.keys).claim_expired(game, most):
+            parcels[self._cluster.partition_of(match_id)].append(Parcel(match_id, Mail("clear", "", "", ""), b"{}"))
+        await mailboxes.submit(self._link, parcels, "worker")

@@ -21,14 +21,14 @@ from turnkeep_services.workers.watchdog import Watchdog
 
 
 class Worker:
-    def __init__(self, cluster: Cluster, catalog: Catalog, cached_matches: int) -> None:
+    def __init__(self, cluster: Cluster, catalog: Catalog, cached_matches: int, rated_per_day: int | None) -> None:
         self.id = process_id()
         name = f"turnkeep-worker-{self.id}"
         self._links = [Link(cluster.endpoint, f"{name}-{use}") for use in ("rounds", "leases", "relay")]
         round_link, lease_link, relay_link = self._links
         self._watchdog = Watchdog()
         self._tenancy = Tenancy(lease_link, cluster, self.id, on_beat=self._look_everywhere)
-        self._relay = Relay(relay_link, cluster.keys, owned=lambda: list(self._tenancy.holdings))
+        self._relay = Relay(relay_link, cluster, lambda: list(self._tenancy.holdings), rated_per_day)
         cache = ActorCache(cached_matches)
         self._rounds = Rounds(round_link, cluster, catalog, self._watchdog, cache, self._relay.alarm.set)
         self._subscriber = Subscriber(cluster.endpoint, f"{name}-wakes", on_gap=self._look_everywhere)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.processes import ENVIRONMENT, TURNKEEP
 from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.pgn_file import read_scripts
 from turnkeep_services.cli.load.run import measure
 from turnkeep_services.cli.load.scripts import random_scripts
@@ -87,6 +88,14 @@ def test_load_plays_on_given_gateways_and_fails_when_games_do(cluster):
 
 async def test_a_wrong_final_position_is_reported(cluster):
     right, other = random_scripts(2, 6, seed=1)
-    report = await measure(cluster.urls, [right, dataclasses.replace(other, final_fen=right.final_fen)], None, 60)
+    report = await measure(
+        cluster.urls, [ChessTable(right), ChessTable(dataclasses.replace(other, final_fen=right.final_fen))], None, 60
+    )
     assert (report["ok"], report["games_checked"]) == (False, 1)
     assert report["faults"][0].startswith("random game 2: ")
+
+
+def test_load_plays_the_arena(cluster):
+    status, report = load("--url", cluster.urls[0], "--game", "arena", "--games", "8")
+    assert (status, report["games_checked"]) == (0, 8)
+    assert 8 * 2 <= report["moves"] <= 8 * 6

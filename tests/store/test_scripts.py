@@ -5,8 +5,8 @@ import secrets
 import pytest
 from redis.crc import key_slot
 
-from tests.support.processes import RedisServer, free_port, wait_for
 from turnkeep import limits
+from turnkeep.engine.facts import Closed, Opened
 from turnkeep.store import batches, leases, mailboxes, outbox
 from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Write
 from turnkeep.store.cluster import Cluster, Incompatible
@@ -18,16 +18,7 @@ from turnkeep.store.lists import Lists
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.matches import read_matches
 from turnkeep.store.messages import Mail
-from turnkeep.store.outbox import Fact
-
-
-@pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    settings = ("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
-    with RedisServer(tmp_path_factory.mktemp("node"), *settings) as server:
-        server.client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
-        wait_for(lambda: server.client.cluster("info")["cluster_state"] == "ok", "the slots")
-        yield server
+from turnkeep.store.projections import project
 
 
 class Store:
@@ -53,7 +44,7 @@ class Store:
     async def commit(self, *deliveries, wake_ms=None):
         batch = Batch(self.lease)
         for each in deliveries:
-            write = Write(each.tip + "x", wake_ms, False, b'["ann"]', b"state", [b"entry"], [b"frame"], [b"fact"])
+            write = Write(each.tip + "x", wake_ms, "", b'["ann"]', b"state", [b"entry"], [b"frame"], [b"fact"])
             batch.add(each, each.letters[-1], write)
         batch.answers["gateway"].append((1, 1))
         return (await batches.commit(self.link, [batch]))[0]
@@ -154,11 +145,11 @@ async def test_only_the_last_frames_are_kept(store):
 
 async def test_a_fact_that_is_relayed_again_cannot_undo_a_later_one(store):
     lists = Lists(store.link, store.cluster.keys)
-    opened, closed = (b"9-0", Fact("opened", "m", "g", "ann", 1)), (b"10-0", Fact("closed", "m", "g", "ann", 2))
-    await lists.apply({store.partition: [opened]})
+    opened, closed = (b"9-0", Opened("m", "g", "ann", 1, None)), (b"10-0", Closed("m", "g", "ann"))
+    await project(store.link, store.cluster.keys, {store.partition: [opened]})
     assert await lists.open_matches("g", 0, 9) == ["m"]
-    await lists.apply({store.partition: [opened, closed]})
-    await lists.apply({store.partition: [opened]})
+    await project(store.link, store.cluster.keys, {store.partition: [opened, closed]})
+    await project(store.link, store.cluster.keys, {store.partition: [opened]})
     assert await lists.open_matches("g", 0, 9) == []
     assert await outbox.read_facts(store.link, [store.partition]) == {}
 
@@ -166,7 +157,7 @@ async def test_a_fact_that_is_relayed_again_cannot_undo_a_later_one(store):
 async def test_a_confirmed_place_in_the_quota_is_not_given_back(store):
     lists = Lists(store.link, store.cluster.keys)
     assert [await lists.reserve_open("ann", match, 2) for match in "abac"] == [True, True, True, False]
-    await lists.apply({store.partition: [(b"1-0", Fact("opened", "a", "g", "ann", 1))]})
+    await project(store.link, store.cluster.keys, {store.partition: [(b"1-0", Opened("a", "g", "ann", 1, None))]})
     await lists.release_open("ann", "a")
     await lists.release_open("ann", "b")
     assert [await lists.reserve_open("ann", match, 2) for match in "cd"] == [True, False]

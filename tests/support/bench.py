@@ -3,8 +3,10 @@
 import json
 
 import jsonpatch
+from msgspec.structs import replace
 
 from turnkeep.engine import formats
+from turnkeep.engine.facts import facts_of
 from turnkeep.engine.formats import Entry, Origin
 from turnkeep.engine.live import LiveMatch
 from turnkeep.engine.machine import Moment, replay
@@ -14,6 +16,7 @@ from turnkeep.engine.views import PUBLIC, document, render
 from turnkeep.games.chess import game as chess_game
 from turnkeep.jsontext import canonical
 from turnkeep.refusals import Refused
+from turnkeep.store.messages import Mail
 
 ANN, BOB, CAT = "a" * 16, "b" * 16, "c" * 16
 NAMES = {ANN: "Ann", BOB: "Bob", CAT: "Cat"}
@@ -24,7 +27,7 @@ class Bench:
         self.game = game
         self.now_ms = 1_800_000_000_000
         self.commit_lag_ms = 0
-        self.outages, self.failures, self.frames = [], [], []
+        self.outages, self.failures, self.frames, self.facts = [], [], [], []
         origin = Origin(game.name, game.version, seed)
         self.log = [formats.encode_origin(origin)]
         entry = Entry("create", game.name, self.now_ms, self.now_ms, player=ANN, params=canonical(options or {}))
@@ -49,10 +52,12 @@ class Bench:
     def seen_by(self, audience):
         return document(self.match.id, self.record, render(self.game, self.match.moment).of(audience), NAMES)
 
-    def send(self, player, name, params=None, *, id=None, if_seq=None, received_ms=None):
+    def send(self, player, name, params=None, *, id=None, if_seq=None, received_ms=None, key=None):
         entry = Entry("command", name, received_ms or self.now_ms, self.now_ms, 0, player, id, canonical(params or {}))
         try:
-            return self.match.command(entry, Ledger(self.outages), if_seq, NAMES[player])
+            return self.match.command(
+                entry, Ledger(self.outages), Mail("command", name, player, NAMES[player], id, if_seq, key)
+            )
         finally:
             self._commit()
 
@@ -86,6 +91,7 @@ class Bench:
 
     def assert_replays(self):
         *_, last = replay(self.game, self.log)
+        last.record = replace(last.record, memos=self.record.memos)
         assert (formats.encode_record(last.record), encode_state(self.game, last.state)) == self._stored()
 
     def _stored(self):
@@ -96,6 +102,7 @@ class Bench:
             return
         for change in self.match.changes:
             self.log.append(formats.encode_entry(change.entry))
+            self.facts += facts_of(self.match.id, change)
             if change.before is not None:
                 self.frames.append({audience: json.loads(body) for audience, body in change.frame_bodies.items()})
                 self._follow(change)

@@ -58,7 +58,7 @@ def ready(state: Chess, ctx: Context) -> None:
 def start_when_ready(state: Chess, ctx: Context) -> None:
     if state.phase == "lobby" and all(player.ready for player in state.players):
         state.phase = "playing"
-        wait_for_players(state, ctx)
+        pass_turn(state, ctx, after_move=False)
 
 
 @game.command(params=MoveParams)

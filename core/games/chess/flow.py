@@ -52,6 +52,9 @@ def make_move(state: Chess, ctx: Context, params: ClaimParams) -> None:
 def pass_turn(state: Chess, ctx: Context, *, after_move: bool) -> None:
     if state.clock:
         state.clock.stop(ctx, after_move=after_move)
+    # Against a running clock both players are at the board, and a notice for each move would bury their others.
+    if state.clock is None or state.clock.days or not state.both_have_moved:
+        ctx.notify_turn(state.seat_of(state.position.turn))
     if not state.both_have_moved:
         wait_for_players(state, ctx)
         return
@@ -68,4 +71,6 @@ def end(state: Chess, ctx: Context, reason: Reason, winner: Color | None = None)
     if reason == "aborted":
         ctx.abort()
     else:
-        ctx.finish([1 if winner in (None, state.color_of(seat)) else 2 for seat in (0, 1)])
+        ctx.finish(
+            [1 if winner in (None, state.color_of(seat)) else 2 for seat in (0, 1)], reason=reason, rated=state.rated
+        )

@@ -3,7 +3,7 @@
 --
 -- ARGV     lease token, frames to keep, number of matches, number of facts; then
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
---              '1' if it has ended, number of log items, number of bulletins,
+--              'ended' | 'deleted' | '', number of log items, number of bulletins,
 --              since when it is parked or '-' if no longer or '', the items, the bulletins;
 --          the facts for the outbox; and pairs of a gateway and its answers
 -- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready}
@@ -11,6 +11,7 @@
 
 local FIXED_ARGS = 11
 local ENDED_KEEP_MS = 3600 * 1000
+local LOG_OUTLIVES_HEAD_MS = 1000
 local FRAMES_BETWEEN_TRIMS = 4
 
 local most_frames = tonumber(ARGV[2]) + FRAMES_BETWEEN_TRIMS
@@ -32,7 +33,7 @@ local ready, timers = partition.key('ready'), partition.key('timers')
 local deadlines, emptied = {}, {}
 
 for _, i in ipairs(starts) do
-  local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] == '1'
+  local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] ~= ''
   local first_item = i + FIXED_ARGS
   local first_bulletin = first_item + tonumber(ARGV[i + 8])
   local last_bulletin = first_bulletin + tonumber(ARGV[i + 9]) - 1
@@ -41,6 +42,11 @@ for _, i in ipairs(starts) do
     redis.call('HSET', partition.key('match:' .. match),
       'tip', tip, 'committed_ms', partition.now_text, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
     redis.call('RPUSH', partition.key('log:' .. match), unpack(ARGV, first_item, first_bulletin - 1))
+    if ARGV[i + 7] == 'deleted' then
+      -- It lingers so that a command which is sent again is still known.
+      redis.call('PEXPIRE', partition.key('match:' .. match), ENDED_KEEP_MS)
+      redis.call('PEXPIRE', partition.key('log:' .. match), ENDED_KEEP_MS + LOG_OUTLIVES_HEAD_MS)
+    end
   end
 
   if last_bulletin >= first_bulletin then

@@ -1,4 +1,4 @@
--- The prelude of every script that writes in a partition. keys.py describes each key.
+-- The prelude of every script that writes in a partition, after clock.lua. keys.py describes each key.
 --
 -- KEYS[1]  the partition's pulse
 -- KEYS[2]  a key that never exists. While the slot migrates, it makes both nodes refuse the script
@@ -11,8 +11,7 @@ local PULSE_EVERY_MS = 50
 local LEDGER_LENGTH = 1000
 
 local base = string.sub(KEYS[2], 1, -#'absent' - 1)
-local time = redis.call('TIME')
-partition.now = tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+partition.now = now
 -- Redis formats a number anew each time that it is passed to a command.
 partition.now_text = string.format('%.0f', partition.now)
 

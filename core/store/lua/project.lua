@@ -1,7 +1,8 @@
 -- Apply one partition's facts to one receiver's sorted sets, each fact once.
 --
 -- KEYS     the receiver's cursors, a key that never exists. The sets share their slot
--- ARGV     partition, then for each edit, in outbox order: fact id, set, score or '' to remove, member
+-- ARGV     partition, notices to keep, then
+--          for each edit, in outbox order: fact id, set, a score | 'remove' | 'notice', member
 -- Returns  nothing
 -- Retry    safe, also from a relay that has lost its lease: facts up to the cursor are passed over
 
@@ -22,10 +23,15 @@ end
 
 -- The write that memory could refuse comes first, so that it is all or nothing.
 redis.call('HSET', KEYS[1], ARGV[1], newest)
-for i = 2, #ARGV, 4 do
+for i = 3, #ARGV, 4 do
   if is_after(ARGV[i], cursor) then
-    if ARGV[i + 2] == '' then
+    if ARGV[i + 2] == 'remove' then
       redis.call('ZREM', ARGV[i + 1], ARGV[i + 3])
+    elseif ARGV[i + 2] == 'notice' then
+      local number = redis.call('HINCRBY', KEYS[1], 'notices', 1)
+      redis.call('ZADD', ARGV[i + 1], number, string.format('%.0f ', number) .. ARGV[i + 3])
+      redis.call('ZREMRANGEBYRANK', ARGV[i + 1], 0, -tonumber(ARGV[2]) - 1)
+      redis.call('SPUBLISH', ARGV[i + 1], '')
     else
       redis.call('ZADD', ARGV[i + 1], ARGV[i + 2], ARGV[i + 3])
     end

@@ -8,6 +8,5 @@ if redis.call('EXISTS', KEYS[1]) == 0 then
   redis.call('HSET', KEYS[1], 'format', ARGV[1], 'partitions', ARGV[2])
 end
 local settings = redis.call('HMGET', KEYS[1], 'format', 'partitions')
-local time = redis.call('TIME')
-settings[3] = tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+settings[3] = now
 return settings

@@ -1,7 +1,7 @@
 -- Read a token's holder, and push its expiry back. That is written once a day at most.
 --
 -- KEYS     the token
--- ARGV     lifetime in ms
+-- ARGV     lifetime in ms, or 0 to leave its expiry alone
 -- Returns  the stored holder, or nil
 
 local DAY_MS = 24 * 3600 * 1000

@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from turnkeep.client import Client
-from turnkeep_services.cli.load.driver import seated
-from turnkeep_services.cli.load.scripts import Script
+from turnkeep_services.cli.load.table import Table, seated
 from turnkeep_services.cli.local_cluster import LocalCluster
 
 _PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 
 
 async def measure(
-    urls: Sequence[str], scripts: Sequence[Script], own: LocalCluster | None, limit_s: float
+    urls: Sequence[str], tables: Sequence[Table], own: LocalCluster | None, limit_s: float
 ) -> dict[str, Any]:
-    async with seated(urls, scripts) as pairings, Client(urls) as referee:
+    async with seated(urls, tables), Client(urls) as referee:
         cpu_before = own.cpu_s() if own else {}
         started_s = time.perf_counter()
-        games = {asyncio.create_task(pairing.play()): pairing for pairing in pairings}
+        games = {asyncio.create_task(table.play()): table for table in tables}
         finished, unfinished = await asyncio.wait(games, timeout=limit_s)
         seconds = time.perf_counter() - started_s
         cpu_s = {role: spent - cpu_before[role] for role, spent in own.cpu_s().items()} if own else {}
@@ -28,14 +27,14 @@ async def measure(
             games[game].fault = f"not finished within {limit_s:g} s"
         for game in finished:
             game.result()
-            await games[game].check(referee)
-    latencies_s = sorted(latency for pairing in pairings for latency in pairing.latencies_s)
+            games[game].fault = games[game].fault or await games[game].wrong_ending(referee)
+    latencies_s = sorted(latency for table in tables for latency in table.latencies_s)
     moves = len(latencies_s)
-    faults = [f"{pairing.script.title}: {pairing.fault}" for pairing in pairings if pairing.fault]
+    faults = [f"{table.title}: {table.fault}" for table in tables if table.fault]
     return {
         "ok": not faults,
-        "games": len(pairings),
-        "games_checked": len(pairings) - len(faults),
+        "games": len(tables),
+        "games_checked": len(tables) - len(faults),
         "moves": moves,
         "seconds": round(seconds, 3),
         "moves_per_s": round(moves / seconds),
@@ -52,7 +51,7 @@ async def measure(
 def as_text(report: dict[str, Any]) -> str:
     latency = ", ".join(f"{name} {ms} ms" for name, ms in report["latency_ms"].items())
     lines = [
-        f"{report['games_checked']} of {report['games']} games reached their final position.",
+        f"{report['games_checked']} of {report['games']} games reached their expected ending.",
         f"{report['moves']} moves in {report['seconds']} s: {report['moves_per_s']} moves a second.",
         f"From a move to the opponent's socket: {latency}.",
     ]

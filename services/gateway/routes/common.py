@@ -1,5 +1,6 @@
 """What routes share: the gateway, the caller, paging, and the shapes that OpenAPI shows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -9,9 +10,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
 from turnkeep import limits
-from turnkeep.refusals import Refused
-from turnkeep.store.players import Player, digest
+from turnkeep.ids import is_id
+from turnkeep.refusals import Refused, key_not_allowed, quoted
+from turnkeep.store.players import Player, token_digest
 from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.reader import Reading
 
 
 class Body(BaseModel):
@@ -48,17 +51,31 @@ class Visit:
     token_digest: str = ""
 
     @property
-    def viewer(self) -> str | None:
-        return self.caller.id if self.caller else None
-
-    @property
     def player(self) -> Player:
         if self.caller is None:
             raise Refused("unauthenticated", "Send your token as 'Authorization: Bearer TOKEN'.")
         return self.caller
 
+    @property
+    def owner(self) -> Player:
+        """The player in person, and not a session key of theirs."""
+        if self.player.key:
+            raise key_not_allowed()
+        return self.player
+
+    async def shown(self, reading: Reading) -> dict[str, Any]:
+        return reading.seen_by(await self.gateway.envoy.viewer(self.caller, reading.match_id))
+
+    async def page(self, readings: Iterable[Reading]) -> Response:
+        return json_response({"items": [await self.shown(reading) for reading in readings]})
+
+    async def name_of(self, player_id: str) -> str:
+        if is_id(player_id) and (names := await self.gateway.players.names([player_id])):
+            return names[player_id]
+        raise Refused("unknown_player", f"There is no player {quoted(player_id)}.")
+
     def pay(self, requests: int) -> None:
-        self.gateway.request_rate.spend(self.viewer or self.address, requests)
+        self.gateway.request_rate.spend(self.caller.id if self.caller else self.address, requests)
 
 
 def gateway_of(request: Request) -> Gateway:
@@ -80,14 +97,14 @@ async def _visit(
         if "authorization" in request.headers:
             raise Refused("invalid_token", "The Authorization header must read 'Bearer TOKEN'.")
         return visit
-    gateway, token_digest = gateway_of(request), digest(bearer.credentials.strip())
+    gateway, digest = gateway_of(request), token_digest(bearer.credentials)
     try:
-        player = await gateway.accounts.holder(token_digest)
+        player = await gateway.accounts.holder(digest)
     except Refused:
         await _anonymous_visit(request)
         raise
     gateway.request_rate.spend(player.id)
-    return Visit(gateway, request.client.host if request.client else "", player, token_digest)
+    return Visit(gateway, request.client.host if request.client else "", player, digest)
 
 
 def json_response(content: object, status: int = 200) -> Response:

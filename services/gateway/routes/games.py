@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from turnkeep.game import Game, Params
-from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Limit, Matches, Offset, Visitor, json_response
+from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Limit, Matches, Offset, Visitor
 
 router = APIRouter(prefix="/v1/games", tags=["games"])
 
@@ -16,9 +16,12 @@ class NoParams(Params):
     """This command takes none."""
 
 
-class CommandOut(BaseModel):
+class QueryOut(BaseModel):
     description: str
     params: dict[str, Any]
+
+
+class CommandOut(QueryOut):
     writes: list[str]
 
 
@@ -27,6 +30,7 @@ class GameOut(BaseModel):
     rules_version: int
     options: dict[str, Any]
     commands: dict[str, CommandOut]
+    queries: dict[str, QueryOut]
     exports: list[str]
 
 
@@ -57,8 +61,11 @@ async def list_challenges(visit: Visitor, game: str, offset: Offset = 0, limit: 
     """Matches that wait for players, newest first."""
     gateway = visit.gateway
     listed = await gateway.lists.open_matches(gateway.catalog.newest(game).name, offset, limit)
-    still_open = [each for each in await gateway.reader.read_many(listed) if each.record.status == "open"]
-    return json_response({"items": [reading.seen_by(visit.viewer) for reading in still_open]})
+    records = [(reading, reading.record) for reading in await gateway.reader.read_many(listed)]
+    now_ms = gateway.cluster.now_ms()
+    return await visit.page(
+        each for each, record in records if record.status == "open" and not record.is_expired_at(now_ms)
+    )
 
 
 def _describe(game: Game[Any]) -> GameOut:
@@ -75,5 +82,9 @@ def _describe(game: Game[Any]) -> GameOut:
         rules_version=game.version,
         options=game.options.model_json_schema(),
         commands=commands,
+        queries={
+            name: QueryOut(description=inspect.getdoc(query.answer) or "", params=query.params.model_json_schema())
+            for name, query in game.queries.items()
+        },
         exports=list(game.exports),
     )

@@ -24,7 +24,7 @@ class NewMatch(Body):
 async def create_match(visit: Visitor, body: NewMatch, idempotency_key: IdempotencyKey = None) -> Response:
     """The caller takes seat 0."""
     reading = await visit.gateway.creation.create(visit.player, body.game, body.options or {}, _text(idempotency_key))
-    return json_response(reading.seen_by(visit.viewer), 201)
+    return json_response(await visit.shown(reading), 201)
 
 
 @router.get("/{id}", response_model=Match)
@@ -32,7 +32,7 @@ async def get_match(visit: Visitor, id: str, at: Seq = None) -> Response:
     """The match as the caller may see it: now, or as it was when its `seq` was `at`."""
     reader = visit.gateway.reader
     reading = await (reader.read(id) if at is None else reader.read_at(id, at, visit.pay))
-    return json_response(reading.seen_by(visit.viewer))
+    return json_response(await visit.shown(reading))
 
 
 @router.post("/{id}/commands/{name}", response_model=Match)
@@ -49,8 +49,15 @@ async def send_command(
     if not is_id(id):
         raise unknown_match(id)
     mail = Mail("command", name, player.id, player.name, _text(idempotency_key), if_seq)
-    await visit.gateway.dispatcher.ask(id, mail, canonical(params))
-    return json_response((await visit.gateway.reader.read(id)).seen_by(player.id))
+    await visit.gateway.envoy.ask(player, id, mail, canonical(params))
+    return json_response((await visit.gateway.reader.read_after_command(id)).seen_by(player.id))
+
+
+@router.post("/{id}/queries/{name}")
+async def send_query(visit: Visitor, id: str, name: str, params: dict[str, Any]) -> Response:
+    """Asks the game a question as a seated player. Nothing is stored."""
+    viewer = await visit.gateway.envoy.viewer(visit.player, id)
+    return json_response(await visit.gateway.reader.query(id, name, viewer, canonical(params)))
 
 
 def export_router(names: set[str]) -> APIRouter:

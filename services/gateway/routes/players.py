@@ -6,9 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import AfterValidator, Field
 
 from turnkeep import limits
-from turnkeep.ids import is_id
 from turnkeep.names import display_name
-from turnkeep.refusals import Refused, quoted
 from turnkeep_services.gateway.routes.common import (
     DEFAULT_LIMIT,
     Body,
@@ -17,9 +15,7 @@ from turnkeep_services.gateway.routes.common import (
     Offset,
     PlayerOut,
     Stranger,
-    Visit,
     Visitor,
-    json_response,
 )
 
 router = APIRouter(prefix="/v1", tags=["players"])
@@ -65,24 +61,20 @@ async def who_am_i(visit: Visitor) -> PlayerOut:
 @router.delete("/sessions/current", status_code=204)
 async def sign_out(visit: Visitor) -> None:
     """Revokes the token, and closes the sockets that use it."""
-    _ = visit.player
+    player = visit.player
     await visit.gateway.players.revoke(visit.token_digest)
+    if player.key:
+        await visit.gateway.session_keys.drop(player.id, player.key)
 
 
 @router.get("/players/{id}")
 async def get_player(visit: Visitor, id: str) -> PlayerOut:
-    return PlayerOut(id=id, name=await _name_of(visit, id))
+    return PlayerOut(id=id, name=await visit.name_of(id))
 
 
 @router.get("/players/{id}/matches", response_model=Matches)
 async def list_matches(visit: Visitor, id: str, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Response:
     """Newest first."""
-    await _name_of(visit, id)
+    await visit.name_of(id)
     readings = await visit.gateway.reader.read_many(await visit.gateway.lists.matches_of(id, offset, limit))
-    return json_response({"items": [reading.seen_by(visit.viewer) for reading in readings]})
-
-
-async def _name_of(visit: Visit, player_id: str) -> str:
-    if is_id(player_id) and (names := await visit.gateway.players.names([player_id])):
-        return names[player_id]
-    raise Refused("unknown_player", f"There is no player {quoted(player_id)}.")
+    return await visit.page(readings)

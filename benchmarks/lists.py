@@ -1,0 +1,123 @@
+"""Whether a page costs the same in a list of 1,000 and of 1,000,000: `python benchmarks/lists.py`.
+
+Two gateways serve one Redis, under two key prefixes with a size each. Requests to them alternate, at random
+depths of each list, so that the machine's noise falls on both alike. The entries on the pages that are asked
+for are real players and matches. The rest are members of the sorted sets alone, which no page touches.
+"""
+
+import asyncio
+import contextlib
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from turnkeep.client import Client
+from turnkeep.ratings import Standing
+from turnkeep.store.endpoint import Endpoint
+from turnkeep.store.keys import Keys
+from turnkeep.store.ladders import encode_standing
+from turnkeep.store.link import Link
+from turnkeep_services.cli.children import child
+from turnkeep_services.cli.private_redis import find_server, private_redis
+
+SIZES = (1_000, 1_000_000)
+PAGE = 20
+DEPTHS = 10
+REQUESTS = 300
+ALLOWED_RATIO = 2
+FILL_CHUNK = 20_000
+
+
+@dataclass
+class Filled:
+    url: str
+    size: int
+    owner: str
+    players: list[str]
+
+    def offset(self, depth: int) -> int:
+        return depth * (self.size - PAGE) // (DEPTHS - 1)
+
+
+READS: dict[str, Callable[[Filled, int], str]] = {
+    "a ladder page": lambda lists, depth: f"/v1/ladders/chess?offset={lists.offset(depth)}",
+    "a rank": lambda lists, depth: f"/v1/ladders/chess/players/{lists.players[depth * PAGE]}",
+    "an open-board page": lambda lists, depth: f"/v1/games/chess/challenges?offset={lists.offset(depth)}",
+    "a player's list": lambda lists, depth: f"/v1/players/{lists.owner}/matches?offset={lists.offset(depth)}",
+}
+
+
+async def fill(url: str, link: Link, keys: Keys, size: int) -> Filled:
+    async with Client(url) as client:
+        players = [(await client.sign_up("Player")).id for _ in range(DEPTHS * PAGE)]
+        matches = [(await client.create_match("chess")).id for _ in range(DEPTHS * PAGE)]
+        while len(await client.matches_of(players[-1], offset=len(matches) - PAGE)) < PAGE:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+    filled = Filled(url, size, players[-1], players)
+    real = {filled.offset(depth) + row: depth * PAGE + row for depth in range(DEPTHS) for row in range(PAGE)}
+    ladder = keys.ladder("chess")
+    for start in range(0, size, FILL_CHUNK):
+        ratings: list[str | int] = []
+        standings: list[str | bytes] = []
+        newest: list[str | int] = []
+        for position in range(start, min(size, start + FILL_CHUNK)):
+            is_real = position in real
+            player = players[real[position]] if is_real else f"{position:016}"
+            ratings += position - size, player
+            standings += player, encode_standing(Standing(size - position, wins=1))
+            newest += size - position, matches[real[position]] if is_real else player
+        await link.call(("ZADD", ladder.key("ratings"), *ratings))
+        await link.call(("HSET", ladder.key("standings"), *standings))
+        await link.call(("ZADD", keys.board("chess").key("newest"), *newest))
+        await link.call(("ZADD", keys.player(filled.owner).key("matches"), *newest))
+    return filled
+
+
+async def measure(redis_url: str, urls: list[str]) -> bool:
+    link = Link(Endpoint.from_url(redis_url), "benchmark")
+    lists = [await fill(url, link, Keys(f"of-{size}"), size) for url, size in zip(urls, SIZES, strict=True)]
+    await link.close()
+    chance, ratios = random.Random(1), []
+    async with httpx.AsyncClient(trust_env=False) as http:
+        for name, path in READS.items():
+            spent_ms: list[list[float]] = [[], []]
+            for _ in range(REQUESTS):
+                depth = chance.randrange(DEPTHS)
+                for each, times in zip(lists, spent_ms, strict=True):
+                    started_s = time.perf_counter()
+                    answer = (await http.get(each.url + path(each, depth))).raise_for_status().json()
+                    times.append((time.perf_counter() - started_s) * 1000)
+                    assert (
+                        len(answer["items"]) == PAGE if "items" in answer else answer["rank"] == each.offset(depth) + 1
+                    )
+            small, large = map(statistics.median, spent_ms)
+            ratios.append(large / small)
+            print(f"{name:20} {small:6.2f} ms at {SIZES[0]:,}  {large:6.2f} ms at {SIZES[1]:,}  ratio {ratios[-1]:.2f}")
+    return max(ratios) <= ALLOWED_RATIO
+
+
+def main() -> None:
+    server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        redis = stack.enter_context(private_redis(server, Path(folder)))
+        urls = []
+        for size in SIZES:
+            flags = ["--port", "0", "--rate-limits", "off", "--redis", redis.url, "--prefix", f"of-{size}"]
+            up = stack.enter_context(
+                child([sys.executable, "-m", "turnkeep_services", "up", *flags], stdout=subprocess.PIPE)
+            )
+            assert up.stdout is not None
+            urls.append(next(word for word in up.stdout.readline().decode().split() if word.startswith("http")))
+        sys.exit(not asyncio.run(measure(redis.url, urls)))
+
+
+if __name__ == "__main__":
+    main()

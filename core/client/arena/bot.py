@@ -1,0 +1,102 @@
+"""A player that searches with the card engine. It knows what its seat's view and its own box tell it."""
+
+import asyncio
+import random
+from typing import Any
+
+from turnkeep.client.arena.player import Arena, known_ruleset
+from turnkeep.client.models import Match
+from turnkeep.games.arena.cards import Clan, Fighter, Ruleset, Situation, choose_deck, choose_plan, read_deck, spell
+from turnkeep.games.arena.state import ACCEPTOR, CHALLENGER
+from turnkeep.refusals import Refused
+
+
+class Bot:
+    def __init__(self, arena: Arena, *, clan: str | None = None, seed: int | None = None) -> None:
+        self._arena = arena
+        self._clan = clan
+        self._chance = random.Random(seed)
+
+    async def challenge(self, *, opponent: str | None = None) -> Match:
+        clan, deck, plan = await self._opening(await self._arena.ruleset(), None)
+        return await self._arena.challenge(clan, deck, plan, opponent=opponent)
+
+    async def accept(self, match: Match) -> None:
+        ruleset = known_ruleset(match.view["ruleset_version"])
+        await self._arena.accept(match.id, *await self._opening(ruleset, ruleset.clan(match.view["clans"][CHALLENGER])))
+
+    async def play_out(self, match_id: str) -> Match:
+        """Makes every move of its side, and returns the match once it has ended or expired."""
+        client = self._arena.client
+        me, watch = (await client.me()).id, await client.watch(match_id)
+        try:
+            while (match := watch.match).view["phase"] not in ("ended", "expired"):
+                if match.view["to_move"] == me:
+                    await self._move_or_give_way(match)
+                await watch.until(lambda newer: newer.seq > match.seq)
+        finally:
+            watch.close()
+        return match
+
+    async def move(self, match: Match) -> int:
+        """Makes the move that the match waits for, and returns its `seq`."""
+        view = match.view
+        if view["phase"] == "play":
+            return await self._arena.play(match.id, await self._plan(_situation(view, ACCEPTOR)))
+        preview = await self._arena.preview(match)
+        if preview["result"] is not None:
+            return await self._arena.reveal(match, None)
+        sealed = await self._arena.sealed(match)
+        plans = sealed["plan"], view["plans"][-1][ACCEPTOR]
+        after_reveal = view | {
+            "round": view["round"] + 1,
+            "fighters": preview["fighters"],
+            "decks": [sealed["deck"], view["decks"][ACCEPTOR]],
+            "spent": [[*spent, *plan.split(",")] for spent, plan in zip(view["spent"], plans, strict=True)],
+        }
+        return await self._arena.reveal(match, await self._plan(_situation(after_reveal, CHALLENGER)))
+
+    async def _move_or_give_way(self, match: Match) -> None:
+        try:
+            await self.move(match)
+        except Refused as refusal:
+            if refusal.code == "too_late":
+                await self._arena.client.command(match.id, "resign")
+            # The opponent may have resigned while this side thought.
+            elif refusal.code not in ("match_ended", "wrong_phase"):
+                raise
+
+    async def _opening(self, ruleset: Ruleset, opponent: Clan | None) -> tuple[str, str, str]:
+        clan = ruleset.clan(self._clan) if self._clan else self._chance.choice(ruleset.clans)
+        deck = choose_deck(ruleset, clan, self._chance)
+        situation = Situation(
+            round=1,
+            me=Fighter(),
+            opponent=Fighter(),
+            deck=deck,
+            spent=frozenset(),
+            opponent_clan=opponent,
+            opponent_deck=None,
+            opponent_spent=frozenset(),
+        )
+        return clan.name, spell(deck), await self._plan((ruleset, situation))
+
+    async def _plan(self, position: tuple[Ruleset, Situation]) -> str:
+        return spell(await asyncio.to_thread(choose_plan, *position, self._chance))
+
+
+def _situation(view: dict[str, Any], side: int) -> tuple[Ruleset, Situation]:
+    ruleset, other = known_ruleset(view["ruleset_version"]), 1 - side
+    clans = [ruleset.clan(name) for name in view["clans"]]
+    decks = [read_deck(ruleset, clan, deck) for clan, deck in zip(clans, view["decks"], strict=True)]
+    spent = [frozenset(names) - {card.name for card in ruleset.basics} for names in view["spent"]]
+    return ruleset, Situation(
+        round=view["round"],
+        me=Fighter(**view["fighters"][side]),
+        opponent=Fighter(**view["fighters"][other]),
+        deck=decks[side],
+        spent=spent[side],
+        opponent_clan=clans[other],
+        opponent_deck=decks[other],
+        opponent_spent=spent[other],
+    )

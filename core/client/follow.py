@@ -1,0 +1,55 @@
+"""An inbox of notices, followed on the socket."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Self
+
+from turnkeep import limits
+from turnkeep.refusals import Refused
+
+
+class Notices:
+    """Comes from `Client.follow`. Iterate over it for each notice, oldest first."""
+
+    def __init__(self, board: str | None, after: int | None, on_close: Callable[[], None]) -> None:
+        self._board = board
+        self._after = after
+        self._on_close = on_close
+        self._unread: deque[dict[str, Any]] = deque(maxlen=limits.KEPT_NOTICES)
+        self._failure: Refused | None = None
+        self._has_begun = False
+        self._changed = asyncio.Event()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> dict[str, Any]:
+        await self._until(lambda: bool(self._unread))
+        return self._unread.popleft()
+
+    def close(self) -> None:
+        if self._failure is None:
+            self._on_close()
+
+    def _request(self) -> dict[str, Any]:
+        return {"op": "follow", "board": self._board, "after": self._after}
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        if message["op"] == "following":
+            self._after, self._has_begun = message["after"], True
+        else:
+            self._after = message["notice"]["id"]
+            self._unread.append(message["notice"])
+        self._changed.set()
+
+    def _fail(self, refusal: Refused) -> None:
+        self._failure = refusal
+        self._changed.set()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            if self._failure:
+                raise self._failure
+            self._changed.clear()
+            await self._changed.wait()

@@ -1,0 +1,132 @@
+"""What a change means outside its match: for lists, ladders and notices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from turnkeep.engine.formats import FORMAT
+from turnkeep.engine.live import Change
+from turnkeep.game.record import Record
+from turnkeep.ratings import Result
+
+
+class _Fact(Struct, tag=True, kw_only=True):
+    format: int = FORMAT
+
+
+class Listed(_Fact):
+    """A match joins a player's list, or leaves it if `at_ms` is None."""
+
+    match: str
+    player: str
+    at_ms: int | None
+
+
+class Opened(_Fact):
+    match: str
+    game: str
+    creator: str
+    at_ms: int
+    expires_ms: int | None
+
+
+class Closed(_Fact):
+    match: str
+    game: str
+    creator: str
+
+
+class Told(_Fact):
+    player: str
+    notice: dict[str, Any]
+
+
+class Posted(_Fact):
+    """A notice for those who follow a game's board, except `caller`."""
+
+    game: str
+    caller: str | None
+    notice: dict[str, Any]
+
+
+class Rated(_Fact):
+    ladder: str
+    result: Result
+
+
+Fact = Listed | Opened | Closed | Told | Posted | Rated
+
+_BOARD_TEXTS = {
+    "posted": "A challenge was posted.",
+    "taken": "A challenge was taken.",
+    "withdrawn": "A challenge was withdrawn.",
+}
+_ENDED_TEXTS = {"won": "You won", "lost": "You lost", "drew": "You drew", "aborted": "Your match was called off"}
+
+
+def facts_of(match_id: str, change: Change) -> Iterator[Fact]:
+    before, after = change.before, change.after
+    if before is not None and before.seats == after.seats and not after.ended and not change.effects.turns:
+        return
+    for player in _players(after):
+        if after.deleted:
+            yield Listed(match_id, player, None)
+        elif before is None or player not in before.seats:
+            yield Listed(match_id, player, after.changed_ms)
+    yield from _board_facts(match_id, change)
+    for player, notice in _notices(match_id, change):
+        if player != change.entry.player:
+            yield Told(player, notice)
+    ending, players = change.effects.ending, _players(after)
+    if ending and ending.rated and after.places and len(players) == len(after.seats) > 1:
+        result = Result(match_id, after.changed_ms, tuple(players), tuple(after.places), ending.factions)
+        yield Rated(after.game, result)
+
+
+def _board_facts(match_id: str, change: Change) -> Iterator[Fact]:
+    before, after = change.before, change.after
+    creator = after.seats[0] or ""
+    if before is None and after.status == "open":
+        expires_ms = after.open_until_ms or min((timer.due_ms for timer in after.timers.values()), default=None)
+        yield Opened(match_id, after.game, creator, after.changed_ms, expires_ms)
+        what = "posted"
+    elif before is not None and before.status == "open" and after.status != "open":
+        yield Closed(match_id, after.game, creator)
+        what = "withdrawn" if None in after.seats else "taken"
+    else:
+        return
+    yield Posted(after.game, change.entry.player, _notice("board", match_id, after, _BOARD_TEXTS[what], change=what))
+
+
+def _notices(match_id: str, change: Change) -> Iterator[tuple[str, dict[str, Any]]]:
+    after = change.after
+    if change.before is None and after.status == "open" and after.reserved_for:
+        yield after.reserved_for, _notice("challenge", match_id, after, "You have been challenged.")
+    if not after.ended:
+        for player in dict.fromkeys(filter(None, (after.seats[seat] for seat in change.effects.turns))):
+            yield player, _notice("turn", match_id, after, "It is your turn.")
+    elif not after.deleted:
+        reason = change.effects.ending.reason if change.effects.ending else None
+        for player in _players(after):
+            outcome = _outcome(after, player)
+            text = _ENDED_TEXTS[outcome] + (f" ({reason.replace('_', ' ')})." if reason else ".")
+            yield player, _notice("ended", match_id, after, text, outcome=outcome, reason=reason)
+
+
+def _outcome(record: Record, player: str) -> str:
+    if record.places is None:
+        return "aborted"
+    best = min(record.places)
+    if all(place != best for seated, place in zip(record.seats, record.places, strict=True) if seated == player):
+        return "lost"
+    return "won" if record.places.count(best) == 1 else "drew"
+
+
+def _notice(kind: str, match_id: str, record: Record, text: str, **details: object) -> dict[str, Any]:
+    about = {"game": record.game, "match": match_id, "path": f"/v1/matches/{match_id}", "at_ms": record.changed_ms}
+    return {"kind": kind, **about, "text": text, **details}
+
+
+def _players(record: Record) -> list[str]:
+    return list(dict.fromkeys(filter(None, record.seats)))

@@ -1,0 +1,50 @@
+"""What any of a game's code may know of its match."""
+
+from collections.abc import Sequence
+
+from turnkeep.game.record import Record, Status
+
+
+class Table:
+    """The match around a game's state, read-only. Views get one."""
+
+    __slots__ = ("_read_ms", "_record")
+
+    def __init__(self, record: Record, read_ms: int = 0) -> None:
+        self._record = record
+        self._read_ms = read_ms
+
+    @property
+    def seats(self) -> Sequence[str | None]:
+        """The player's id for each seat, or None while it is free."""
+        return tuple(self._record.seats)
+
+    @property
+    def status(self) -> Status:
+        return self._record.status
+
+    @property
+    def reserved_for(self) -> str | None:
+        return self._record.reserved_for
+
+    @property
+    def created_ms(self) -> int:
+        return self._record.created_ms
+
+    @property
+    def open_until_ms(self) -> int | None:
+        return self._record.open_until_ms
+
+    @property
+    def is_expired(self) -> bool:
+        """Whether it is open and past `open_until_ms`. This is worked out on reading, and makes no frame."""
+        return self._record.is_expired_at(self._read_ms)
+
+    def memo(self, seat: int) -> str | None:
+        """What `keep_memo` last kept for the seat's player. It is for their private view, never for rules."""
+        return (self._record.memos or {}).get(self._record.seats[seat] or "")
+
+    def deadline_ms(self, timer: str) -> int | None:
+        """When a timer is due, or None if it is not running. An outage moves it later."""
+        running = self._record.timers.get(timer)
+        return None if running is None else running.due_ms

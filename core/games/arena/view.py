@@ -1,0 +1,43 @@
+"""What is seen of an arena match. Seals depend on the sealed cards, so only the challenger sees them."""
+
+from typing import Any
+
+from turnkeep.game import Table
+from turnkeep.games.arena.flow import deadline_ms
+from turnkeep.games.arena.state import CHALLENGER, Duel
+
+
+def view(duel: Duel, table: Table) -> dict[str, Any]:
+    # A challenge that is withdrawn or cleared ends without a step of the rules.
+    is_over = table.status == "ended"
+    is_open = table.status == "open"
+    plans = [each.plans for each in duel.rounds]
+    if not is_over or duel.answer:
+        plans.append(["", duel.answer or ""])
+    return {
+        "phase": "ended" if is_over else "expired" if table.is_expired else duel.phase,
+        "round": len(duel.rounds) + (not is_over),
+        "players": list(table.seats),
+        "clans": [side.clan for side in duel.sides],
+        "opponent": table.reserved_for,
+        "to_move": None if duel.to_move is None else table.seats[duel.to_move],
+        "deadline_ms": table.open_until_ms if is_open else deadline_ms(duel, table),
+        "result": duel.result,
+        "reason": duel.reason,
+        "ruleset_version": duel.ruleset_version,
+        "decks": [",".join(side.deck or ()) for side in duel.sides],
+        "spent": [side.spent for side in duel.sides],
+        "fighters": [side.fighter for side in duel.sides],
+        "plans": plans,
+        "hp": [each.hp for each in duel.rounds],
+        "traces": [each.trace for each in duel.rounds],
+        "deck_seal": None,
+        "seal": None,
+        "box": None,
+    }
+
+
+def private_view(duel: Duel, table: Table, seat: int) -> dict[str, Any]:
+    if seat != CHALLENGER or table.status == "ended":
+        return {}
+    return {"deck_seal": duel.deck_seal, "seal": duel.seal, "box": table.memo(CHALLENGER)}

@@ -1,0 +1,130 @@
+"""Ladders: rate.lua and read_ladder.lua.
+
+Ratings depend on the order of results, so a ladder keeps its own log. Any relay may write to it. It reads
+what some results concern, works the ratings out, and stores all of that only if the log has not grown
+meanwhile. The set of counted matches makes a result count once, however often it is relayed.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from turnkeep import limits
+from turnkeep.engine.formats import read_versioned, versioned
+from turnkeep.ratings import Ladder, Result, Standing
+from turnkeep.store import scripts
+from turnkeep.store.keys import Keys
+from turnkeep.store.link import Link
+from turnkeep.store.scripts import Call
+
+_RESULTS_PER_WRITE = 100
+_DAY_MS = 24 * 3600 * 1000
+
+
+class Row(NamedTuple):
+    rank: int
+    player: str
+    standing: Standing
+
+
+class Page(NamedTuple):
+    size: int
+    rows: list[Row]
+
+
+class LadderStore:
+    def __init__(self, link: Link, keys: Keys, name: str) -> None:
+        self._link = link
+        self._slot = keys.ladder(name)
+
+    async def page(self, offset: int, limit: int, around: str = "") -> Page:
+        keys = self._slot.key("ratings"), self._slot.key("standings")
+        size, offset, rank, *flat = await self._link.call(scripts.READ_LADDER(keys, offset, limit, around))
+        rows: list[Row] = []
+        for position, (player, stored) in enumerate(zip(flat[::2], flat[1::2], strict=True), offset + 1):
+            standing = decode_standing(stored)
+            if rows and standing.rating != rows[-1].standing.rating:
+                rank = position
+            rows.append(Row(rank, player.decode(), standing))
+        return Page(size, rows)
+
+    async def factions(self) -> dict[str, Standing]:
+        return _standings_by_name(await self._link.call(("HGETALL", self._slot.key("factions"))))
+
+    async def history(self, player: str, offset: int, limit: int) -> list[dict[str, Any]]:
+        """Newest first."""
+        points = await self._link.call(("LRANGE", self._slot.key(f"history:{player}"), offset, offset + limit - 1))
+        return [read_versioned(point) for point in points]
+
+    async def record(self, results: Sequence[Result], per_pair_per_day: int | None) -> None:
+        for start in range(0, len(results), _RESULTS_PER_WRITE):
+            while not await self._try_to_record(results[start : start + _RESULTS_PER_WRITE], per_pair_per_day):
+                pass
+
+    async def _try_to_record(self, results: Sequence[Result], per_pair_per_day: int | None) -> bool:
+        key = self._slot.key
+        players = list({player for result in results for player in result.players})
+        meetings = list({self._meeting(result) for result in results}) if per_pair_per_day else []
+        # The length is read first, so a write that falls between these reads is caught by rate.lua.
+        length, counted, standings, factions, *met = await self._link.call_all(
+            [
+                ("LLEN", key("log")),
+                ("SMISMEMBER", key("counted"), *(result.match for result in results)),
+                ("HMGET", key("standings"), *players),
+                ("HGETALL", key("factions")),
+                *(("GET", meeting) for meeting in meetings),
+            ]
+        )
+        known = {player: decode_standing(each) for player, each in zip(players, standings, strict=True) if each}
+        ladder = Ladder(known, _standings_by_name(factions))
+        times_met = Counter({meeting: int(times or 0) for meeting, times in zip(meetings, met, strict=True)})
+        fresh = {result.match: result for result, is_old in zip(results, counted, strict=True) if not is_old}
+        writes: list[Call] = []
+        for result in fresh.values():
+            writes.append(("SADD", key("counted"), result.match))
+            if per_pair_per_day:
+                meeting = self._meeting(result)
+                if times_met[meeting] >= per_pair_per_day:
+                    continue
+                times_met[meeting] += 1
+                writes.append(("SET", meeting, times_met[meeting], "PX", 2 * _DAY_MS))
+            writes += self._writes(ladder, result)
+        words = [word for write in writes for word in (len(write), *write)]
+        return not writes or bool(await self._link.call(scripts.RATE(self._slot.guarded("log"), length, *words)))
+
+    def _writes(self, ladder: Ladder, result: Result) -> list[Call]:
+        key = self._slot.key
+        writes: list[Call] = [("RPUSH", key("log"), versioned(msgspec.to_builtins(result)))]
+        for player, change in zip(result.players, ladder.count(result), strict=True):
+            standing = ladder.players[player]
+            point = {"match": result.match, "at_ms": result.at_ms, "rating": standing.rating, "change": change}
+            writes += [
+                ("ZADD", key("ratings"), -standing.rating, player),
+                ("HSET", key("standings"), player, encode_standing(standing)),
+                ("LPUSH", key(f"history:{player}"), versioned(point)),
+                ("LTRIM", key(f"history:{player}"), 0, limits.KEPT_RATINGS - 1),
+            ]
+        for faction in ladder.factions.keys() & result.factions:
+            writes.append(("HSET", key("factions"), faction, encode_standing(ladder.factions[faction])))
+        return writes
+
+    def _meeting(self, result: Result) -> str:
+        return self._slot.key(f"met:{result.at_ms // _DAY_MS}:{'-'.join(sorted(result.players))}")
+
+
+def encode_standing(standing: Standing) -> bytes:
+    return versioned(msgspec.to_builtins(standing))
+
+
+def decode_standing(stored: bytes) -> Standing:
+    return msgspec.convert(read_versioned(stored), Standing)
+
+
+def decode_result(stored: bytes) -> Result:
+    return msgspec.convert(read_versioned(stored), Result)
+
+
+def _standings_by_name(flat: list[bytes]) -> dict[str, Standing]:
+    return {name.decode(): decode_standing(stored) for name, stored in zip(flat[::2], flat[1::2], strict=True)}

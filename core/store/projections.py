@@ -1,0 +1,46 @@
+"""Applies facts to the sorted sets that follow them: project.lua."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from turnkeep import limits
+from turnkeep.engine.facts import Closed, Fact, Listed, Opened, Posted, Told
+from turnkeep.engine.formats import versioned
+from turnkeep.store import scripts
+from turnkeep.store.keys import Keys, Slot
+from turnkeep.store.link import Link
+from turnkeep.store.outbox import Outgoing
+from turnkeep.store.scripts import Argument
+
+_REMOVE = "remove"
+_NOTICE = "notice"
+
+
+async def project(link: Link, keys: Keys, facts: Outgoing) -> None:
+    # One call for each receiver and source: were they split, a later fact could pass one that failed.
+    edits: defaultdict[tuple[tuple[str, str], int], list[Argument]] = defaultdict(list)
+    for partition, entries in facts.items():
+        for fact_id, fact in entries:
+            for receiver, name, score, member in _edits(keys, fact):
+                edits[receiver.guarded("cursors"), partition.number] += fact_id, receiver.key(name), score, member
+    await link.call_all(
+        [scripts.PROJECT(guarded, source, limits.KEPT_NOTICES, *each) for (guarded, source), each in edits.items()]
+    )
+
+
+def _edits(keys: Keys, fact: Fact) -> Iterator[tuple[Slot, str, Argument, Argument]]:
+    match fact:
+        case Listed():
+            yield keys.player(fact.player), "matches", _REMOVE if fact.at_ms is None else fact.at_ms, fact.match
+        case Opened():
+            yield keys.board(fact.game), "newest", fact.at_ms, fact.match
+            yield keys.board(fact.game), "expiry", fact.expires_ms or "+inf", fact.match
+            yield keys.player(fact.creator), "open", "+inf", fact.match
+        case Closed():
+            yield keys.board(fact.game), "newest", _REMOVE, fact.match
+            yield keys.board(fact.game), "expiry", _REMOVE, fact.match
+            yield keys.player(fact.creator), "open", _REMOVE, fact.match
+        case Told():
+            yield keys.player(fact.player), "notices", _NOTICE, versioned({"notice": fact.notice})
+        case Posted():
+            yield keys.board(fact.game), "notices", _NOTICE, versioned({"notice": fact.notice, "caller": fact.caller})

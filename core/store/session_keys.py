@@ -1,0 +1,86 @@
+"""Session keys, which act for a player in one match only: mint_key.lua and key_lock.lua."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Literal
+
+from turnkeep import limits
+from turnkeep.engine.formats import FORMAT, check_format, versioned
+from turnkeep.ids import new_id
+from turnkeep.refusals import Refused, invalid_token, key_bound
+from turnkeep.store import scripts
+from turnkeep.store.keys import Keys
+from turnkeep.store.link import Link
+from turnkeep.store.players import KEY_PREFIX, Player, token_digest
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    id: str
+    digest: str
+    created_ms: int
+    expires_ms: int | None
+    match: str | None
+
+
+class SessionKeys:
+    def __init__(self, link: Link, keys: Keys) -> None:
+        self._link = link
+        self._keys = keys
+
+    async def mint(self, player: Player, lifetime_ms: int | None) -> tuple[Lock, str]:
+        key_id, token = new_id(), KEY_PREFIX + secrets.token_urlsafe(32)
+        digest, slot = token_digest(token), self._keys.player(player.id)
+        keys = (*slot.guarded("keys"), slot.key(f"key:{key_id}"))
+        quota = limits.SESSION_KEYS_PER_PLAYER
+        made = await self._link.call(scripts.MINT_KEY(keys, key_id, quota, FORMAT, digest, lifetime_ms or ""))
+        if made is None:
+            raise Refused("too_many_keys", f"You have {quota} session keys. Revoke one first.")
+        created_ms, expires_ms = made
+        holder = versioned({"id": player.id, "name": player.name, "key": key_id})
+        await self._link.call(("SET", self._keys.token(digest), holder, *(("PXAT", expires_ms) if expires_ms else ())))
+        return Lock(key_id, digest, created_ms, expires_ms, None), token
+
+    async def lock(self, player_id: str, key_id: str) -> Lock | None:
+        return next(iter(await self._locks(player_id, [key_id])), None)
+
+    async def all_of(self, player_id: str) -> list[Lock]:
+        """Newest first."""
+        listed = await self._link.call(("ZRANGE", self._keys.player(player_id).key("keys"), 0, -1))
+        locks = await self._locks(player_id, [key_id.decode() for key_id in listed])
+        return sorted(locks, key=lambda lock: lock.created_ms, reverse=True)
+
+    async def drop(self, player_id: str, key_id: str) -> None:
+        slot = self._keys.player(player_id)
+        await self._link.call_all([("DEL", slot.key(f"key:{key_id}")), ("ZREM", slot.key("keys"), key_id)])
+
+    async def reserve(self, player: Player, match_id: str, call: str) -> bool:
+        """Returns whether the key was bound to this match already. Refuses if it cannot act in it."""
+        state, *other = await self._turn("reserve", player, match_id, call)
+        if state == b"gone":
+            raise invalid_token()
+        if state == b"elsewhere":
+            raise key_bound(other[0].decode())
+        return state == b"bound"
+
+    async def settle(self, player: Player, match_id: str, call: str, *, accepted: bool) -> None:
+        await self._turn("confirm" if accepted else "release", player, match_id, call)
+
+    async def _turn(
+        self, action: Literal["reserve", "confirm", "release"], player: Player, match_id: str, call: str
+    ) -> list[bytes]:
+        keys = self._keys.player(player.id).guarded(f"key:{player.key}")
+        reply: list[bytes] = await self._link.call(scripts.KEY_LOCK(keys, action, match_id, call))
+        return reply
+
+    async def _locks(self, player_id: str, key_ids: list[str]) -> list[Lock]:
+        slot = self._keys.player(player_id)
+        fields = ("format", "digest", "created_ms", "expires_ms", "match")
+        found = await self._link.call_all([("HMGET", slot.key(f"key:{key_id}"), *fields) for key_id in key_ids])
+        locks = []
+        for key_id, (stored_format, digest, created_ms, expires_ms, match) in zip(key_ids, found, strict=True):
+            if digest is not None:
+                check_format(int(stored_format))
+                expires_ms, match = expires_ms and int(expires_ms), match and match.decode()
+                locks.append(Lock(key_id, digest.decode(), int(created_ms), expires_ms, match))
+        return locks

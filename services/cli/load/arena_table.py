@@ -1,0 +1,69 @@
+"""A scripted arena match under load. Its plans are random and legal, and its ending is worked out beforehand."""
+
+import random
+import time
+
+from turnkeep.client import Client, Match
+from turnkeep.client.arena import Arena, new_box_key
+from turnkeep.games.arena.cards import ROUNDS, Fighter, Ruleset, choose_deck, legal_plans, resolve, spell
+from turnkeep_services.cli.load.table import Table
+
+
+class ArenaTable(Table):
+    def __init__(self, number: int, seed: int) -> None:
+        super().__init__(f"arena match {number}")
+        self._chance = random.Random(f"{seed} {number}")
+        self._sent_s = 0.0
+        self._plans: list[list[str]] = []
+        self._hp: list[list[int]] = []
+
+    async def start(self, first: Client, second: Client) -> None:
+        self._players = [Arena(client, new_box_key()) for client in (first, second)]
+        self._write_script(await self._players[0].ruleset())
+        match = await self._players[0].challenge(self._clans[0], self._decks[0], self._plans[0][0])
+        self._watches = [await client.watch(match.id) for client in (first, second)]
+
+    async def play_side(self, side: int) -> None:
+        player, watch = self._players[side], self._watches[side]
+        # The acceptor moves first, and the two then take turns until the challenger's last reveal.
+        last_step = 2 * len(self._plans)
+        for step in range(1 - side, last_step + 1, 2):
+            match = await watch.until(lambda match, step=step: _steps_made(match) >= step)  # type: ignore[misc]
+            if step:
+                self.latencies_s.append(time.perf_counter() - self._sent_s)
+            self._sent_s = time.perf_counter()
+            number = (step + 1) // 2
+            if step == 0:
+                await player.accept(match.id, self._clans[1], self._decks[1], self._plans[0][1])
+            elif side == 0:
+                await player.reveal(match, self._plans[number][0] if number < len(self._plans) else None)
+            elif step < last_step:
+                await player.play(match.id, self._plans[number][1])
+
+    async def wrong_ending(self, referee: Client) -> str | None:
+        seen = [watch.match for watch in self._watches]
+        for match in (*seen, await referee.get_match(seen[0].id)):
+            if (match.status, match.view["plans"], match.view["hp"]) != ("ended", self._plans, self._hp):
+                return f"it is {match.status} with HP {match.view['hp']}, and an ending with {self._hp} was expected"
+        return None
+
+    def _write_script(self, ruleset: Ruleset) -> None:
+        clans = [self._chance.choice(ruleset.clans) for _ in range(2)]
+        decks = [choose_deck(ruleset, clan, self._chance) for clan in clans]
+        self._clans, self._decks = [clan.name for clan in clans], [spell(deck) for deck in decks]
+        fighters = Fighter(), Fighter()
+        spent: list[set[str]] = [set(), set()]
+        for _ in range(ROUNDS):
+            plans = [self._chance.choice(legal_plans(ruleset, *held)) for held in zip(decks, spent, strict=True)]
+            resolved = resolve(fighters, (plans[0], plans[1]))
+            fighters = resolved.fighters
+            self._plans.append([spell(plan) for plan in plans])
+            self._hp.append([fighter.hp for fighter in fighters])
+            for names, plan in zip(spent, plans, strict=True):
+                names.update(card.name for card in plan if card not in ruleset.basics)
+            if resolved.knockout:
+                break
+
+
+def _steps_made(match: Match) -> int:
+    return 2 * len(match.view["hp"]) + int(match.view["phase"] == "reveal")

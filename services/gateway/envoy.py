@@ -1,0 +1,48 @@
+"""Sends a call for its caller, keeping a session key to one match."""
+
+import contextlib
+import hashlib
+import secrets
+
+from turnkeep.refusals import Refused
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.messages import Mail
+from turnkeep.store.players import Player
+from turnkeep.store.session_keys import SessionKeys
+from turnkeep_services.gateway.dispatcher import Dispatcher
+
+
+class Envoy:
+    def __init__(self, dispatcher: Dispatcher, keys: SessionKeys) -> None:
+        self._dispatcher = dispatcher
+        self._keys = keys
+
+    async def ask(self, player: Player, match_id: str, mail: Mail, params: bytes) -> int:
+        if player.key is None:
+            return await self._dispatcher.ask(match_id, mail, params)
+        if not self._dispatcher.is_open:
+            raise Unavailable("answers cannot be heard")
+        # The same call has the same mark, so sending it again settles a reservation that it left in doubt.
+        named = f"{mail.command_id or secrets.token_hex(8)} {mail.name} ".encode()
+        call = hashlib.blake2b(named + params, digest_size=8).hexdigest()
+        if await self._keys.reserve(player, match_id, call):
+            mail.key = "bound"
+            return await self._dispatcher.ask(match_id, mail, params)
+        mail.key = "unbound"
+        try:
+            seq = await self._dispatcher.ask(match_id, mail, params)
+        except Refused as refusal:
+            if refusal.code != "unavailable":
+                await self._keys.settle(player, match_id, call, accepted=False)
+            raise
+        # The reservation alone keeps the key from any other match.
+        with contextlib.suppress(Unavailable):
+            await self._keys.settle(player, match_id, call, accepted=True)
+        return seq
+
+    async def viewer(self, player: Player | None, match_id: str) -> str | None:
+        """Whose secrets the caller may see in a match. Outside its own match, a bound key is a spectator."""
+        if player is None or player.key is None:
+            return player.id if player else None
+        lock = await self._keys.lock(player.id, player.key)
+        return player.id if lock and lock.match in (None, match_id) else None

@@ -1,0 +1,58 @@
+"""Session keys: tokens that act for a player in one match only."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from turnkeep.ids import is_id
+from turnkeep.refusals import Refused, quoted
+from turnkeep.store.session_keys import Lock
+from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Body, Limit, Offset, Visitor
+
+router = APIRouter(prefix="/v1/session-keys", tags=["session keys"])
+
+_TEN_YEARS_MS = 10 * 365 * 24 * 3600 * 1000
+
+
+class NewKey(Body):
+    expires_in_ms: int | None = Field(None, ge=1, le=_TEN_YEARS_MS)
+
+
+class KeyOut(BaseModel):
+    id: str
+    created_ms: int
+    expires_ms: int | None
+    match: str | None
+
+
+class MintedKey(KeyOut):
+    token: str
+
+
+class KeyList(BaseModel):
+    items: list[KeyOut]
+
+
+@router.post("", status_code=201)
+async def mint_key(visit: Visitor, body: NewKey) -> MintedKey:
+    lock, token = await visit.gateway.session_keys.mint(visit.owner, body.expires_in_ms)
+    return MintedKey(token=token, **_shown(lock).model_dump())
+
+
+@router.get("")
+async def list_keys(visit: Visitor, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> KeyList:
+    """The caller's keys that have not expired, newest first, each with the match that it is bound to."""
+    locks = await visit.gateway.session_keys.all_of(visit.owner.id)
+    return KeyList(items=[_shown(lock) for lock in locks[offset : offset + limit]])
+
+
+@router.delete("/{id}", status_code=204)
+async def revoke_key(visit: Visitor, id: str) -> None:
+    gateway, owner = visit.gateway, visit.owner
+    if not is_id(id) or (lock := await gateway.session_keys.lock(owner.id, id)) is None:
+        raise Refused("unknown_key", f"You have no session key {quoted(id)}.")
+    await gateway.players.revoke(lock.digest)
+    await gateway.session_keys.drop(owner.id, id)
+
+
+def _shown(lock: Lock) -> KeyOut:
+    return KeyOut(id=lock.id, created_ms=lock.created_ms, expires_ms=lock.expires_ms, match=lock.match)
