@@ -1,0 +1,1 @@
+"""The JavaScript client, as package data, so that a gateway can serve it to browsers."""

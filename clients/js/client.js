@@ -1,0 +1,199 @@
+// One player's, or one spectator's, way into a cluster. index.d.ts describes each call.
+
+import { newCommandId } from "./commands.js";
+import { Connection } from "./connection.js";
+import { Gateways } from "./gateways.js";
+import { Http } from "./http.js";
+import { Refused } from "./refused.js";
+import { Listeners } from "./signals.js";
+
+export class Client {
+  #token;
+  #patienceMs;
+  #gateways;
+  #http;
+  #connection = null;
+  #state = "disconnected";
+  #stateListeners = new Listeners();
+  #clockOffsetMs = 0;
+  #closed = null;
+
+  constructor(urls, { token = null, patienceMs = 30_000 } = {}) {
+    if (!(patienceMs > 0)) throw new RangeError(`patienceMs must be above 0, and is ${patienceMs}.`);
+    this.#token = token;
+    this.#patienceMs = patienceMs;
+    this.#gateways = new Gateways(urls);
+    this.#http = new Http(this.#gateways, patienceMs);
+  }
+
+  get token() {
+    return this.#token;
+  }
+
+  get connectionState() {
+    return this.#state;
+  }
+
+  onConnectionState(listener) {
+    return this.#stateListeners.add(listener);
+  }
+
+  serverNowMs() {
+    return Math.round(Date.now() + this.#clockOffsetMs);
+  }
+
+  signUp(name, password) {
+    return this.#sign(["players"], name, password);
+  }
+
+  signIn(name, password) {
+    return this.#sign(["sessions"], name, password);
+  }
+
+  async signOut() {
+    await this.#http.text("DELETE", path(["sessions", "current"]), { token: this.#token });
+    this.#become(null);
+  }
+
+  me() {
+    return this.#get(["sessions", "current"]);
+  }
+
+  describeGame(game) {
+    return this.#get(["games", game]);
+  }
+
+  rules(game) {
+    return this.#get(["games", game, "rules"]);
+  }
+
+  challenges(game, page) {
+    return this.#items(["games", game, "challenges"], page);
+  }
+
+  matchesOf(playerId, page) {
+    return this.#items(["players", playerId, "matches"], page);
+  }
+
+  createMatch(game, options, { commandId } = {}) {
+    return this.#post(["matches"], { game, options }, commandId ?? newCommandId());
+  }
+
+  getMatch(matchId, { at } = {}) {
+    return this.#get(["matches", matchId], { at });
+  }
+
+  export(matchId, name) {
+    return this.#http.text("GET", path(["matches", matchId, name]), { token: this.#token });
+  }
+
+  async command(matchId, name, params, options) {
+    return this.#connected().command(matchId, name, params, options);
+  }
+
+  async watch(matchId) {
+    return this.#connected().watch(matchId);
+  }
+
+  query(matchId, name, params) {
+    return this.#post(["matches", matchId, "queries", name], params ?? {});
+  }
+
+  ladder(ladder, page) {
+    return this.#items(["ladders", ladder], page);
+  }
+
+  standing(ladder, playerId) {
+    return this.#get(["ladders", ladder, "players", playerId]);
+  }
+
+  ladderAround(ladder, playerId, { limit } = {}) {
+    return this.#items(["ladders", ladder, "players", playerId, "around"], { limit });
+  }
+
+  ratingHistory(ladder, playerId, page) {
+    return this.#items(["ladders", ladder, "players", playerId, "history"], page);
+  }
+
+  factions(ladder, page) {
+    return this.#items(["ladders", ladder, "factions"], page);
+  }
+
+  notices({ board, ...page } = {}) {
+    return this.#items(board ? ["games", board, "notices"] : ["notices"], page);
+  }
+
+  async follow({ board = null, after = null } = {}) {
+    return this.#connected().follow(board, after);
+  }
+
+  mintKey({ expiresInMs } = {}) {
+    return this.#post(["session-keys"], { expires_in_ms: expiresInMs });
+  }
+
+  sessionKeys(page) {
+    return this.#items(["session-keys"], page);
+  }
+
+  async revokeKey(keyId) {
+    await this.#http.text("DELETE", path(["session-keys", keyId]), { token: this.#token });
+  }
+
+  close() {
+    this.#closed ??= new Refused("closed", "This client has been closed.");
+    this.#http.close(this.#closed);
+    this.#connection?.fail(this.#closed);
+  }
+
+  #connected() {
+    if (this.#closed) throw this.#closed;
+    const connection =
+      this.#connection ??
+      new Connection(this.#gateways, this.#token, this.#patienceMs, {
+        onState: (state) => this.#setState(state),
+        onTime: (serverMs) => {
+          this.#clockOffsetMs = serverMs - Date.now();
+        },
+      });
+    if (!this.#connection) {
+      this.#connection = connection;
+      this.#setState("connecting");
+    }
+    return connection;
+  }
+
+  #setState(state) {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#stateListeners.tell(state);
+  }
+
+  #become(token) {
+    const connection = this.#connection;
+    this.#token = token;
+    this.#connection = null;
+    connection?.fail(new Refused("closed", "The client has signed in or out since."));
+  }
+
+  async #sign(parts, name, password) {
+    const { token, ...player } = await this.#http.json("POST", path(parts), { body: { name, password } });
+    this.#become(token);
+    return player;
+  }
+
+  #get(parts, query) {
+    return this.#http.json("GET", path(parts), { token: this.#token, query });
+  }
+
+  #post(parts, body, key) {
+    return this.#http.json("POST", path(parts), { token: this.#token, body, key });
+  }
+
+  async #items(parts, { offset, limit } = {}) {
+    return (await this.#get(parts, { offset, limit })).items;
+  }
+}
+
+function path(parts) {
+  return `/v1/${parts.map(encodeURIComponent).join("/")}`;
+}

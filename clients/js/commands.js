@@ -1,0 +1,109 @@
+// Commands that await their answer. A match has one under way at a time, so none can overtake another
+// that has to be sent again.
+
+import { pauseMs } from "./gateways.js";
+import { isPassing, noAnswer, Refused } from "./refused.js";
+import { setLongTimeout } from "./signals.js";
+
+const MESSAGE_BYTES = 65_536;
+const JSON_DEPTH = 32;
+const COMMAND_ID_CHARS = 128;
+const WAITING_PER_MATCH = 1024;
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+export class Commands {
+  #send;
+  #patienceMs;
+  #queues = new Map();
+
+  constructor(send, patienceMs) {
+    this.#send = send;
+    this.#patienceMs = patienceMs;
+  }
+
+  add(match, name, params, { commandId, ifSeq } = {}) {
+    const id = commandId ?? newCommandId();
+    const text = encoded({ op: "command", id, match, name, params, if_seq: ifSeq ?? undefined });
+    const queue = this.#queues.get(match) ?? [];
+    if (queue.length >= WAITING_PER_MATCH) {
+      throw new Refused("mailbox_full", `${WAITING_PER_MATCH} commands already wait for this match.`, { status: 429 });
+    }
+    return new Promise((resolve, reject) => {
+      const command = { id, match, text, resolve, reject, failures: 0 };
+      command.deadline = setLongTimeout(() => this.#end(command).reject(noAnswer(this.#patienceMs)), this.#patienceMs);
+      this.#queues.set(match, queue);
+      if (queue.push(command) === 1) this.#send(text);
+    });
+  }
+
+  /** For a new socket. */
+  resend() {
+    for (const [command] of this.#queues.values()) {
+      // A second copy could be judged on a later turn.
+      clearTimeout(command.retry);
+      this.#send(command.text);
+    }
+  }
+
+  acknowledge(match, id, seq) {
+    const command = this.#queues.get(match)?.[0];
+    if (command?.id === id) this.#end(command).resolve(seq);
+  }
+
+  refuse(match, id, refusal) {
+    const command = this.#queues.get(match)?.[0];
+    if (command?.id !== id) return;
+    if (isPassing(refusal)) {
+      clearTimeout(command.retry);
+      command.retry = setTimeout(() => this.#send(command.text), pauseMs(++command.failures, refusal));
+    } else {
+      this.#end(command).reject(refusal);
+    }
+  }
+
+  fail(refusal) {
+    // The last goes first, so that none is sent on the way out.
+    for (const command of [...this.#queues.values()].flat().reverse()) this.#end(command).reject(refusal);
+  }
+
+  #end(command) {
+    clearTimeout(command.deadline);
+    clearTimeout(command.retry);
+    const queue = this.#queues.get(command.match);
+    const place = queue.indexOf(command);
+    queue.splice(place, 1);
+    if (queue.length === 0) this.#queues.delete(command.match);
+    else if (place === 0) this.#send(queue[0].text);
+    return command;
+  }
+}
+
+export function newCommandId() {
+  // randomUUID is missing from pages that are served over plain HTTP.
+  return btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(12))));
+}
+
+/** Refuses what a gateway could not answer by its id, since that would be sent again until patience ran out. */
+function encoded(message) {
+  if (typeof message.id !== "string" || !message.id || [...message.id].length > COMMAND_ID_CHARS) {
+    const detail = `A command's id is a string of 1 to ${COMMAND_ID_CHARS} characters.`;
+    throw new Refused("invalid_request", detail, { status: 422 });
+  }
+  const text = JSON.stringify(message);
+  if (new TextEncoder().encode(text).length > MESSAGE_BYTES) {
+    throw new Refused("too_large", `A message has at most ${MESSAGE_BYTES} bytes.`, { status: 413 });
+  }
+  checkJson(JSON.parse(text), 1);
+  return text;
+}
+
+function checkJson(value, depth) {
+  if (typeof value === "string" && LONE_SURROGATE.test(value)) {
+    throw new Refused("invalid_json", "A string holds half of a surrogate pair.", { status: 422 });
+  }
+  if (typeof value !== "object" || value === null) return;
+  if (depth > JSON_DEPTH) {
+    throw new Refused("invalid_json", `A message nests at most ${JSON_DEPTH} deep.`, { status: 422 });
+  }
+  for (const part of Object.entries(value).flat()) checkJson(part, depth + 1);
+}

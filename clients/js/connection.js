@@ -1,0 +1,177 @@
+// All that a client does on its socket. After each reconnection it signs in again, resumes every watch
+// from its tip and every inbox from its last notice, and sends every unanswered command again under the same id.
+
+import { Commands } from "./commands.js";
+import { pauseMs } from "./gateways.js";
+import { Inbox } from "./inbox.js";
+import { isPassing, noAnswer, Refused, refusalFrom } from "./refused.js";
+import { Socket } from "./socket.js";
+import { Feed, Watch } from "./watch.js";
+
+const MATCH_ID = /^[a-z2-7]{16}$/;
+
+export class Connection {
+  #token;
+  #observer;
+  #socket;
+  #commands;
+  #feeds = new Map();
+  #inboxes = new Map();
+  #retries = new Map();
+  #pingedMs = 0;
+  #failure = null;
+
+  /** The observer has `onState(state)` and `onTime(serverMs)`. */
+  constructor(gateways, token, patienceMs, observer) {
+    this.patienceMs = patienceMs;
+    this.#token = token;
+    this.#observer = observer;
+    this.#commands = new Commands((text) => this.#socket.send(text), patienceMs);
+    this.#socket = new Socket(gateways, {
+      onOpen: () => this.#resume(),
+      onMessage: (message) => this.#receive(message),
+      onIdle: () => this.#ping(),
+      onLost: () => observer.onState("connecting"),
+      onUnusable: (error) => this.fail(error),
+    });
+  }
+
+  command(matchId, name, params, options) {
+    this.#check(matchId);
+    return this.#commands.add(matchId, name, params, options);
+  }
+
+  async watch(matchId) {
+    this.#check(matchId);
+    const feed = this.#feeds.get(matchId) ?? new Feed(matchId);
+    this.#feeds.set(matchId, feed);
+    if (++feed.watchers === 1) this.#request(feed);
+    const release = () => {
+      if (--feed.watchers > 0 || feed.failure) return;
+      this.#end(this.#feeds, matchId, new Refused("closed", "This watch has been closed."));
+      this.#send({ op: "unwatch", match: matchId });
+    };
+    await this.#begin(feed, () => feed.match, release);
+    return new Watch(this, feed, release);
+  }
+
+  async follow(board, after) {
+    if (this.#failure) throw this.#failure;
+    if (this.#inboxes.has(board)) this.#unfollow(board);
+    const inbox = new Inbox(board, after);
+    this.#inboxes.set(board, inbox);
+    this.#request(inbox);
+    const close = () => {
+      if (!inbox.failure) this.#unfollow(board);
+    };
+    await this.#begin(inbox, () => inbox.hasBegun, close);
+    return { [Symbol.asyncIterator]: () => inbox.read(), close };
+  }
+
+  fail(error) {
+    if (this.#failure) return;
+    this.#failure = error;
+    this.#socket.close();
+    this.#commands.fail(error);
+    this.#observer.onState("disconnected");
+    for (const wanted of [this.#feeds, this.#inboxes]) {
+      for (const name of wanted.keys()) this.#end(wanted, name, error);
+    }
+  }
+
+  #check(matchId) {
+    if (this.#failure) throw this.#failure;
+    if (typeof matchId !== "string" || !MATCH_ID.test(matchId)) {
+      throw new Refused("unknown_match", `${JSON.stringify(String(matchId))} is not a match's id.`, { status: 404 });
+    }
+  }
+
+  async #begin(wanted, hasBegun, giveUp) {
+    try {
+      await wanted.until(hasBegun, this.patienceMs, () => noAnswer(this.patienceMs));
+    } catch (error) {
+      giveUp();
+      throw error;
+    }
+  }
+
+  #unfollow(board) {
+    this.#end(this.#inboxes, board, new Refused("closed", "These notices are no longer followed."));
+    this.#send({ op: "unfollow", board });
+  }
+
+  #resume() {
+    if (this.#token) this.#send({ op: "auth", token: this.#token });
+    this.#ping();
+    for (const wanted of [...this.#feeds.values(), ...this.#inboxes.values()]) this.#request(wanted);
+    this.#commands.resend();
+  }
+
+  #ping() {
+    this.#pingedMs = performance.now();
+    this.#send({ op: "ping" });
+  }
+
+  #request(wanted) {
+    this.#cancelRetry(wanted);
+    this.#send(wanted.request);
+  }
+
+  #send(message) {
+    this.#socket.send(JSON.stringify(message));
+  }
+
+  #receive(message) {
+    const { op, match, board = null } = message;
+    if (op === "frame" || op === "snapshot") {
+      const feed = this.#feeds.get(match);
+      if (feed && !feed.receive(message)) this.#request(feed);
+      if ("ack" in message) this.#commands.acknowledge(match, message.ack, message.seq);
+    } else if (op === "ack") {
+      this.#commands.acknowledge(match, message.id, message.seq);
+    } else if (op === "notice" || op === "following") {
+      this.#inboxes.get(board)?.receive(message);
+    } else if (op === "pong") {
+      this.#observer.onTime(message.now_ms + (performance.now() - this.#pingedMs) / 2);
+      this.#observer.onState("connected");
+    } else if (op === "stranded") {
+      this.#socket.reconnect();
+    } else if (op === "refused") {
+      this.#onRefused(message, refusalFrom(message));
+    }
+  }
+
+  #onRefused(message, refusal) {
+    const { match, id } = message;
+    if ("board" in message) this.#onTurnedDown(this.#inboxes, message.board, refusal);
+    else if (match != null && id != null) this.#commands.refuse(match, id, refusal);
+    else if (match != null) this.#onTurnedDown(this.#feeds, match, refusal);
+    else if (refusal.code === "invalid_token") this.fail(refusal);
+  }
+
+  #onTurnedDown(wanted, name, refusal) {
+    const refused = wanted.get(name);
+    if (!refused) return;
+    if (isPassing(refusal)) {
+      this.#cancelRetry(refused);
+      this.#retries.set(
+        refused,
+        setTimeout(() => this.#request(refused), pauseMs(1, refusal)),
+      );
+    } else {
+      this.#end(wanted, name, refusal);
+    }
+  }
+
+  #end(wanted, name, error) {
+    const ended = wanted.get(name);
+    wanted.delete(name);
+    this.#cancelRetry(ended);
+    ended.fail(error);
+  }
+
+  #cancelRetry(wanted) {
+    clearTimeout(this.#retries.get(wanted));
+    this.#retries.delete(wanted);
+  }
+}

@@ -1,0 +1,99 @@
+// HTTP requests that are repeated through passing trouble.
+
+import { pauseMs } from "./gateways.js";
+import { isPassing, Refused, refusalFrom, unavailable } from "./refused.js";
+import { setLongTimeout } from "./signals.js";
+
+// A gateway waits 5 s for a worker before it answers.
+const ATTEMPT_MS = 10_000;
+const PROXY_CODES = { 429: "rate_limited", 502: "unavailable", 503: "unavailable", 504: "unavailable" };
+
+export class Http {
+  #gateways;
+  #patienceMs;
+  #interrupts = new Set();
+  #failure = null;
+
+  constructor(gateways, patienceMs) {
+    this.#gateways = gateways;
+    this.#patienceMs = patienceMs;
+  }
+
+  async json(method, path, request) {
+    const text = await this.text(method, path, request);
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw new Refused("bad_response", `${this.#gateways.current}${path} did not answer in JSON.`, { status: 502 });
+    }
+  }
+
+  async text(method, path, { token, body, query = {}, key } = {}) {
+    const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value != null)));
+    const request = { method, headers: headersFor(token, key, body), body: JSON.stringify(body) };
+    const deadlineMs = performance.now() + this.#patienceMs;
+    for (let failures = 0; !this.#failure; failures++) {
+      const url = this.#gateways.current;
+      const { text, refusal } = await this.#attempt(url + path + (search && `?${search}`), request);
+      if (!refusal) return text;
+      if (this.#failure) break;
+      if (refusal.code === "unavailable") this.#gateways.moveOnFrom(url);
+      const waitMs = pauseMs(failures, refusal);
+      if (!isPassing(refusal) || performance.now() + waitMs > deadlineMs) throw refusal;
+      await new Promise((resolve) => this.#after(waitMs, resolve));
+    }
+    throw this.#failure;
+  }
+
+  close(refusal) {
+    this.#failure = refusal;
+    for (const interrupt of this.#interrupts) interrupt();
+  }
+
+  async #attempt(url, request) {
+    const attempt = new AbortController();
+    const end = this.#after(ATTEMPT_MS, () => attempt.abort());
+    try {
+      const response = await fetch(url, { ...request, signal: attempt.signal });
+      const text = await response.text();
+      return response.ok ? { text } : { refusal: refusalIn(response, text) };
+    } catch (error) {
+      // A browser does not let a page tell a dead server from one that does not allow its origin.
+      const hint = globalThis.document ? " If it is running, check its --cors-origin." : "";
+      return { refusal: unavailable(`${url} did not answer (${error.cause?.message || error.message}).${hint}`) };
+    } finally {
+      end();
+    }
+  }
+
+  /** Runs `action` when the time is up, the client closes or the returned function is called. */
+  #after(delayMs, action) {
+    const interrupt = () => {
+      clearTimeout(timer);
+      this.#interrupts.delete(interrupt);
+      action();
+    };
+    const timer = setLongTimeout(interrupt, delayMs);
+    this.#interrupts.add(interrupt);
+    return interrupt;
+  }
+}
+
+function headersFor(token, key, body) {
+  const headers = new Headers();
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  // A header holds bytes, and an id must be the same one here as on the socket.
+  if (key) headers.set("Idempotency-Key", String.fromCharCode(...new TextEncoder().encode(key)));
+  if (body) headers.set("Content-Type", "application/json");
+  return headers;
+}
+
+function refusalIn({ url, status }, text) {
+  try {
+    const fields = JSON.parse(text);
+    if (typeof fields.code === "string" && typeof fields.detail === "string") return refusalFrom({ ...fields, status });
+  } catch {
+    // It came from a proxy, or from something that is no gateway.
+  }
+  return new Refused(PROXY_CODES[status] ?? "bad_response", `${url} answered ${status}.`, { status });
+}

@@ -1,0 +1,178 @@
+// What the server sends keeps the protocol's field names. Calls and their options are in camelCase.
+
+/** A JSON object whose shape a game defines. */
+// biome-ignore lint/suspicious/noExplicitAny: a caller who gives no type for a view must still be able to read it.
+export type Fields = Record<string, any>;
+
+export interface Player {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** Never changed once it is handed over. The next one shares the parts that stayed the same. */
+export interface Match<View = Fields> {
+  readonly id: string;
+  readonly game: string;
+  readonly rules_version: number;
+  readonly seq: number;
+  readonly status: "open" | "running" | "ended";
+  readonly seats: readonly (Player | null)[];
+  /** For each seat, once there is a result: 1 is the best, and equal places are a tie. */
+  readonly places: readonly number[] | null;
+  readonly view: View;
+}
+
+export interface Update {
+  readonly events: readonly (Fields & { type: string })[];
+  /** A snapshot has no events, and may skip some `seq`. */
+  readonly isSnapshot: boolean;
+}
+
+export interface GameDescription {
+  name: string;
+  rules_version: number;
+  /** A JSON Schema, as are `secret_setup` and each `params`. */
+  options: Fields;
+  secret_setup: Fields | null;
+  clients_create: boolean;
+  commands: Record<string, { description: string; params: Fields; writes: string[]; server_only: boolean }>;
+  queries: Record<string, { description: string; params: Fields }>;
+  exports: string[];
+}
+
+interface Tally {
+  rank: number;
+  name: string;
+  rating: number;
+  wins: number;
+  losses: number;
+  draws: number;
+}
+
+export interface Standing extends Tally {
+  player: string;
+}
+
+export interface RatingChange {
+  match: string;
+  at_ms: number;
+  rating: number;
+  change: number;
+}
+
+export interface Notice {
+  id: number;
+  kind: string;
+  game: string;
+  match: string;
+  path: string;
+  at_ms: number;
+  text: string;
+  outcome?: "won" | "lost" | "drew" | "aborted";
+  reason?: string | null;
+  change?: "posted" | "taken" | "withdrawn";
+}
+
+export interface SessionKey {
+  id: string;
+  created_ms: number;
+  expires_ms: number | null;
+  match: string | null;
+}
+
+export interface Page {
+  offset?: number;
+  limit?: number;
+}
+
+export interface CommandOptions {
+  /** Give your own to send the command again later. It is applied once. */
+  commandId?: string;
+  /** The command is refused unless the match is at this `seq`. */
+  ifSeq?: number;
+}
+
+export type ConnectionState = "disconnected" | "connecting" | "connected";
+
+/** Nothing changed, unless `code` is `unavailable`: then a command may still be applied. */
+export class Refused extends Error {
+  constructor(code: string, detail: string, more?: { status?: number; retryAfterMs?: number | null });
+  readonly code: string;
+  readonly detail: string;
+  readonly status: number;
+  readonly retryAfterMs: number | null;
+}
+
+export interface Watch<View = Fields> {
+  /** The newest state that has arrived. */
+  readonly match: Match<View>;
+  /** Sends a command, and gives the match as of that command or later. */
+  command(name: string, params?: object, options?: CommandOptions): Promise<Match<View>>;
+  /** Waits for the match to meet a condition. Rejects with a `TimeoutError` if `timeoutMs` runs out. */
+  until(condition: (match: Match<View>) => unknown, options?: { timeoutMs?: number }): Promise<Match<View>>;
+  /**
+   * Calls the listener now and after each change, and `onError` if the server ends the watch.
+   * Returns a function that unsubscribes.
+   */
+  subscribe(listener: (match: Match<View>, update: Update) => void, onError?: (error: Refused) => void): () => void;
+  close(): void;
+}
+
+/** Each notice, oldest first. The loop ends when this or its client is closed. */
+export interface Notices extends AsyncIterable<Notice> {
+  close(): void;
+}
+
+/** Given several gateways, it moves to the next when one fails. Whatever cannot be done rejects with `Refused`. */
+export class Client {
+  /** Passing trouble is retried for `patienceMs`, 30,000 by default. */
+  constructor(urls: string | URL | readonly (string | URL)[], options?: { token?: string | null; patienceMs?: number });
+
+  /** Keep it to be the same player next time. A guest has no other way back. */
+  readonly token: string | null;
+  /** The socket's state. It opens at the first `watch`, `command` or `follow`. */
+  readonly connectionState: ConnectionState;
+  /** Calls the listener at each change. Returns a function that unsubscribes. */
+  onConnectionState(listener: (state: ConnectionState) => void): () => void;
+  /** The server's time, for counting down to a deadline. It is this machine's until the socket has connected. */
+  serverNowMs(): number;
+
+  signUp(name: string, password?: string): Promise<Player>;
+  signIn(name: string, password: string): Promise<Player>;
+  signOut(): Promise<void>;
+  me(): Promise<Player>;
+
+  describeGame(game: string): Promise<GameDescription>;
+  rules<Rules = Fields>(game: string): Promise<Rules>;
+  challenges<View = Fields>(game: string, page?: Page): Promise<Match<View>[]>;
+  matchesOf(playerId: string, page?: Page): Promise<Match[]>;
+
+  createMatch<View = Fields>(game: string, options?: object, more?: { commandId?: string }): Promise<Match<View>>;
+  getMatch<View = Fields>(matchId: string, options?: { at?: number }): Promise<Match<View>>;
+  /** Gives the `seq` at which the command was stored. */
+  command(matchId: string, name: string, params?: object, options?: CommandOptions): Promise<number>;
+  /** Asks the game a question. Nothing is stored. */
+  query<Answer = Fields>(matchId: string, name: string, params?: object): Promise<Answer>;
+  /** The match in one of its game's formats, such as "pgn". */
+  export(matchId: string, name: string): Promise<string>;
+  watch<View = Fields>(matchId: string): Promise<Watch<View>>;
+
+  ladder(ladder: string, page?: Page): Promise<Standing[]>;
+  standing(ladder: string, playerId: string): Promise<Standing>;
+  ladderAround(ladder: string, playerId: string, options?: { limit?: number }): Promise<Standing[]>;
+  ratingHistory(ladder: string, playerId: string, page?: Page): Promise<RatingChange[]>;
+  factions(ladder: string, page?: Page): Promise<Tally[]>;
+
+  /** The player's inbox, or a game's board's. Newest first. */
+  notices(options?: Page & { board?: string }): Promise<Notice[]>;
+  /** Each new notice of that inbox, or each after the one with the id `after`. */
+  follow(options?: { board?: string; after?: number }): Promise<Notices>;
+
+  /** A client that is given the key's `token` acts for this player in one match. */
+  mintKey(options?: { expiresInMs?: number }): Promise<SessionKey & { token: string }>;
+  sessionKeys(page?: Page): Promise<SessionKey[]>;
+  revokeKey(keyId: string): Promise<void>;
+
+  /** Ends every watch and call, so that Node can exit. */
+  close(): void;
+}

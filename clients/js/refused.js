@@ -1,0 +1,31 @@
+const PASSING = ["unavailable", "rate_limited", "mailbox_full"];
+
+/** A stable code with a sentence for people. Nothing changed, unless the code is `unavailable`. */
+export class Refused extends Error {
+  name = "Refused";
+
+  constructor(code, detail, { status = 409, retryAfterMs = null } = {}) {
+    super(`${code}: ${detail}`);
+    this.code = code;
+    this.detail = detail;
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export function refusalFrom({ code, detail, status, retry_after_ms: retryAfterMs }) {
+  return new Refused(code, detail, { status, retryAfterMs });
+}
+
+export function unavailable(detail) {
+  return new Refused("unavailable", detail, { status: 503 });
+}
+
+export function noAnswer(patienceMs) {
+  return unavailable(`There was no answer within ${patienceMs / 1000} s.`);
+}
+
+/** Whether the same request may well succeed in a moment. */
+export function isPassing(refusal) {
+  return PASSING.includes(refusal.code);
+}

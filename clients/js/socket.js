@@ -1,0 +1,99 @@
+// A WebSocket that is kept open, to one gateway after another, until it is closed.
+
+import { pauseMs } from "./gateways.js";
+
+const CONNECT_MS = 5000;
+const IDLE_PING_MS = 5000;
+const STEADY_AFTER_MS = 2000;
+
+export class Socket {
+  #gateways;
+  #handlers;
+  #socket = null;
+  #timer;
+  #failures = 0;
+  #openedMs = null;
+  #url;
+  #isClosed = false;
+
+  /** The handlers are `onOpen()`, `onMessage(message)`, `onIdle()`, `onLost()` and `onUnusable(error)`. */
+  constructor(gateways, handlers) {
+    this.#gateways = gateways;
+    this.#handlers = handlers;
+    webSocketClass().then((WebSocketClass) => this.#connect(WebSocketClass), handlers.onUnusable);
+  }
+
+  /** Drops the text if there is no open socket: `onOpen` sends all that is still wanted. */
+  send(text) {
+    if (this.#openedMs !== null) this.#socket.send(text);
+  }
+
+  /** Gives this socket up, and tries the next gateway after a pause. */
+  reconnect() {
+    if (!this.#socket) return;
+    const WebSocketClass = this.#socket.constructor;
+    const wasSteady = this.#openedMs !== null && performance.now() - this.#openedMs > STEADY_AFTER_MS;
+    this.#failures = wasSteady ? 0 : this.#failures + 1;
+    this.#drop();
+    this.#gateways.moveOnFrom(this.#url);
+    this.#timer = setTimeout(() => this.#connect(WebSocketClass), pauseMs(this.#failures));
+    this.#handlers.onLost();
+  }
+
+  close() {
+    this.#isClosed = true;
+    this.#drop();
+  }
+
+  #connect(WebSocketClass) {
+    if (this.#isClosed) return;
+    this.#url = this.#gateways.current;
+    try {
+      this.#socket = new WebSocketClass(`${this.#url.replace(/^http/, "ws")}/v1/ws`);
+    } catch (error) {
+      this.#handlers.onUnusable(error);
+      return;
+    }
+    let silences = 0;
+    // Browsers hide the protocol's own pings, so a dead socket is found with messages.
+    const listenForLife = () => {
+      this.#timer = setTimeout(listenForLife, IDLE_PING_MS);
+      silences += 1;
+      if (silences === 2) this.#handlers.onIdle();
+      else if (silences > 2) this.reconnect();
+    };
+    this.#timer = setTimeout(() => this.reconnect(), CONNECT_MS);
+    this.#socket.onopen = () => {
+      clearTimeout(this.#timer);
+      this.#openedMs = performance.now();
+      listenForLife();
+      this.#handlers.onOpen();
+    };
+    this.#socket.onmessage = ({ data }) => {
+      silences = 0;
+      this.#handlers.onMessage(JSON.parse(data));
+    };
+    this.#socket.onclose = this.#socket.onerror = () => this.reconnect();
+  }
+
+  #drop() {
+    clearTimeout(this.#timer);
+    const socket = this.#socket;
+    this.#socket = this.#openedMs = null;
+    if (!socket) return;
+    socket.onopen = socket.onmessage = socket.onclose = socket.onerror = () => {};
+    socket.close();
+    // A frozen gateway would never answer the close, and Node would wait for it.
+    socket.terminate?.();
+  }
+}
+
+async function webSocketClass() {
+  if (globalThis.WebSocket) return globalThis.WebSocket;
+  try {
+    return (await import("ws")).default;
+  } catch (cause) {
+    const mend = "Install turnkeep with `npm install --install-links`, or use Node 22 or later.";
+    throw new Error(`There is no WebSocket here, and the package "ws" was not found. ${mend}`, { cause });
+  }
+}

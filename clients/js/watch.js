@@ -1,0 +1,95 @@
+// A match that keeps itself up to date.
+
+import { patched } from "./patch.js";
+import { noAnswer, Refused } from "./refused.js";
+import { Changing } from "./signals.js";
+
+/** One match's frames on one connection, shared by all its watches. */
+export class Feed extends Changing {
+  match = null;
+  watchers = 0;
+  #id;
+  #tip = null;
+
+  constructor(id) {
+    super();
+    this.#id = id;
+  }
+
+  get request() {
+    return { op: "watch", match: this.#id, ...(this.#tip && { after: this.match.seq, tip: this.#tip }) };
+  }
+
+  /** Takes a snapshot or a frame. Returns false if frames were missed. */
+  receive({ op, match: _id, tip, ack: _ack, ...message }) {
+    const isSnapshot = op === "snapshot";
+    if (!isSnapshot && message.seq !== this.match?.seq + 1) return !(message.seq > this.match?.seq);
+    this.match = isSnapshot ? message : patched(this.match, message.patch);
+    this.#tip = tip;
+    this.changes.tell({ events: message.events ?? [], isSnapshot });
+    return true;
+  }
+}
+
+/** Each caller gets its own, so that one part of a program cannot close another's. */
+export class Watch {
+  #connection;
+  #match;
+  #life = new Changing();
+  #release;
+
+  constructor(connection, feed, release) {
+    this.#connection = connection;
+    this.#match = feed.match;
+    const stopListening = feed.changes.add((update) => {
+      this.#match = feed.match;
+      if (feed.failure) this.#life.fail(feed.failure);
+      else this.#life.changes.tell(update);
+    });
+    this.#release = () => {
+      stopListening();
+      release();
+    };
+    if (feed.failure) this.#life.fail(feed.failure);
+  }
+
+  get match() {
+    return this.#match;
+  }
+
+  async command(name, params, options) {
+    if (this.#life.failure) throw this.#life.failure;
+    const { patienceMs } = this.#connection;
+    const seq = await this.#connection.command(this.#match.id, name, params, options);
+    return this.#until(
+      (match) => match.seq >= seq,
+      patienceMs,
+      () => noAnswer(patienceMs),
+    );
+  }
+
+  until(condition, { timeoutMs } = {}) {
+    const timeout = () => new DOMException(`The condition was not met within ${timeoutMs} ms.`, "TimeoutError");
+    return this.#until(condition, timeoutMs, timeout);
+  }
+
+  subscribe(listener, onError) {
+    const tell = (update) => {
+      const { failure } = this.#life;
+      if (!failure) listener(this.#match, update);
+      else if (failure.code !== "closed") onError?.(failure);
+    };
+    tell({ events: [], isSnapshot: true });
+    return this.#life.changes.add(tell);
+  }
+
+  close() {
+    if (this.#life.failure) return;
+    this.#life.fail(new Refused("closed", "This watch has been closed."));
+    this.#release();
+  }
+
+  #until(condition, timeoutMs, timeout) {
+    return this.#life.until(() => condition(this.#match) && this.#match, timeoutMs, timeout);
+  }
+}
