@@ -1,0 +1,7 @@
+"""Tests a game on the real engine, with no Redis. docs/testing.md is the reference."""
+
+from turnkeep.refusals import Refused
+from turnkeep.testing.check import Summary, check_game
+from turnkeep.testing.playtest import Playtest
+
+__all__ = ["Playtest", "Refused", "Summary", "check_game"]

@@ -1,0 +1,81 @@
+"""Picks what happens next in a random match, and what else is tried beside it."""
+
+from collections.abc import Iterator
+from random import Random
+
+from turnkeep.jsontext import canonical
+from turnkeep.testing.rig import Rig
+from turnkeep.testing.samples import sample_params
+from turnkeep.testing.steps import Attend, Send, Step, Wait
+
+NEW_TRIALS_PER_STEP = 64
+OLD_TRIALS_PER_STEP = 2
+
+
+def listed_commands(rig: Rig) -> list[Send]:
+    """Sorted, so that a seed gives the same match even if the game lists them in a set's order."""
+    if rig.record.status != "running":
+        return []
+    return sorted((Send(seat, name, params) for seat in rig.seats for name, params in rig.legal(seat)), key=_identity)
+
+
+def _identity(send: Send) -> tuple[int | None, str, bytes]:
+    return send.seat, send.name, canonical(dict(send.params))
+
+
+class Chooser:
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self._played: list[Send] = []
+        self._tried: set[tuple[str, bytes]] = set()
+        # Otherwise a command without params would hardly ever be picked beside one with a hundred.
+        self._picks_name_first = random.random() < 0.3
+
+    def trials(self, listed: list[Send]) -> list[Send]:
+        """The listed commands that this match has not tried yet, and a few that it has."""
+        new: list[Send] = []
+        old: list[Send] = []
+        for send in self._random.sample(listed, len(listed)):
+            if len(new) < NEW_TRIALS_PER_STEP and (key := _identity(send)[1:]) not in self._tried:
+                self._tried.add(key)
+                new.append(send)
+            else:
+                old.append(send)
+        return new + old[:OLD_TRIALS_PER_STEP]
+
+    def wrong_command(self, rig: Rig, listed: list[Send]) -> Send:
+        """One that is probably refused: another seat's, an earlier one, or one made from a schema."""
+        random = self._random
+        seat = random.choice(rig.table.to_move if rig.table.to_move and random.random() < 0.6 else rig.seats)
+        if source := random.choice((listed, self._played, [], [])):
+            borrowed = random.choice(source)
+            return Send(seat, borrowed.name, borrowed.params)
+        command = random.choice(list(rig.game.commands.values()))
+        return Send(None if command.server_only else seat, command.name, sample_params(command.params, random))
+
+    def server_commands(self, rig: Rig) -> Iterator[Send]:
+        for command in rig.game.commands.values():
+            for _ in range(20 if command.server_only else 0):
+                yield Send(None, command.name, sample_params(command.params, self._random))
+
+    def next_step(self, rig: Rig, listed: list[Send]) -> Step | None:
+        """None if neither a player nor a timer can move the match on."""
+        random, table, wake_ms = self._random, rig.table, rig.match.wake_ms
+        if table.status == "open":
+            return Send(table.seats.index(None), "join", {})
+        away = [seat for seat in rig.seats if table.is_away(seat)]
+        if rig.game.tracks_presence and random.random() < (0.15 if away else 0.03):
+            seat = random.choice(away if away and random.random() < 0.7 else rig.seats)
+            return Attend(seat, is_away=seat not in away)
+        sendable = [send for send in listed if send.seat not in away]
+        if wake_ms is not None and (not sendable or random.random() < 0.03):
+            return Wait(wake_ms - rig.now_ms)
+        if not sendable:
+            return Attend(random.choice(away), is_away=False) if away else None
+        if random.random() < 0.05:
+            return Wait(random.randint(1, 2_000))
+        if self._picks_name_first:
+            name = random.choice(sorted({send.name for send in sendable}))
+            sendable = [send for send in sendable if send.name == name]
+        self._played.append(random.choice(sendable))
+        return self._played[-1]

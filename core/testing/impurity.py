@@ -1,0 +1,64 @@
+"""Catches rules in the act of reading the clock or the `random` module, even where no result shows it yet."""
+
+import contextlib
+import random
+import sys
+import time
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from turnkeep.game import Game
+from turnkeep.testing.findings import Finding
+
+_CLOCKS = {"time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"}
+_CALENDARS = {"datetime.now", "datetime.utcnow", "datetime.today", "date.today"}
+_SHARED_GENERATOR = getattr(random.random, "__self__", None)
+
+
+def namespaces_of(game: Game[Any]) -> list[dict[str, Any]]:
+    """The globals of each module that holds some of the game's own functions."""
+    functions = [
+        *(hook for name, hook in vars(game).items() if name.startswith("on_")),
+        *(command.handler for command in game.commands.values()),
+        *game.timers.values(),
+    ]
+    found = {id(space): space for function in functions if (space := getattr(function, "__globals__", None))}
+    return [space for space in found.values() if not space.get("__name__", "").startswith("turnkeep.game.")]
+
+
+@contextlib.contextmanager
+def watching(game: Game[Any]) -> Iterator[None]:
+    """A profile hook sees a call under whatever name it was imported, and patches nothing for other threads."""
+    if sys.getprofile() is not None:
+        yield
+        return
+    packages = {space.get("__name__", "").partition(".")[0] for space in namespaces_of(game)}
+    caught: list[str] = []
+
+    def is_the_games(frame: FrameType) -> bool:
+        return frame.f_globals.get("__name__", "").partition(".")[0] in packages
+
+    def notice(frame: FrameType, event: str, called: Any) -> None:
+        if event != "c_call" or caught:
+            return
+        owner = getattr(called, "__self__", None)
+        if owner is _SHARED_GENERATOR:
+            while frame.f_back and frame.f_globals is vars(random):
+                frame = frame.f_back
+            mend = "draws from the random module. Use ctx.random"
+        elif called.__name__ in _CLOCKS if owner is time else type(owner) is type and called.__qualname__ in _CALENDARS:
+            mend = "reads the clock. Use ctx.now_ms"
+        else:
+            return
+        # A library may read the clock for its own ends, as logging does.
+        if is_the_games(frame):
+            caught.append(f"{frame.f_code.co_filename}:{frame.f_lineno} {mend}.")
+
+    sys.setprofile(notice)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+    if caught:
+        raise Finding("determinism", caught[0])

@@ -1,0 +1,50 @@
+"""What a test does to a match, as values that can be done again, and written out as Playtest calls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Opening:
+    options: Mapping[str, Any] | None
+    seed: int
+    settings: Mapping[str, Any] | None
+    secret_setup: Mapping[str, Any] | None
+    filled: bool
+
+    def __str__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None and value is not True]
+        return f"play = Playtest(game, {', '.join(given)})"
+
+
+@dataclass(frozen=True)
+class Send:
+    # None is the server.
+    seat: int | None
+    name: str
+    params: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        call = "send_as_server(" if self.seat is None else f"send({self.seat}, "
+        return f"play.{call}{self.name!r}, {self.params!r})"
+
+
+@dataclass(frozen=True)
+class Wait:
+    ms: int
+
+    def __str__(self) -> str:
+        return f"play.wait({self.ms})"
+
+
+@dataclass(frozen=True)
+class Attend:
+    seat: int
+    is_away: bool
+
+    def __str__(self) -> str:
+        return f"play.{'go_away' if self.is_away else 'come_back'}({self.seat})"
+
+
+Step = Send | Wait | Attend
