@@ -40,6 +40,8 @@ class Audit:
         # For each `seq`, how many steps had been taken.
         self.steps_by_seq: list[int] = []
         self._random = Random(f"audit {opening.seed}")
+        # Its draws depend on what earlier matches showed, and must not change how this seed's match is played.
+        self._secrets_random = Random(f"secrets {opening.seed}")
         self._chooser = Chooser(self._random)
         self._secrecy = secrecy
         self._pictures: dict[int, dict[str, Any]] = {}
@@ -71,7 +73,7 @@ class Audit:
         with watching(self.game) if self._random.random() < 0.1 else contextlib.nullcontext():
             listed = listed_commands(rig)
         self._check_only_read()
-        self._secrecy.check_position(rig, self._random)
+        self._secrecy.check_position(rig, self._secrets_random)
         for send in self._chooser.trials(listed):
             self._check_listed(send)
         step = self._try_wrong_command(listed) or self._chooser.next_step(rig, listed) or self._step_by_server()
@@ -86,7 +88,7 @@ class Audit:
         self._check_outcome(twin)
         text = f"The match goes on differently once it has been stored and loaded. {_UNSTORED}"
         self._expect_same_outcome("storage", text, stored)
-        self._secrecy.check_step(before, step, rig.commits, None, self._random)
+        self._secrecy.check_step(before, step, rig.commits, None, self._secrets_random)
 
     def _check_outcome(self, twin: Rig) -> None:
         self._expect_same_outcome("determinism", f"The same steps gave two results. {_HIDDEN_INPUT}", twin)
@@ -145,7 +147,7 @@ class Audit:
             text = f"A command that was refused with {refusal.code!r} left a trace. {_HIDDEN_INPUT}"
             expect_same("refusals", text, before, picture(self.game, fork.match.moment), send)
         try:
-            self._secrecy.check_step(self.rig, send, fork.commits, refusal, self._random)
+            self._secrecy.check_step(self.rig, send, fork.commits, refusal, self._secrets_random)
         except Finding as finding:
             finding.trial = send
             raise

@@ -78,7 +78,7 @@ class Alternatives:
     """Remembers what each secret has been, since a value that the rules made is one that they can cope with."""
 
     def __init__(self) -> None:
-        self._seen: dict[Hashable, deque[Any]] = {}
+        self._seen: dict[tuple[Any, ...], deque[Any]] = {}
 
     def note(self, hidden: Hidden) -> None:
         plain = comparable(hidden.value)

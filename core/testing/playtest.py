@@ -13,7 +13,7 @@ S = TypeVar("S")
 
 
 class Playtest(Generic[S]):
-    """A match whose clock moves only in `wait`. A server has filled its seats, or with `filled=False` seat 0 made it."""
+    """A match whose clock moves only in `wait`. A server filled its seats or, with `filled=False`, seat 0 made it."""
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from turnkeep.game import Params
 
 _DEPTH = 6
 _TEXTS = ("", "a", "e4", "0", "two words", "ß♞")
-_MISFITS = (None, -1, 1.5, "text", True, [], {})
+_MISFITS: tuple[Any, ...] = (None, -1, 1.5, "text", True, [], {})
 
 
 def sample_params(model: type[Params] | None, random: Random) -> dict[str, Any]:

@@ -66,11 +66,11 @@ class Secrecy:
             for real, supposed in zip(commits, other.commits, strict=False):
                 if real.record.ended or real.record != supposed.record:
                     break
-                events = [{"events": commit.frame(seat)["events"]} for commit in (real, supposed)]
-                if events[0] != events[1]:
+                ours, theirs = ({"events": commit.frame(seat)["events"]} for commit in (real, supposed))
+                if ours != theirs:
                     if self._split(real, seat)[0] != self._split(supposed, seat)[0]:
                         break
-                    expect_same("secrets", f"{text}, {_named(seat)} gets other events. {_MEND}", *events)
+                    expect_same("secrets", f"{text}, {_named(seat)} gets other events. {_MEND}", ours, theirs)
 
     def _check_new_secrets(self, before: Rig, step: Step, commits: list[Commit]) -> None:
         """A secret that is drawn in this very step has no old value to change, so the luck is changed instead."""
