@@ -3,11 +3,12 @@
 import contextlib
 import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,7 @@ _READY_WAIT_S = 30
 @dataclass(frozen=True)
 class LocalCluster:
     url: str
+    server_key: str
     pids: dict[str, int]
 
     def cpu_s(self) -> dict[str, float]:
@@ -32,16 +34,19 @@ class LocalCluster:
 
 
 @contextlib.contextmanager
-def local_cluster() -> Iterator[LocalCluster]:
+def local_cluster(game_files: Sequence[Path] = ()) -> Iterator[LocalCluster]:
     """Redis, a gateway and a worker; or `turnkeep up` in try-out mode where no Redis is installed."""
     # A deployment's settings in the environment must not lead these processes to its Redis.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
+    server_key = environment["TURNKEEP_SERVER_KEY"] = secrets.token_urlsafe(24)
+    games = [part for path in game_files for part in ("--game", str(path))]
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnkeep-")))
         log = stack.enter_context((folder / "log").open("wb"))
 
         def start(*arguments: str) -> "subprocess.Popen[bytes]":
-            command = [sys.executable, "-m", "turnkeep_services", *arguments]
+            # Without -P, a file of the user's in this folder could stand in for a module of the same name.
+            command = [sys.executable, "-P", "-m", "turnkeep_services", *arguments, *games]
             return stack.enter_context(child(command, env=environment, stdout=subprocess.PIPE, stderr=log))
 
         serving = ("--port", "0", "--rate-limits", "off")
@@ -56,7 +61,7 @@ def local_cluster() -> Iterator[LocalCluster]:
         found = re.search(r"http://\S+", front.stdout.readline().decode() if front.stdout else "")
         if found is None or not _becomes_ready(found[0]):
             raise Failure(f"The cluster did not start:\n{(folder / 'log').read_text(errors='replace')}")
-        yield LocalCluster(found[0], pids)
+        yield LocalCluster(found[0], server_key, pids)
 
 
 def _becomes_ready(url: str) -> bool:

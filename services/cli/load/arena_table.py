@@ -6,7 +6,7 @@ import time
 from turnkeep.client import Client, Match
 from turnkeep.client.arena import Arena, new_box_key
 from turnkeep.games.arena.cards import ROUNDS, Fighter, Ruleset, choose_deck, legal_plans, resolve, spell
-from turnkeep_services.cli.load.table import Table
+from turnkeep_services.cli.load.table import SignUp, Table
 
 
 class ArenaTable(Table):
@@ -17,7 +17,8 @@ class ArenaTable(Table):
         self._plans: list[list[str]] = []
         self._hp: list[list[int]] = []
 
-    async def start(self, first: Client, second: Client) -> None:
+    async def start(self, sign_up: SignUp) -> None:
+        first, second = await sign_up(), await sign_up()
         self._players = [Arena(client, new_box_key()) for client in (first, second)]
         self._write_script(await self._players[0].ruleset())
         match = await self._players[0].challenge(self._clans[0], self._decks[0], self._plans[0][0])

@@ -4,7 +4,7 @@ import time
 
 from turnkeep.client import Client
 from turnkeep_services.cli.load.scripts import Script
-from turnkeep_services.cli.load.table import Table
+from turnkeep_services.cli.load.table import SignUp, Table
 
 # Clocks run, as they do in real games, and are too long for a flag to fall.
 _CLOCK = {"initial_s": 3600, "increment_s": 2}
@@ -16,7 +16,8 @@ class ChessTable(Table):
         self._script = script
         self._sent_s = 0.0
 
-    async def start(self, first: Client, second: Client) -> None:
+    async def start(self, sign_up: SignUp) -> None:
+        first, second = await sign_up(), await sign_up()
         script = self._script
         color = "white" if " w " in script.initial_fen else "black"
         options = {"color": color, "clock": _CLOCK, "variant": script.variant, "fen": script.initial_fen}

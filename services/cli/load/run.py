@@ -48,10 +48,10 @@ async def measure(
     }
 
 
-def as_text(report: dict[str, Any]) -> str:
+def as_text(report: dict[str, Any], verdict: str) -> str:
     latency = ", ".join(f"{name} {ms} ms" for name, ms in report["latency_ms"].items())
     lines = [
-        f"{report['games_checked']} of {report['games']} games reached their expected ending.",
+        f"{report['games_checked']} of {report['games']} games {verdict}.",
         f"{report['moves']} moves in {report['seconds']} s: {report['moves_per_s']} moves a second.",
         f"From a move to the opponent's socket: {latency}.",
     ]

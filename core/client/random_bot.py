@@ -1,0 +1,54 @@
+"""A player for any game that lists its legal commands."""
+
+import random
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from turnkeep.client.client import Client
+from turnkeep.client.models import Match
+from turnkeep.client.watch import Watch
+from turnkeep.refusals import Refused
+
+__all__ = ["play_randomly"]
+
+_OVERTAKEN = ("stale_seq", "match_ended")
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    name: str
+    seq: int
+    sent_s: float
+
+
+async def play_randomly(client: Client, match_id: str, seed: int | None = None) -> Match:
+    """Plays the client's seat until the match ends, closes the client's watch of it, and returns the ending."""
+    watch = await client.watch(match_id)
+    try:
+        async for _ in random_commands(client, watch, random.Random(seed)):
+            pass
+        return watch.match
+    finally:
+        watch.close()
+
+
+async def random_commands(
+    client: Client, watch: Watch, chance: random.Random, last_seq: float = float("inf")
+) -> AsyncIterator[Accepted]:
+    """Sends legal commands and yields those that are accepted, until the match ends or reaches `last_seq`."""
+    while (match := watch.match).status != "ended" and match.seq < last_seq:
+        legal = await client.query(match.id, "legal")
+        if not legal["items"] or legal["seq"] >= last_seq:
+            await watch.until(lambda newer, seen=match.seq: newer.seq != seen)  # type: ignore[misc]
+            continue
+        choice, sent_s = chance.choice(legal["items"]), time.perf_counter()
+        try:
+            # The list holds for one `seq` only, and another seat or a timer may move first.
+            seq = await client.command(match.id, choice["name"], choice["params"], if_seq=legal["seq"])
+        except Refused as refusal:
+            if refusal.code not in _OVERTAKEN:
+                refusal.add_note(f"The game listed {choice['name']} {choice['params']} as legal at seq {legal['seq']}.")
+                raise
+        else:
+            yield Accepted(choice["name"], seq, sent_s)

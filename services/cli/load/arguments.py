@@ -1,0 +1,36 @@
+"""The flags of `turnkeep load` that take either a value or a file."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.games import ENTRY_POINTS, load_catalog
+
+
+def game_and_files(given: str) -> tuple[str, list[Path]]:
+    """The game's name, and the files that a cluster needs to serve it. No name has a dot or a slash."""
+    if "." not in given and "/" not in given:
+        return given.strip().lower(), []
+    path = Path(given).expanduser()
+    names = load_catalog([path], entry_points(group=ENTRY_POINTS).names).names
+    if len(names) > 1:
+        raise Failure(f"--game: {given} has the games {', '.join(names)}. Serve it, and give --url and one's name.")
+    return names[0], [path]
+
+
+def json_object(flag: str, given: str | None) -> dict[str, Any]:
+    if given is None:
+        return {}
+    is_inline = given.lstrip().startswith(("{", "["))
+    try:
+        value = orjson.loads(given if is_inline else Path(given).expanduser().read_text("utf-8-sig"))
+    except OSError as error:
+        raise Failure(f"{flag}: {given!r} is no JSON object, and cannot be read as a file: {error.strerror}.") from None
+    except ValueError as error:
+        raise Failure(f"{flag}: {'this' if is_inline else given} is not JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise Failure(f'{flag} takes a JSON object, such as {{"players": 4}}.')
+    return value

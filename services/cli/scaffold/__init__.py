@@ -1,0 +1,1 @@
+"""The files that `turnkeep new` writes. In each, `$name` stands for the game's name."""
