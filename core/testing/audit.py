@@ -76,7 +76,8 @@ class Audit:
         self._secrecy.check_position(rig, self._secrets_random)
         for send in self._chooser.trials(listed):
             self._check_listed(send)
-        step = self._try_wrong_command(listed) or self._chooser.next_step(rig, listed) or self._step_by_server()
+        unlisted = self._try_wrong_command(listed) or self._try_wrong_command(listed)
+        step = unlisted or self._chooser.next_step(rig, listed) or self._step_by_server()
         stored, before = rig.fork(), rig.fork()
         self.steps.append(step)
         with watching(self.game):
@@ -151,7 +152,7 @@ class Audit:
         except Finding as finding:
             finding.trial = send
             raise
-        is_played = not refusal and self.rig.record.status == "running" and self._random.random() < 0.05
+        is_played = not refusal and self.rig.record.status == "running" and self._random.random() < 0.03
         return send if is_played else None
 
     def _step_by_server(self) -> Send:

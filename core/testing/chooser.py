@@ -50,7 +50,8 @@ class Chooser:
         if source := random.choice((listed, self._played, [], [])):
             borrowed = random.choice(source)
             return Send(seat, borrowed.name, borrowed.params)
-        command = random.choice(list(rig.game.commands.values()))
+        commands = list(rig.game.commands.values())
+        (command,) = random.choices(commands, [5 if each.params else 1 for each in commands])
         return Send(None if command.server_only else seat, command.name, sample_params(command.params, random))
 
     def server_commands(self, rig: Rig) -> Iterator[Send]:

@@ -1,5 +1,6 @@
 """How a check says that it failed, and where two things first differ."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,22 @@ class Finding(Exception):
 
 def comparable(value: Any) -> Any:
     """Plain data in which sets are sorted, since their order means nothing."""
-    return msgspec.json.decode(msgspec.json.encode(msgspec.to_builtins(value, str_keys=True, order="deterministic")))
+    return msgspec.json.decode(msgspec.json.encode(_with_sets_sorted(value)))
+
+
+def _with_sets_sorted(value: Any) -> Any:
+    if isinstance(value, int | str | None):
+        return value
+    if isinstance(value, set | frozenset):
+        # By their JSON, since the items themselves may have no order.
+        return sorted(map(_with_sets_sorted, value), key=msgspec.json.encode)
+    if isinstance(value, list | tuple):
+        return list(map(_with_sets_sorted, value))
+    if isinstance(value, dict):
+        return {key: _with_sets_sorted(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return {field.name: _with_sets_sorted(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return value
 
 
 def expect_same(check: str, text: str, first: Any, second: Any, trial: Step | None = None) -> None:

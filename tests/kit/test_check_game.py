@@ -1,7 +1,7 @@
 import logging
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import pytest
@@ -92,6 +92,25 @@ SOUND = {
 @pytest.mark.parametrize("name", SOUND)
 def test_what_a_game_means_to_tell_is_no_fault(name):
     assert check_game(pile_game(**SOUND[name]), games=12).ended == 12
+
+
+@dataclass(frozen=True)
+class Card:
+    suit: str
+    rank: int
+
+
+@dataclass
+class Heap:
+    cards: Annotated[set[Card], Secret] = field(default_factory=set)
+
+
+def test_a_set_of_things_that_have_no_order_is_sound_state():
+    game = Game("heap", state=Heap, seats=1)
+    game.command("add")(lambda state, ctx: state.cards.add(Card(ctx.random.choice("ab"), ctx.random.roll())))
+    game.legal(lambda state, table, seat: [("add", {})])
+    game.view(lambda state, table: {"size": len(state.cards)})
+    assert check_game(game, games=3, max_steps=10).steps == 30
 
 
 @dataclass
