@@ -6,9 +6,8 @@ import { isPassing, noAnswer, Refused } from "./refused.js";
 import { setLongTimeout } from "./signals.js";
 
 const MESSAGE_BYTES = 65_536;
-const JSON_DEPTH = 32;
 const COMMAND_ID_CHARS = 128;
-const WAITING_PER_MATCH = 1024;
+const QUEUED_PER_MATCH = 1024;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export class Commands {
@@ -25,8 +24,8 @@ export class Commands {
     const id = commandId ?? newCommandId();
     const text = encoded({ op: "command", id, match, name, params, if_seq: ifSeq ?? undefined });
     const queue = this.#queues.get(match) ?? [];
-    if (queue.length >= WAITING_PER_MATCH) {
-      throw new Refused("mailbox_full", `${WAITING_PER_MATCH} commands already wait for this match.`, { status: 429 });
+    if (queue.length >= QUEUED_PER_MATCH) {
+      throw new Refused("mailbox_full", `${QUEUED_PER_MATCH} commands already wait for this match.`, { status: 429 });
     }
     return new Promise((resolve, reject) => {
       const command = { id, match, text, resolve, reject, failures: 0 };
@@ -89,21 +88,16 @@ function encoded(message) {
     const detail = `A command's id is a string of 1 to ${COMMAND_ID_CHARS} characters.`;
     throw new Refused("invalid_request", detail, { status: 422 });
   }
-  const text = JSON.stringify(message);
+  const text = JSON.stringify(message, wellFormed);
   if (new TextEncoder().encode(text).length > MESSAGE_BYTES) {
     throw new Refused("too_large", `A message has at most ${MESSAGE_BYTES} bytes.`, { status: 413 });
   }
-  checkJson(JSON.parse(text), 1);
   return text;
 }
 
-function checkJson(value, depth) {
-  if (typeof value === "string" && LONE_SURROGATE.test(value)) {
+function wellFormed(key, value) {
+  if (LONE_SURROGATE.test(key) || (typeof value === "string" && LONE_SURROGATE.test(value))) {
     throw new Refused("invalid_json", "A string holds half of a surrogate pair.", { status: 422 });
   }
-  if (typeof value !== "object" || value === null) return;
-  if (depth > JSON_DEPTH) {
-    throw new Refused("invalid_json", `A message nests at most ${JSON_DEPTH} deep.`, { status: 422 });
-  }
-  for (const part of Object.entries(value).flat()) checkJson(part, depth + 1);
+  return value;
 }

@@ -9,6 +9,7 @@ import { Socket } from "./socket.js";
 import { Feed, Watch } from "./watch.js";
 
 const MATCH_ID = /^[a-z2-7]{16}$/;
+const PING = { op: "ping" };
 
 export class Connection {
   #token;
@@ -72,6 +73,7 @@ export class Connection {
     if (this.#failure) return;
     this.#failure = error;
     this.#socket.close();
+    this.#cancelRetry(PING);
     this.#commands.fail(error);
     this.#observer.onState("disconnected");
     for (const wanted of [this.#feeds, this.#inboxes]) {
@@ -109,7 +111,8 @@ export class Connection {
 
   #ping() {
     this.#pingedMs = performance.now();
-    this.#send({ op: "ping" });
+    this.#cancelRetry(PING);
+    this.#send(PING);
   }
 
   #request(wanted) {
@@ -147,20 +150,19 @@ export class Connection {
     else if (match != null && id != null) this.#commands.refuse(match, id, refusal);
     else if (match != null) this.#onTurnedDown(this.#feeds, match, refusal);
     else if (refusal.code === "invalid_token") this.fail(refusal);
+    else if (isPassing(refusal)) this.#retry(PING, () => this.#ping(), refusal);
   }
 
   #onTurnedDown(wanted, name, refusal) {
     const refused = wanted.get(name);
     if (!refused) return;
-    if (isPassing(refusal)) {
-      this.#cancelRetry(refused);
-      this.#retries.set(
-        refused,
-        setTimeout(() => this.#request(refused), pauseMs(1, refusal)),
-      );
-    } else {
-      this.#end(wanted, name, refusal);
-    }
+    if (isPassing(refusal)) this.#retry(refused, () => this.#request(refused), refusal);
+    else this.#end(wanted, name, refusal);
+  }
+
+  #retry(wanted, action, refusal) {
+    this.#cancelRetry(wanted);
+    this.#retries.set(wanted, setTimeout(action, pauseMs(1, refusal)));
   }
 
   #end(wanted, name, error) {

@@ -33,7 +33,7 @@ export interface GameDescription {
   rules_version: number;
   /** A JSON Schema, as are `secret_setup` and each `params`. */
   options: Fields;
-  secret_setup: Fields | null;
+  secret_setup: Fields;
   clients_create: boolean;
   commands: Record<string, { description: string; params: Fields; writes: string[]; server_only: boolean }>;
   queries: Record<string, { description: string; params: Fields }>;

@@ -1,7 +1,5 @@
 """A page on which a game's author plays every seat. For development only."""
 
-from fastapi import FastAPI
+from turnkeep_services.gateway.playground.routes import install
 
-
-def install(app: FastAPI, server_key: str) -> None:
-    """Serves /playground from this app."""
+__all__ = ["install"]

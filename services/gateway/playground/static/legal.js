@@ -1,0 +1,44 @@
+// Buttons for the commands that a seat may send now.
+
+import { button, commandText, el, hint } from "./dom.js";
+
+const SHOWN_COMMANDS = 60;
+
+export class LegalMoves {
+  // The pressed button is gone after its move, and the keyboard's place is then kept here.
+  element = el("div", { className: "legal", role: "group", "aria-label": "Legal moves", tabIndex: -1 });
+  #viewer;
+  #problem;
+  #asked = 0;
+
+  constructor(viewer, problem) {
+    this.#viewer = viewer;
+    this.#problem = problem;
+  }
+
+  async refresh() {
+    const asked = ++this.#asked;
+    const content = await this.#viewer.legal().then(
+      (answer) => this.#buttons(answer),
+      (error) => [hint(`The legal moves could not be listed. ${error.detail ?? error.message}`)],
+    );
+    if (asked !== this.#asked) return;
+    if (this.element.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.element.replaceChildren(...content);
+  }
+
+  #buttons({ seq, items }) {
+    if (items.length === 0) return [hint("No legal move now.")];
+    // With `seq`, a double click cannot play a second move from a list that is out of date.
+    const play = ({ name, params }) => this.#problem.attempt(() => this.#viewer.command(name, params, seq));
+    const playAny = () => play(items[Math.floor(Math.random() * items.length)]);
+    const moves = items
+      .slice(0, SHOWN_COMMANDS)
+      .map((item) => button(commandText(item.name, item.params), () => play(item)));
+    return [
+      button("Play a random move", playAny, { className: "primary" }),
+      el("div", { className: "moves" }, moves),
+      items.length > moves.length ? hint(`And ${items.length - moves.length} more.`) : "",
+    ];
+  }
+}

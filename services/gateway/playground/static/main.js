@@ -1,0 +1,25 @@
+// The address holds the page's whole state, so a reload keeps the match.
+
+import { Backend } from "./backend.js";
+import { Problem } from "./dom.js";
+import { startScreen } from "./start.js";
+import { Table } from "./table.js";
+
+const address = new URLSearchParams(location.search);
+const main = document.querySelector("main");
+const newMatch = document.querySelector("#new-match");
+const problem = new Problem();
+
+main.append(problem.element);
+newMatch.hidden = !address.has("match");
+
+await problem.attempt(async () => {
+  const backend = await Backend.open();
+  if (address.has("match")) {
+    const table = await Table.open(backend, address.get("match"), main);
+    document.title = `${table.game} · ${document.title}`;
+    newMatch.search = new URLSearchParams({ game: table.game });
+  } else {
+    main.append(await startScreen(backend, address.get("game")));
+  }
+});

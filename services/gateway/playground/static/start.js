@@ -1,0 +1,54 @@
+// The first screen: choose a game and its options.
+
+import { el, hint, Problem } from "./dom.js";
+import { Editor } from "./editor.js";
+
+const BUILT_IN = ["arena", "chess"];
+
+export async function startScreen(backend, wantedGame) {
+  const games = await backend.games();
+  if (games.length === 0) return hint("This server runs no game. Give it one with --game FILE.");
+  const first =
+    games.find(({ name }) => name === wantedGame) ?? games.find(({ name }) => !BUILT_IN.includes(name)) ?? games[0];
+  const options = games.map((game) => el("option", { selected: game === first }, game.name));
+  const chooser = el("select", { "aria-label": "Game" }, options);
+  const details = el("div");
+  const problem = new Problem();
+  let create;
+
+  chooser.onchange = () => {
+    const game = games[chooser.selectedIndex];
+    // Every seat is filled at once, so there is nobody to reserve one for.
+    const { opponent: _opponent, ...properties } = game.options.properties ?? {};
+    const chosen = new Editor({ ...game.options, properties }, problem);
+    const hasSetup = Object.keys(game.secret_setup.properties ?? {}).length > 0;
+    const setup = hasSetup ? new Editor(game.secret_setup, problem) : null;
+    problem.clear();
+    details.replaceChildren(part("Options", chosen), setup ? part("Secret set-up", setup) : "");
+    create = () => backend.createMatch(game.name, chosen.read(), setup?.read());
+  };
+  chooser.onchange();
+
+  const start = el("button", { className: "primary" }, "Start match");
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (start.ariaBusy) return;
+    start.ariaBusy = "true";
+    await problem.attempt(async () => location.assign(`/playground?match=${(await create()).id}`));
+    start.ariaBusy = null;
+  };
+  return el(
+    "form",
+    { className: "card start", noValidate: true, onsubmit },
+    el("h1", {}, "New match"),
+    hint("Made-up players take every seat, and you play them all."),
+    el("label", { className: "field" }, el("span", {}, "Game"), chooser),
+    details,
+    start,
+    problem.element,
+  );
+}
+
+function part(title, editor) {
+  return el("section", { "aria-label": title }, el("h3", {}, title), editor.element);
+}

@@ -1,0 +1,61 @@
+// Draws a view, and marks what differs from the view before it.
+
+import { el } from "./dom.js";
+
+const SHORT_CHARS = 4;
+const WIDEST_GRID = 20;
+
+export function tree(value, before) {
+  if (Array.isArray(value) && value.length > 0) return list(value, before);
+  if (isObject(value) && Object.keys(value).length > 0) return record(value, before);
+  const text = JSON.stringify(value);
+  const className = `value ${value === null || typeof value === "object" ? "nothing" : typeof value}`;
+  return el(text === JSON.stringify(before) ? "span" : "mark", { className }, text);
+}
+
+function record(value, before) {
+  const old = new Map(isObject(before) ? Object.entries(before) : []);
+  const rows = Object.entries(value).map(([key, part]) => row(key, tree(part, old.get(key)), isBranch(part)));
+  const gone = [...old.keys()].filter((key) => !Object.hasOwn(value, key));
+  return el(
+    "dl",
+    {},
+    rows,
+    gone.map((key) => row(key, removed("removed"), false)),
+  );
+}
+
+function list(items, before) {
+  const old = Array.isArray(before) ? before : [];
+  const shortfall = old.length > items.length && removed(`${old.length - items.length} fewer`);
+  const drawn = items.map((item, index) => Object.assign(tree(item, old[index]), { title: `[${index}]` }));
+  if (items.some((item) => isObject(item) || Array.isArray(item))) {
+    const rows = drawn.map((item, index) => row(String(index), item, false));
+    return el("dl", { className: "indexed" }, rows, shortfall && row("", shortfall, false));
+  }
+  const cells = el("div", { className: "cells" }, drawn, shortfall);
+  // A square number of short values is most often a board.
+  const side = Math.sqrt(items.length);
+  const isShort = (item) => JSON.stringify(item).length <= SHORT_CHARS;
+  if (Number.isInteger(side) && side >= 3 && side <= WIDEST_GRID && items.every(isShort) && !shortfall) {
+    cells.classList.add("grid");
+    cells.style.setProperty("--side", side);
+  }
+  return cells;
+}
+
+function row(key, content, isStacked) {
+  return el("div", { className: isStacked ? "row stacked" : "row" }, el("dt", {}, key), el("dd", {}, content));
+}
+
+function removed(text) {
+  return el("mark", { className: "value nothing" }, text);
+}
+
+function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isBranch(value) {
+  return Array.isArray(value) ? value.some(isObject) : isObject(value) && Object.keys(value).length > 0;
+}

@@ -1,0 +1,55 @@
+// One pair of eyes on the match, a seat's or the public's. It uses that player's own token,
+// so it gets exactly what their client would.
+
+import { PATIENCE_MS } from "./backend.js";
+import { Client } from "./client/index.js";
+
+const KEPT_STATES = 500;
+const KEPT_EVENTS = 1000;
+
+export class Viewer {
+  #matchId;
+  #states = new Map();
+  #events = [];
+  newestSeq = 0;
+
+  constructor(matchId, token) {
+    this.#matchId = matchId;
+    this.client = new Client(location.origin, { token, patienceMs: PATIENCE_MS });
+  }
+
+  async watch(onChange, onError) {
+    const watch = await this.client.watch(this.#matchId);
+    watch.subscribe((match, { events, isSnapshot }) => {
+      // The rules may have been reloaded, and may now draw the past in another way.
+      if (isSnapshot) this.#states.clear();
+      this.#keep(match);
+      this.#events = [...this.#events, ...events.map((event) => ({ seq: match.seq, event }))].slice(-KEPT_EVENTS);
+      this.newestSeq = match.seq;
+      onChange(match);
+    }, onError);
+  }
+
+  async at(seq) {
+    return this.#states.get(seq) ?? this.#keep(await this.client.getMatch(this.#matchId, { at: seq }));
+  }
+
+  /** Only those that came while this page was open: the server keeps none. */
+  eventsUpTo(seq) {
+    return this.#events.filter((each) => each.seq <= seq);
+  }
+
+  async legal() {
+    return this.client.query(this.#matchId, "legal");
+  }
+
+  command(name, params, ifSeq) {
+    return this.client.command(this.#matchId, name, params, { ifSeq });
+  }
+
+  #keep(match) {
+    this.#states.set(match.seq, match);
+    if (this.#states.size > KEPT_STATES) this.#states.delete(this.#states.keys().next().value);
+    return match;
+  }
+}

@@ -1,0 +1,52 @@
+"""Real Chromium for a test."""
+
+import contextlib
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.processes import PATIENCE_S, needs
+
+
+@contextlib.contextmanager
+def chromium():
+    """Playwright holds the thread's event loop while this is open, so do not keep it open across async tests."""
+    program = needs(shutil.which("chromium"), "chromium")
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@contextlib.contextmanager
+def open_page(browser, **settings):
+    """Fails the test if a script throws, or the Content-Security-Policy has to block anything."""
+    faults = []
+    with browser.new_context(viewport={"width": 1400, "height": 900}, **settings) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        yield page
+    assert faults == []
+
+
+def start_match(page, url, game, **fields):
+    """Starts a match in the playground at `url`, with these fields of the form filled in."""
+    page.goto(f"{url}/playground")
+    page.get_by_label("Game", exact=True).select_option(game)
+    for name, value in fields.items():
+        control = page.get_by_label(name, exact=True)
+        control.set_checked(value) if isinstance(value, bool) else control.fill(str(value))
+    page.get_by_role("button", name="Start match").click()
+    expect(panel(page, "Seat 0").get_by_role("button", name="Send")).to_be_visible()
+
+
+def panel(page, title):
+    """The title is "Seat 0" and so on, "Public", "Server" or "Log"."""
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def send(panel, command, **params):
+    panel.get_by_label("Command", exact=True).select_option(command)
+    for name, value in params.items():
+        panel.get_by_label(name, exact=True).fill(str(value))
+    panel.get_by_role("button", name="Send").click()
