@@ -6,6 +6,6 @@ read_globals = { 'redis', 'KEYS', 'ARGV' }
 for _, name in ipairs({ 'partition', 'settle', 'attend', 'reserve_open', 'claim_expired', 'mint_key' }) do
   files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'now' } }
 end
-for _, name in ipairs({ 'submit', 'take', 'commit', 'lease' }) do
+for _, name in ipairs({ 'submit', 'take', 'commit', 'lease', 'present' }) do
   files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'partition' } }
 end

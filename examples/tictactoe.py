@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from turnkeep.game import Context, Game, Params, Refused, Table
+from turnkeep.game import Context, Game, Params, Refused, Table, places_by
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
@@ -12,7 +12,6 @@ LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4
 @dataclass
 class Grid:
     cells: list[int | None] = field(default_factory=lambda: [None] * 9)
-    turn: int = 0
 
 
 class Mark(Params):
@@ -22,21 +21,25 @@ class Mark(Params):
 game = Game("tictactoe", state=Grid, seats=2)
 
 
-@game.command(params=Mark)
+@game.command(params=Mark, turn=True)
 def mark(grid: Grid, ctx: Context, params: Mark) -> None:
     """Mark a free cell. They are numbered in reading order."""
-    if ctx.seat != grid.turn:
-        raise Refused("not_your_turn", "It is the other player's turn.")
     if grid.cells[params.cell] is not None:
         raise Refused("cell_taken", f"Cell {params.cell} is already marked.")
     grid.cells[params.cell] = ctx.seat
-    grid.turn = 1 - ctx.seat
-    if any(all(grid.cells[cell] == ctx.seat for cell in line) for line in LINES):
-        ctx.finish([1, 2] if ctx.seat == 0 else [2, 1])
-    elif None not in grid.cells:
-        ctx.finish([1, 1])
+    has_line = [any(all(grid.cells[cell] == seat for cell in line) for line in LINES) for seat in (0, 1)]
+    if any(has_line) or None not in grid.cells:
+        ctx.finish(places_by(has_line))
+    else:
+        ctx.next_turn()
+
+
+@game.legal
+def legal(grid: Grid, table: Table, seat: int) -> list[tuple[str, dict[str, int]]]:
+    free = [cell for cell, owner in enumerate(grid.cells) if owner is None]
+    return [("mark", {"cell": cell}) for cell in free if seat in table.to_move]
 
 
 @game.view
 def view(grid: Grid, table: Table) -> dict[str, object]:
-    return {"cells": grid.cells, "turn": grid.turn if table.status == "running" else None}
+    return {"cells": grid.cells, "turn": table.to_move[0] if table.to_move else None}

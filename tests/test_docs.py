@@ -45,16 +45,18 @@ def test_every_code_that_the_source_raises_is_documented():
 def test_every_route_is_listed(cluster):
     paths = Caller(cluster.urls[0]).get("/openapi.json").json()["paths"]
     served = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    assert set(re.findall(r"^\| `([A-Z]+ /\S+)` \|", PROTOCOL, re.MULTILINE)) == served
+    assert (
+        set(re.findall(r"^\| `([A-Z]+ /\S+)` \|", PROTOCOL + (ROOT / "docs/studio.md").read_text(), re.MULTILINE))
+        == served
+    )
 
 
 def test_every_flag_is_listed_and_is_a_variable():
-    text = (ROOT / "docs/running.md").read_text()
-    commands = typer.main.get_command(app).commands.values()
-    flags = [
-        (option.opts[0], option.envvar) for command in commands for option in command.params if option.opts[0][0] == "-"
-    ]
-    assert [flag for flag, variable in flags if f"`{flag}`" not in text or not variable] == []
+    text = "".join(page.read_text() for page in PAGES)
+    commands = list(typer.main.get_command(app).commands.values())
+    commands += [inner for command in commands for inner in getattr(command, "commands", {}).values()]
+    options = [option for command in commands for option in command.params if option.opts[0].startswith("-")]
+    assert [each.opts[0] for each in options if f"`{each.opts[0]}`" not in text or not each.envvar] == []
 
 
 def test_the_frame_vectors_hold():

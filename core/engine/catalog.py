@@ -1,6 +1,6 @@
 """The games that a process can run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from turnkeep.game import DefinitionError, Game
@@ -13,10 +13,11 @@ class Catalog:
         self.settings: dict[str, dict[str, Any]] = {}
         self._versions: dict[str, dict[int, Game[Any]]] = {}
         for game in games:
-            if game.on_view is None:
-                raise DefinitionError(f"{game.name} has no view. Declare one with @game.view.")
+            game.check_complete()
             if self._versions.setdefault(game.name, {}).setdefault(game.version, game) is not game:
-                raise DefinitionError(f"Two games are both {game.name!r}, version {game.version}.")
+                raise DefinitionError(
+                    f"Two games are both {game.name!r}, version {game.version}. Give one another version=."
+                )
 
     def __iter__(self) -> Iterator[Game[Any]]:
         return (game for versions in self._versions.values() for game in versions.values())
@@ -34,6 +35,26 @@ class Catalog:
         }
         return game.settings.model_validate(given, strict=False).model_dump(mode="json")
 
+    @property
+    def offered(self) -> set[tuple[str, int]]:
+        return {(game.name, game.version) for game in self}
+
+    def holds(self, game: Game[Any]) -> bool:
+        return self._versions[game.name][game.version] is game
+
+    def replace(self, game: Game[Any]) -> None:
+        """Puts reloaded rules in place of the same version, or beside the others."""
+        game.check_complete()
+        self._versions.setdefault(game.name, {})[game.version] = game
+
+    def for_new_matches(self, name: str, workers: Collection[set[tuple[str, int]]]) -> Game[Any]:
+        """The newest version that every worker offers too."""
+        self.newest(name)
+        for version in sorted(self._versions[name], reverse=True):
+            if all((name, version) in offered for offered in workers):
+                return self._versions[name][version]
+        raise Refused("unavailable", f"No version of {name} is on every worker at present.", retry_after_ms=1000)
+
     def newest(self, name: str) -> Game[Any]:
         versions = self._versions.get(name)
         if versions is None:
@@ -44,6 +65,6 @@ class Catalog:
     def version(self, name: str, version: int) -> Game[Any]:
         game = self._versions.get(name, {}).get(version)
         if game is None:
-            detail = f"This server does not have version {version} of {name}, which the match is played under."
+            detail = f"This server does not have version {version} of {name}."
             raise Refused("unavailable", detail, retry_after_ms=5000)
         return game

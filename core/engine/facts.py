@@ -21,6 +21,7 @@ class Listed(_Fact):
     match: str
     player: str
     at_ms: int | None
+    private: bool = False
 
 
 class Opened(_Fact):
@@ -29,6 +30,7 @@ class Opened(_Fact):
     creator: str
     at_ms: int
     expires_ms: int | None
+    private: bool = False
 
 
 class Closed(_Fact):
@@ -55,7 +57,18 @@ class Rated(_Fact):
     result: Result
 
 
-Fact = Listed | Opened | Closed | Told | Posted | Rated
+class Finished(_Fact):
+    result: dict[str, Any]
+
+
+class Expected(_Fact):
+    """A player has been seated in a game that wants to know if they do not come."""
+
+    match: str
+    player: str
+
+
+Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected
 
 _BOARD_TEXTS = {
     "posted": "A challenge was posted.",
@@ -73,12 +86,17 @@ def facts_of(match_id: str, change: Change) -> Iterator[Fact]:
         if after.deleted:
             yield Listed(match_id, player, None)
         elif before is None or player not in before.seats:
-            yield Listed(match_id, player, after.changed_ms)
+            yield Listed(match_id, player, after.changed_ms, after.private)
+            if change.effects.tracks_presence:
+                yield Expected(match_id, player)
     yield from _board_facts(match_id, change)
     for player, notice in _notices(match_id, change):
         if player != change.entry.player:
             yield Told(player, notice)
     ending, players = change.effects.ending, _players(after)
+    if ending and None not in after.seats:
+        about = {"match": match_id, "game": after.game, "rules_version": after.rules_version, "at_ms": after.changed_ms}
+        yield Finished(about | {"players": after.seats, "places": after.places, "reason": ending.reason})
     if ending and ending.rated and after.places and len(players) == len(after.seats) > 1:
         result = Result(match_id, after.changed_ms, tuple(players), tuple(after.places), ending.factions)
         yield Rated(after.game, result)
@@ -89,14 +107,17 @@ def _board_facts(match_id: str, change: Change) -> Iterator[Fact]:
     creator = after.seats[0] or ""
     if before is None and after.status == "open":
         expires_ms = after.open_until_ms or min((timer.due_ms for timer in after.timers.values()), default=None)
-        yield Opened(match_id, after.game, creator, after.changed_ms, expires_ms)
+        yield Opened(match_id, after.game, creator, after.changed_ms, expires_ms, after.private)
         what = "posted"
     elif before is not None and before.status == "open" and after.status != "open":
         yield Closed(match_id, after.game, creator)
         what = "withdrawn" if None in after.seats else "taken"
     else:
         return
-    yield Posted(after.game, change.entry.player, _notice("board", match_id, after, _BOARD_TEXTS[what], change=what))
+    if not after.private:
+        yield Posted(
+            after.game, change.entry.player, _notice("board", match_id, after, _BOARD_TEXTS[what], change=what)
+        )
 
 
 def _notices(match_id: str, change: Change) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,10 +1,7 @@
 """The ways in which a game's own code can fail, and how to speak of them without telling its secrets."""
 
 from turnkeep import limits
-
-
-class BrokenRules(Exception):
-    """The game's code broke a rule of the interface. The message holds nothing of the state."""
+from turnkeep.game.failures import BrokenRules
 
 
 class Overrun(BaseException):

@@ -27,10 +27,17 @@ class Origin:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+class Arrangement(msgspec.Struct):
+    """What only a server can give a new match."""
+
+    players: list[str]
+    setup: dict[str, Any]
+
+
 class Entry(msgspec.Struct):
     """One input, with all that is needed to apply it again."""
 
-    kind: Literal["create", "command", "timer", "outage", "clear"]
+    kind: Literal["create", "command", "timer", "outage", "clear", "away", "back"]
     name: str
     received_ms: int
     now_ms: int
@@ -42,6 +49,9 @@ class Entry(msgspec.Struct):
     outages: Sequence[Outage] = ()
     # The params as they were sent, where `params` has stand-ins. They are never stored.
     sent_params: bytes | None = None
+    # Of `sent_params`, so that a repeated id with another unlogged value is told apart.
+    digest: str | None = None
+    arrangement: Arrangement | None = None
 
 
 def versioned(fields: dict[str, Any]) -> bytes:
@@ -89,14 +99,17 @@ def encode_entry(entry: Entry) -> bytes:
         entry.command_id,
         orjson.Fragment(entry.params),
     ]
-    if entry.outages:
-        fields.append([list(outage) for outage in entry.outages])
+    if entry.outages or entry.digest or entry.arrangement:
+        rare = {"outages": entry.outages, "digest": entry.digest, "arrangement": entry.arrangement}
+        fields.append(msgspec.to_builtins({name: value for name, value in rare.items() if value}))
     return orjson.dumps(fields)
 
 
 def decode_entry(stored: bytes) -> Entry:
     kind, name, received_ms, wait_ms, lag_ms, player, command_id, params, *rest = orjson.loads(stored)
-    outages = [Outage(*outage) for outage in rest[0]] if rest else ()
-    return Entry(
-        kind, name, received_ms, received_ms + wait_ms, lag_ms, player, command_id, orjson.dumps(params), outages
-    )
+    entry = Entry(kind, name, received_ms, received_ms + wait_ms, lag_ms, player, command_id, orjson.dumps(params))
+    for rare in rest:
+        entry.outages = [Outage(*outage) for outage in rare.get("outages", ())]
+        entry.digest = rare.get("digest")
+        entry.arrangement = Arrangement(**rare["arrangement"]) if "arrangement" in rare else None
+    return entry

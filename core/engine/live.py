@@ -9,11 +9,13 @@ For a command, in this order:
    spoil an `if_seq`, and a refusal leaves it owed.
 """
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
+from msgspec.json import encode
 
 from turnkeep import limits
 from turnkeep.engine import machine
@@ -38,8 +40,8 @@ class Supervisor(Protocol):
     def run(self, rules: Callable[..., T], *arguments: Any) -> T:
         """Calls `rules`, and may interrupt them with Overrun."""
 
-    def report(self, match_id: str, entry: Entry, error: BaseException) -> None:
-        """Hears of each failure of the rules."""
+    def report(self, match_id: str, entry: Entry, error: BaseException) -> str | None:
+        """Hears of each failure of the rules, and may put it in its own words for the sender."""
 
 
 class Change(Struct):
@@ -76,14 +78,13 @@ class LiveMatch:
     @classmethod
     def create(cls, match_id: str, game: Game[Any], origin: Origin, entry: Entry, supervisor: Supervisor) -> Self:
         machine.hold_back_unlogged(game, entry)
-        effects = Effects(is_live=True)
+        effects = Effects(True, game.tracks_presence)
         try:
             match = supervisor.run(lambda: cls(match_id, game, machine.begin(game, origin, entry, effects), supervisor))
         except Refused:
             raise
         except (Exception, Overrun, SystemExit) as error:
-            supervisor.report(match_id, entry, error)
-            raise _rules_failed(entry, error) from None
+            raise _rules_failed(entry, supervisor.report(match_id, entry, error) or describe_failure(error)) from None
         match.changes.append(Change(entry, None, match.record, {}, effects))
         match.remember([entry], first_seq=1)
         return match
@@ -148,6 +149,19 @@ class LiveMatch:
         if self.record.is_expired_at(entry.received_ms):
             self._apply_unasked(entry, ledger, entry.received_ms)
 
+    def attend(self, entry: Entry, ledger: Ledger) -> None:
+        """Takes a seat's going away or coming back, if it is news."""
+        self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
+        record = self.record
+        is_news = (entry.player in record.away) != (entry.kind == "away")
+        if is_news and entry.player in record.seats and not record.ended and self.game.tracks_presence:
+            # It has been reported if it failed, and there is no sender to tell.
+            with contextlib.suppress(Refused):
+                self._apply(entry, ledger, entry.received_ms, None)
+
+    def rest_timers(self, until_ms: int) -> None:
+        self._timers_rest_until_ms = until_ms
+
     def credit(self, outage: Outage) -> None:
         """Makes up for an outage of this match alone, which no ledger has."""
         ledger = Ledger([outage])
@@ -168,7 +182,7 @@ class LiveMatch:
             self._apply(entry, ledger, until_ms, None)
         except Refused:
             # Nobody can be told, and to try again at once would spin.
-            self._timers_rest_until_ms = entry.now_ms + TIMER_RETRY_MS
+            self.rest_timers(entry.now_ms + TIMER_RETRY_MS)
 
     def _apply(self, entry: Entry, ledger: Ledger, credit_until_ms: int, sender: Sender | None) -> None:
         before = self.moment.record
@@ -182,14 +196,15 @@ class LiveMatch:
             self.moment.state = decode_state(self.game, self.state_json)
             if isinstance(error, Refused) and entry.kind == "command":
                 raise
-            self._supervisor.report(self.id, entry, error)
-            raise _rules_failed(entry, error) from None
+            raise _rules_failed(
+                entry, self._supervisor.report(self.id, entry, error) or describe_failure(error)
+            ) from None
         self.moment, self.state_json, self._views, change = outcome
         self._lag_ms = 0
         self.changes.append(change)
 
     def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[Moment, bytes, Views, Change]:
-        before, effects = self.moment.record, Effects(is_live=True)
+        before, effects = self.moment.record, Effects(True, self.game.tracks_presence)
         moment = machine.advance(self.game, self.moment, entry, effects)
         after = moment.record
         if sender and sender.key:
@@ -204,9 +219,17 @@ class LiveMatch:
         return moment, state_json, views, Change(entry, before, after, bodies, effects)
 
 
-def _rules_failed(entry: Entry, error: BaseException) -> Refused:
-    return Refused("rules_failed", f"The game's code for {entry.name!r} {describe_failure(error)}.")
+def _rules_failed(entry: Entry, fault: str) -> Refused:
+    return Refused("rules_failed", f"The game's code for {entry.name!r} {fault}.")
 
 
 def _content(entry: Entry) -> int:
-    return hash((entry.kind, entry.name, entry.params))
+    return hash(
+        (
+            entry.kind,
+            entry.name,
+            entry.params,
+            entry.digest,
+            entry.arrangement and encode(entry.arrangement, order="sorted"),
+        )
+    )

@@ -1,5 +1,6 @@
 """Applies log entries to a match. Live play and replay both go through here, so they cannot differ."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -8,15 +9,15 @@ from msgspec import Struct, to_builtins
 from pydantic import ValidationError
 
 from turnkeep import limits
-from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.formats import FORMAT, Entry, Origin, decode_entry, decode_origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
 from turnkeep.game.context import not_seated
 from turnkeep.game.definition import Command
 from turnkeep.game.effects import Effects, Event
+from turnkeep.game.failures import BrokenRules
 from turnkeep.game.params import stand_ins
-from turnkeep.game.record import Record
+from turnkeep.game.record import SERVER, Record
 from turnkeep.jsontext import canonical
 from turnkeep.refusals import Refused, describe_faults, quoted
 
@@ -35,26 +36,33 @@ def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Mo
     seats = game.seats if isinstance(game.seats, int) else game.seats(options)
     if not 1 <= seats <= limits.SEATS:
         raise BrokenRules(f"asked for {seats} seats, and a match has 1 to {limits.SEATS}")
+    arrangement = entry.arrangement
+    if arrangement and len(arrangement.players) != seats:
+        raise Refused("wrong_player_count", f"With these options the match needs {seats} players.")
+    if not arrangement and not game.clients_create:
+        raise Refused("server_only", f"Only a server creates matches of {game.name}.")
     record = Record(
         format=FORMAT,
         game=origin.game,
         rules_version=origin.rules_version,
         seed=origin.seed,
         created_ms=entry.now_ms,
-        seats=[entry.player, *[None] * (seats - 1)],
+        seats=[*arrangement.players] if arrangement else [entry.player, *[None] * (seats - 1)],
         reserved_for=options.opponent,
         seq=1,
         changed_ms=entry.now_ms,
         timers={},
+        private=options.private,
     )
-    ctx = Context(record, entry.player, entry.received_ms, game.timers, effects)
+    ctx = Context(record, record.seats[0], entry.received_ms, game.timers, effects)
+    ctx.secret_setup = parse(game.secret_setup, canonical(arrangement.setup if arrangement else {}), "invalid_setup")
     ctx.settings = game.settings.model_validate(origin.settings, strict=False)
     if game.has_standard_lobby:
         lobby.open_lobby(ctx)
-    state = game.on_setup(options, ctx)
+    state = game.on_setup(options, ctx) if game.on_setup else game.state_type()
     if not isinstance(state, game.state_type):
         raise BrokenRules(f"did not return a {game.state_type.__name__}")
-    return _settle(game, record, state, ctx)
+    return _settle(game, record, state, ctx, was_open=True)
 
 
 def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> Moment:
@@ -69,11 +77,17 @@ def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> 
     elif entry.kind == "timer":
         del record.timers[entry.name]
         game.timers[entry.name](moment.state, ctx)
+    elif entry.kind in ("away", "back"):
+        others = tuple(player for player in record.away if player != entry.player)
+        record.away = (*others, ctx.player) if entry.kind == "away" else others
+        # In the lobby only `is_away` changes, so that a game's hooks can count on its having started.
+        if record.status == "running" and (hook := game.on_away if entry.kind == "away" else game.on_back):
+            hook(moment.state, ctx)
     elif entry.kind == "clear":
         ctx.delete()
     else:
         return Moment(record, moment.state)
-    return _settle(game, record, moment.state, ctx)
+    return _settle(game, record, moment.state, ctx, was_open=None in moment.record.seats)
 
 
 def replay(game: Game[Any], log: Sequence[bytes]) -> Iterator[Moment]:
@@ -93,6 +107,7 @@ def hold_back_unlogged(game: Game[Any], entry: Entry) -> None:
         fields = orjson.loads(entry.params)
         fields |= {name: stand_in for name, stand_in in marked.items() if fields.get(name) is not None}
         entry.params, entry.sent_params = canonical(fields), entry.params
+        entry.digest = hashlib.blake2b(entry.sent_params, digest_size=8).hexdigest()
 
 
 def parse(model: type[P], text: bytes, code: str) -> P:
@@ -104,16 +119,24 @@ def parse(model: type[P], text: bytes, code: str) -> P:
 
 
 def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
+    if record.private and record.status != "open" and not record.is_readable_by(entry.player):
+        raise not_seated()
     command = game.commands.get(entry.name)
     if command is None:
         known = ", ".join(game.commands)
         raise Refused("unknown_command", f"{game.name} has no command {quoted(entry.name)}. It has: {known}.")
-    if not command.anyone and entry.player not in record.seats:
+    if command.server_only != (entry.player == SERVER):
+        if command.server_only:
+            raise Refused("server_only", f"Only a server sends {command.name}.")
+        raise Refused("players_only", f"Only a player sends {command.name}.")
+    if not (command.anyone or command.server_only) and entry.player not in record.seats:
         raise not_seated()
     if record.ended:
         raise Refused("match_ended", "The match is over.")
     if not command.while_open and None in record.seats:
         raise Refused("not_started", "The match is still waiting for players.")
+    if command.turn and all(record.seats[seat] != entry.player for seat in record.to_move):
+        raise Refused("not_your_turn", "It is not your turn.")
     return command
 
 
@@ -137,7 +160,12 @@ def _check_manifest(command: Command, old_players: list[Any], new_players: list[
                 raise BrokenRules(f"changed player.{field}, which its manifest does not list")
 
 
-def _settle(game: Game[Any], record: Record, state: Any, ctx: Context) -> Moment:
+def _settle(game: Game[Any], record: Record, state: Any, ctx: Context, *, was_open: bool) -> Moment:
+    if was_open and record.status == "running":
+        if game.on_start:
+            game.on_start(state, ctx)
+        if game.takes_turns:
+            ctx.give_turn(*record.to_move)
     if game.on_update and not record.ended:
         game.on_update(state, ctx)
     if record.ended:

@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 
 from turnkeep import limits
-from turnkeep.engine.failures import BrokenRules
 from turnkeep.game import Game
+from turnkeep.game.failures import BrokenRules
 
 _ENCODER = msgspec.json.Encoder()
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from turnkeep.engine.failures import BrokenRules
 from turnkeep.engine.machine import Moment
 from turnkeep.game import Game, Table
 from turnkeep.game.effects import Event
+from turnkeep.game.failures import BrokenRules
 from turnkeep.game.record import Record
 from turnkeep.patch import Patch, diff
 

@@ -1,9 +1,12 @@
 """What a game is written against. docs/games.md is the reference."""
 
 from turnkeep.game.chance import Chance
+from turnkeep.game.checks import DefinitionError
 from turnkeep.game.context import Context
-from turnkeep.game.definition import DefinitionError, Game, Transcript
+from turnkeep.game.definition import Game, Transcript
 from turnkeep.game.params import Options, Params, Unlogged
+from turnkeep.game.places import places_by
+from turnkeep.game.secret import Secret
 from turnkeep.game.table import Table
 from turnkeep.refusals import Refused
 
@@ -15,7 +18,9 @@ __all__ = [
     "Options",
     "Params",
     "Refused",
+    "Secret",
     "Table",
     "Transcript",
     "Unlogged",
+    "places_by",
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from turnkeep.game.chance import Chance
 from turnkeep.game.effects import Effects, Ending, Event
+from turnkeep.game.failures import BrokenRules
 from turnkeep.game.record import Record, Timer
 from turnkeep.game.table import Table
 from turnkeep.refusals import Refused
@@ -15,7 +16,7 @@ _LONGEST_TIMER_MS = 10 * 365 * 24 * 3600 * 1000
 class Context(Table):
     """One input's hold on the match. What it does takes effect only if the handler returns."""
 
-    __slots__ = ("_chance", "_effects", "_known_timers", "_player", "settings")
+    __slots__ = ("_chance", "_effects", "_known_timers", "_player", "secret_setup", "settings")
 
     def __init__(
         self, record: Record, player: str | None, received_ms: int, known_timers: Collection[str], effects: Effects
@@ -28,6 +29,7 @@ class Context(Table):
         self._chance: Chance | None = None
         # Only the set-up has them. It copies what it needs into the state, so a match keeps its settings.
         self.settings: Any = None
+        self.secret_setup: Any = None
 
     @property
     def received_ms(self) -> int:
@@ -41,16 +43,16 @@ class Context(Table):
     def player(self) -> str:
         """The sender's id."""
         if self._player is None:
-            raise LookupError("a timer has no sender")
+            raise BrokenRules("asked for the sender, and a timer has none")
         return self._player
 
     @property
     def seat(self) -> int:
         """The sender's seat."""
-        try:
-            return self._record.seats.index(self.player)
-        except ValueError:
-            raise not_seated() from None
+        seats, player = self._record.seats, self.player
+        if player not in seats:
+            raise not_seated()
+        return seats.index(player)
 
     @property
     def random(self) -> Chance:
@@ -82,16 +84,29 @@ class Context(Table):
         if self._effects.is_live:
             self._record.memos = {**(self._record.memos or {}), self.player: str(text)}
 
+    def give_turn(self, *seats: int) -> None:
+        """Makes it these seats' turn: one for turns in order, several for all at once."""
+        self._record.to_move = tuple(dict.fromkeys(map(self._checked, seats)))
+        self._effects.turns += self._record.to_move
+
+    def next_turn(self) -> None:
+        """Gives the turn to the seat after the one that has it."""
+        self.give_turn((next(iter(self._record.to_move), -1) + 1) % len(self._record.seats))
+
+    def end_turn(self) -> None:
+        """Takes the turn from the sender alone."""
+        self._record.to_move = tuple(seat for seat in self._record.to_move if seat != self.seat)
+
     def notify_turn(self, seat: int) -> None:
         """Sends the seat's player a notice that they must move, unless they are the sender."""
-        self._effects.turns.append(range(len(self._record.seats))[seat])
+        self._effects.turns.append(self._checked(seat))
 
     def set_timer(self, timer: str, after_ms: int) -> None:
         """Starts or restarts a timer. It runs from this change's commit, and stands still in an outage."""
         if timer not in self._known_timers:
-            raise LookupError(f"the game declares no timer {timer!r}")
+            raise BrokenRules(f"set the timer {timer!r}, which no @game.timer declares")
         if not 0 <= after_ms <= _LONGEST_TIMER_MS:
-            raise ValueError("a timer runs for 0 ms to 10 years")
+            raise BrokenRules("set a timer outside 0 ms to 10 years")
         now_ms = self._record.changed_ms
         self._record.timers[timer] = Timer(now_ms + int(after_ms), now_ms)
 
@@ -107,7 +122,9 @@ class Context(Table):
 
     def emit(self, kind: str, /, *, only_to: int | None = None, **fields: Any) -> None:
         """Adds an event to this change's frame, for everyone or for one seat."""
-        self._effects.events.append(Event({**fields, "type": kind}, only_to))
+        self._effects.events.append(
+            Event({**fields, "type": kind}, None if only_to is None else self._checked(only_to))
+        )
 
     def finish(
         self, places: Sequence[int], *, reason: str | None = None, rated: bool = True, factions: Sequence[str] = ()
@@ -115,9 +132,9 @@ class Context(Table):
         """Ends the match with a place for each seat: 1 is the best, and equal places are a tie."""
         seats = len(self._record.seats)
         if len(places) != seats or not all(type(place) is int and 1 <= place <= seats for place in places):
-            raise ValueError(f"finish() takes one place from 1 to {seats} for each seat")
+            raise BrokenRules(f"did not give finish() one place from 1 to {seats} for each seat")
         if len(factions) not in (0, seats):
-            raise ValueError("finish() takes a faction for each seat, or none")
+            raise BrokenRules("did not give finish() a faction for each seat")
         self._end(list(places), Ending(reason and str(reason), bool(rated), tuple(map(str, factions))))
 
     def abort(self, *, reason: str | None = None) -> None:
@@ -128,6 +145,11 @@ class Context(Table):
         """Ends the match with no result, and takes it from every list and route."""
         self.abort()
         self._record.deleted = True
+
+    def _checked(self, seat: int) -> int:
+        if type(seat) is not int or not 0 <= seat < len(self._record.seats):
+            raise BrokenRules("named a seat that the match does not have")
+        return seat
 
     def _end(self, places: list[int] | None, ending: Ending) -> None:
         self._record.places, self._record.ended, self._effects.ending = places, True, ending

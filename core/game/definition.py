@@ -1,17 +1,14 @@
 """A game's definition: its state, commands, timers and views, gathered by decorators."""
 
-import dataclasses
-import inspect
-import re
-import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import msgspec
-
+from turnkeep.game import checks
 from turnkeep.game import lobby as standard_lobby
+from turnkeep.game.checks import DefinitionError
 from turnkeep.game.context import Context
+from turnkeep.game.legal import Legal, as_query
 from turnkeep.game.params import Options, Params
 from turnkeep.game.table import Table
 
@@ -20,11 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 View = Mapping[str, Any]
 
-_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
-
-
-class DefinitionError(Exception):
-    """A mistake in how a game is declared, found before any match is played."""
+Hook = Callable[[S, Context], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +28,8 @@ class Command:
     writes: tuple[str, ...]
     anyone: bool
     while_open: bool
+    turn: bool
+    server_only: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,24 +68,35 @@ class Game(Generic[S]):
         lobby: bool = True,
         settings: type[Params] = Params,
         factions: Sequence[str] = (),
+        secret_setup: type[Params] = Params,
+        clients_create: bool = True,
     ) -> None:
-        self.name = _checked_name("game", name)
-        self.version = version
-        self.seats = seats
-        self.options = options
-        self.rules = rules or {}
-        self.settings = settings
+        self.name = checks.name("game", name)
+        self.version = checks.version(version)
+        self.seats = checks.seats(seats)
+        self.options = checks.model("options", options, Options)
+        self.rules = checks.static_data(rules or {})
+        self.settings = checks.with_defaults("settings", checks.model("settings", settings))
+        self.secret_setup = checks.model("secret_setup", secret_setup)
+        self.clients_create = clients_create
+        if clients_create:
+            checks.with_defaults("secret_setup", secret_setup)
+        self.takes_turns = False
         self.factions = tuple(factions)
         self.has_standard_lobby = lobby
         self.state_type = state
-        self.state_decoder = _decoder(state)
-        self.player_fields = _player_fields(state)
+        self.state_decoder = checks.decoder(state)
+        self.player_fields = checks.player_fields(state)
         self.commands: dict[str, Command] = {}
-        self.timers: dict[str, Callable[[S, Context], None]] = {}
+        self.timers: dict[str, Hook[S]] = {}
         self.queries: dict[str, Query] = {}
         self.exports: dict[str, Export] = {}
-        self.on_setup: Callable[[Any, Context], S] = lambda _options, _ctx: state()
-        self.on_update: Callable[[S, Context], None] | None = None
+        self.on_setup: Callable[[Any, Context], S] | None = None
+        self.on_start: Hook[S] | None = None
+        self.on_away: Hook[S] | None = None
+        self.on_back: Hook[S] | None = None
+        self.on_legal: Legal | None = None
+        self.on_update: Hook[S] | None = None
         self.on_view: Callable[[S, Table], View] | None = None
         self.on_private_view: Callable[[S, Table, int], View] | None = None
         if lobby:
@@ -98,9 +104,24 @@ class Game(Generic[S]):
             self.command(while_open=True)(standard_lobby.abort)
             self.timer(standard_lobby.TIMER)(standard_lobby.expire)
 
+    @property
+    def tracks_presence(self) -> bool:
+        return bool(self.on_away or self.on_back)
+
+    def check_complete(self) -> None:
+        """Finds what can be missed only once the whole definition has been read."""
+        if self.on_view is None:
+            raise DefinitionError(f"{self.name} has no view. Declare one with @game.view.")
+        try:
+            if self.on_setup is None:
+                self.state_type()
+        except TypeError:
+            mend = "Give each field a default, or declare @game.setup."
+            raise DefinitionError(f"{self.name} has no way to make its first state. {mend}") from None
+
     def setup(self, make: Callable[[Any, Context], S]) -> Callable[[Any, Context], S]:
         """Declares `(options, ctx) -> state`. Without it, a match begins with the dataclass's defaults."""
-        self.on_setup = _taking(make, "options", "ctx")
+        self.on_setup = checks.taking(make, "options", "ctx")
         return make
 
     def command(
@@ -111,60 +132,97 @@ class Game(Generic[S]):
         writes: Iterable[str] = (),
         anyone: bool = False,
         while_open: bool = False,
+        turn: bool = False,
+        server_only: bool = False,
     ) -> Callable[[F], F]:
         """Declares a handler `(state, ctx)`, or `(state, ctx, params)` if it has params.
 
         `writes` lists the per-player fields that it may change, as "player.FIELD". By default only a
         seated player may send it, and only once every seat is taken: see `anyone` and `while_open`.
+        With `turn`, only a seat in `to_move` may. With `server_only`, only a holder of the server key.
         """
+        if name is not None:
+            checks.name("command", name)
+        if params is not None:
+            checks.model("params", params)
+        if server_only + (anyone or turn) > 1 or (turn and (anyone or while_open)):
+            raise DefinitionError("server_only and turn go with no other senders, and turn not with while_open.")
+        self.takes_turns |= turn
 
         def declare(handler: F) -> F:
-            command_name = _checked_name("command", name or handler.__name__)
+            command_name = checks.name("command", name or handler.__name__)
             if command_name in self.commands:
                 hint = " Pass lobby=False to bring your own." if command_name in ("join", "abort") else ""
                 raise DefinitionError(f"{self.name} already has a command {command_name!r}.{hint}")
-            manifest = tuple(writes)
+            manifest = (writes,) if isinstance(writes, str) else tuple(writes)
             for field in manifest:
                 if field not in (known := [f"player.{each}" for each in self.player_fields]):
                     raise DefinitionError(f"{command_name!r} writes {field!r}, which is not one of {known}.")
-            _taking(handler, "state", "ctx", *(["params"] if params else []))
-            self.commands[command_name] = Command(command_name, handler, params, manifest, anyone, while_open)
+            checks.taking(handler, "state", "ctx", *(["params"] if params else []))
+            self.commands[command_name] = Command(
+                command_name, handler, params, manifest, anyone, while_open, turn, server_only
+            )
             return handler
 
         return declare
 
     def timer(self, name: str) -> Callable[[F], F]:
         """Declares `(state, ctx)`, run when the timer that `ctx.set_timer(name, ...)` started is due."""
+        checks.name("timer", name)
 
         def declare(handler: F) -> F:
             if name in self.timers:
                 raise DefinitionError(f"{self.name} already has a timer {name!r}.")
-            self.timers[_checked_name("timer", name)] = _taking(handler, "state", "ctx")
+            self.timers[name] = checks.taking(handler, "state", "ctx")
             return handler
 
         return declare
 
-    def update(self, handler: Callable[[S, Context], None]) -> Callable[[S, Context], None]:
+    def start(self, handler: Hook[S]) -> Hook[S]:
+        """Declares `(state, ctx)`, run once, when the last seat is taken."""
+        self.on_start = checks.taking(handler, "state", "ctx")
+        return handler
+
+    def away(self, handler: Hook[S]) -> Hook[S]:
+        """Declares `(state, ctx)`, run when `ctx.seat`'s player has had no socket on the match for a while."""
+        self.on_away = checks.taking(handler, "state", "ctx")
+        return handler
+
+    def back(self, handler: Hook[S]) -> Hook[S]:
+        """Declares `(state, ctx)`, run when a seat that was away watches the match again."""
+        self.on_back = checks.taking(handler, "state", "ctx")
+        return handler
+
+    def legal(self, list_legal: F) -> F:
+        """Declares `(state, table, seat)`: the pairs of a command's name and params that a seat may send now."""
+        self.on_legal = checks.taking(list_legal, "state", "table", "seat")
+        self.queries["legal"] = Query(Params, as_query(list_legal))
+        return list_legal
+
+    def update(self, handler: Hook[S]) -> Hook[S]:
         """Declares `(state, ctx)`, run after each command and timer that leaves the match going."""
-        self.on_update = _taking(handler, "state", "ctx")
+        self.on_update = checks.taking(handler, "state", "ctx")
         return handler
 
     def view(self, show: Callable[[S, Table], View]) -> Callable[[S, Table], View]:
         """Declares `(state, table)`: what everyone sees."""
-        self.on_view = _taking(show, "state", "table")
+        self.on_view = checks.taking(show, "state", "table")
         return show
 
     def private_view(self, show: Callable[[S, Table, int], View]) -> Callable[[S, Table, int], View]:
         """Declares `(state, table, seat)`: what one seat sees on top of the view."""
-        self.on_private_view = _taking(show, "state", "table", "seat")
+        self.on_private_view = checks.taking(show, "state", "table", "seat")
         return show
 
     def query(self, name: str | None = None, *, params: type[Params] = Params) -> Callable[[F], F]:
         """Declares `(state, table, seat, params) -> dict`: a seated player's question, which stores nothing."""
+        if name is not None:
+            checks.name("query", name)
+        checks.model("params", params)
 
         def declare(answer: F) -> F:
-            query = Query(params, _taking(answer, "state", "table", "seat", "params"))
-            self.queries[_checked_name("query", name or answer.__name__)] = query
+            query = Query(params, checks.taking(answer, "state", "table", "seat", "params"))
+            self.queries[checks.name("query", name or answer.__name__)] = query
             return answer
 
         return declare
@@ -173,47 +231,7 @@ class Game(Generic[S]):
         """Declares `(state, transcript) -> str`, served to anyone at /v1/matches/{id}/NAME."""
 
         def declare(write: F) -> F:
-            self.exports[_checked_name("export", name)] = Export(media_type, _taking(write, "state", "transcript"))
+            self.exports[checks.name("export", name)] = Export(media_type, checks.taking(write, "state", "transcript"))
             return write
 
         return declare
-
-
-def _checked_name(kind: str, name: str) -> str:
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise DefinitionError(f"A {kind}'s name is 1 to 40 of a-z, 0-9, _ and -, a letter first; not {name!r}.")
-    return name
-
-
-def _taking(function: F, *arguments: str) -> F:
-    try:
-        inspect.signature(function).bind(*arguments)
-    except TypeError:
-        raise DefinitionError(f"{function.__name__}() must take ({', '.join(arguments)}).") from None
-    if inspect.iscoroutinefunction(function):
-        raise DefinitionError(f"{function.__name__}() must not be async: rules do no I/O.")
-    return function
-
-
-def _decoder(state: type[S]) -> "msgspec.json.Decoder[S]":
-    if not dataclasses.is_dataclass(state):
-        raise DefinitionError(f"The state must be a dataclass, and {state!r} is not.")
-
-    def refuse(kind: type) -> dict[str, Any]:
-        raise DefinitionError(f"{state.__name__} holds a {kind.__name__}, which cannot be stored.")
-
-    try:
-        # Making a schema is the way to be told of every type that is not plain data.
-        msgspec.json.schema(state, schema_hook=refuse)
-        return msgspec.json.Decoder(state)
-    except (TypeError, NameError) as error:
-        raise DefinitionError(f"{state.__name__} has a field that cannot be stored: {error}") from None
-
-
-def _player_fields(state: type) -> tuple[str, ...]:
-    players = typing.get_type_hints(state).get("players")
-    if players is None:
-        return ()
-    if typing.get_origin(players) is not list or not dataclasses.is_dataclass(typing.get_args(players)[0]):
-        raise DefinitionError(f"{state.__name__}.players must be a list of dataclasses, one for each seat.")
-    return tuple(field.name for field in dataclasses.fields(typing.get_args(players)[0]))

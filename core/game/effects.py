@@ -19,6 +19,7 @@ class Ending(Struct):
 class Effects(Struct):
     # False in a replay, whose params hold stand-ins for what is not logged.
     is_live: bool = False
+    tracks_presence: bool = False
     events: list[Event] = []
     turns: list[int] = []
     ending: Ending | None = None

@@ -18,6 +18,7 @@ class Options(Params):
     """What a match is created with."""
 
     opponent: str | None = Field(None, pattern=ID_PATTERN, description="The one player who may take a seat.")
+    private: bool = Field(False, description="Unlisted, and unreadable to those without a seat.")
 
 
 @dataclass(frozen=True)

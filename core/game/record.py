@@ -7,6 +7,9 @@ from msgspec.structs import replace
 
 Status = Literal["open", "running", "ended"]
 
+# Stands where a player's id would, for what a holder of the server key sends.
+SERVER = "server"
+
 
 class Timer(Struct, frozen=True, gc=False):
     due_ms: int
@@ -29,6 +32,9 @@ class Record(Struct, omit_defaults=True):
     places: list[int] | None = None
     open_until_ms: int | None = None
     deleted: bool = False
+    private: bool = False
+    to_move: tuple[int, ...] = (0,)
+    away: tuple[str, ...] = ()
     # By player. They are the one thing that the log does not hold, and so no replay has them.
     memos: dict[str, str] | None = None
 
@@ -37,6 +43,9 @@ class Record(Struct, omit_defaults=True):
         if self.ended:
             return "ended"
         return "open" if None in self.seats else "running"
+
+    def is_readable_by(self, viewer: str | None) -> bool:
+        return not self.private or (viewer is not None and viewer in (*self.seats, self.reserved_for, SERVER))
 
     def is_expired_at(self, at_ms: int) -> bool:
         return self.status == "open" and self.open_until_ms is not None and self.open_until_ms < at_ms

@@ -24,6 +24,18 @@ class Table:
         return self._record.status
 
     @property
+    def seq(self) -> int:
+        return self._record.seq
+
+    @property
+    def to_move(self) -> tuple[int, ...]:
+        """The seats whose turn it is: seat 0 at first, and none unless the match is running."""
+        return self._record.to_move if self._record.status == "running" else ()
+
+    def is_away(self, seat: int) -> bool:
+        return self._record.seats[seat] in self._record.away
+
+    @property
     def reserved_for(self) -> str | None:
         return self._record.reserved_for
 

@@ -1,5 +1,6 @@
 """A worker's two steps in a partition: take.lua and commit.lua."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ MAIL_PER_MATCH = 8
 UNPARK = b"-"
 
 
-Fate = Literal["", "ended", "deleted"]
+Fate = Literal["", "ended", "erased", "deleted"]
 
 
 class Rejected(Enum):
@@ -31,11 +32,18 @@ class Rejected(Enum):
 
 
 class Letter(Struct):
-    """A mailbox's entry. A tick has no params, and its `mail` is the time that has been reached."""
+    """A mailbox's entry. A signal has no params, and its `mail` is "tick TIME", "away PLAYER" or "back PLAYER"."""
 
     stream_id: bytes
     mail: bytes
     params: bytes
+
+    @property
+    def subject(self) -> str:
+        """Alike for a letter and the same one sent again."""
+        if not self.params:
+            return self.mail.partition(b" ")[0].decode()
+        return f"{zlib.crc32(self.params):08x}"
 
     @property
     def received_ms(self) -> int:
@@ -78,6 +86,8 @@ class Write(Struct):
     facts: Sequence[bytes] = ()
     # The time since which it is parked, or UNPARK; empty for no change.
     parked: int | bytes = b""
+    # "GAME:VERSION", and 1 as a match begins or -1 as it ends.
+    tally: tuple[str, int] = ("", 0)
 
 
 @dataclass
@@ -106,6 +116,7 @@ class Batch:
             len(write.log_items),
             len(write.bulletins),
             write.parked,
+            *write.tally,
             *write.log_items,
             *write.bulletins,
         )
@@ -119,7 +130,14 @@ class Batch:
 
 async def take(link: Link, asks: Sequence[tuple[Lease, KnownLedger]]) -> list[Taken | Rejected | Unavailable]:
     calls = [
-        scripts.TAKE(lease.partition.script_keys, lease.token, MATCHES_PER_BATCH, MAIL_PER_MATCH, known.newest_line)
+        scripts.TAKE(
+            lease.partition.script_keys,
+            lease.token,
+            MATCHES_PER_BATCH,
+            MAIL_PER_MATCH,
+            known.newest_line,
+            limits.AWAY_AFTER_MS,
+        )
         for lease, known in asks
     ]
     replies = await link.try_all(calls)

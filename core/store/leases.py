@@ -11,6 +11,9 @@ from turnkeep.store.link import Link
 
 LEASE_TTL_MS = 2000
 
+# The games that a worker has, each with a version.
+Offer = set[tuple[str, int]]
+
 
 @dataclass(frozen=True, eq=False)
 class Lease:
@@ -28,14 +31,18 @@ async def ask(link: Link, action: Literal["take", "renew", "release"], leases: S
     return [reply == 1 for reply in await link.call_all(calls)]
 
 
-async def attend(link: Link, keys: Keys, worker_id: str) -> list[str]:
+async def attend(link: Link, keys: Keys, worker_id: str, offer: Offer) -> list[str]:
     """The workers that are present, this one among them, in an order that all of them agree on."""
-    present = await link.call(scripts.ATTEND(keys.cluster.guarded("workers"), worker_id, LEASE_TTL_MS))
-    return sorted(worker.decode() for worker in present)
+    call = scripts.ATTEND(keys.cluster.guarded("workers"), _card(worker_id, offer), LEASE_TTL_MS)
+    return sorted(_read_cards(await link.call(call)))
 
 
-async def leave(link: Link, keys: Keys, worker_id: str) -> None:
-    await link.call(("ZREM", keys.cluster.key("workers"), worker_id))
+async def present_workers(link: Link, keys: Keys, now_ms: int) -> dict[str, Offer]:
+    return _read_cards(await link.call(("ZRANGE", keys.cluster.key("workers"), now_ms, "+inf", "BYSCORE")))
+
+
+async def leave(link: Link, keys: Keys, worker_id: str, offer: Offer) -> None:
+    await link.call(("ZREM", keys.cluster.key("workers"), _card(worker_id, offer)))
 
 
 async def call_for_rebalance(link: Link, keys: Keys) -> None:
@@ -49,3 +56,14 @@ def rebalance_channel(keys: Keys) -> str:
 async def unleased(link: Link, partitions: Sequence[Partition]) -> list[Partition]:
     leased = await link.call_all([("EXISTS", partition.key("lease")) for partition in partitions])
     return [partition for partition, is_leased in zip(partitions, leased, strict=True) if not is_leased]
+
+
+def _card(worker_id: str, offer: Offer) -> str:
+    return " ".join([worker_id, *(f"{game}:{version}" for game, version in sorted(offer))])
+
+
+def _read_cards(cards: list[bytes]) -> dict[str, Offer]:
+    return {
+        worker_id: {(game, int(version)) for game, _, version in (each.partition(":") for each in games)}
+        for worker_id, *games in (card.decode().split() for card in cards)
+    }

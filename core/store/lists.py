@@ -16,15 +16,19 @@ class Lists:
     async def open_matches(self, game: str, offset: int, limit: int) -> list[str]:
         return await self._page(self._keys.board(game).key("newest"), offset, limit)
 
-    async def matches_of(self, player: str, offset: int, limit: int) -> list[str]:
-        return await self._page(self._keys.player(player).key("matches"), offset, limit)
+    async def matches_of(self, player: str, offset: int, limit: int, *, private_too: bool) -> list[str]:
+        return await self._page(
+            self._keys.player(player).key("matches" if private_too else "public-matches"), offset, limit
+        )
 
-    async def reserve_open(self, player: str, match_id: str, quota: int) -> bool:
+    async def reserve_open(self, player: str, match_id: str, quota: int) -> bytes | None:
+        """What `release_open` needs to give the place back, or None if the quota is full."""
         keys = self._keys.player(player).guarded("open")
-        return bool(await self._link.call(scripts.RESERVE_OPEN(keys, match_id, quota, _UNCONFIRMED_PLACE_MS)))
+        place: bytes | None = await self._link.call(scripts.RESERVE_OPEN(keys, match_id, quota, _UNCONFIRMED_PLACE_MS))
+        return place
 
-    async def release_open(self, player: str, match_id: str) -> None:
-        await self._link.call(scripts.RELEASE_OPEN(self._keys.player(player).guarded("open"), match_id))
+    async def release_open(self, player: str, match_id: str, place: bytes) -> None:
+        await self._link.call(scripts.RELEASE_OPEN(self._keys.player(player).guarded("open"), match_id, place))
 
     async def claim_expired(self, game: str, most: int) -> list[str]:
         keys = self._keys.board(game).guarded("expiry")

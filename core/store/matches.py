@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal, NamedTuple
 
-from turnkeep.engine.formats import decode_record
 from turnkeep.store import scripts
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
@@ -21,10 +20,6 @@ class StoredMatch(NamedTuple):
     state: bytes
     # The first page of the log, or the recent bulletins, whichever was asked for.
     items: list[bytes]
-
-    @property
-    def seq(self) -> int:
-        return decode_record(self.record).seq
 
 
 async def read_matches(

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 import orjson
 
-from turnkeep.engine.formats import FORMAT, check_format
+from turnkeep.engine.formats import FORMAT, Arrangement, check_format
 from turnkeep.engine.live import Change
 from turnkeep.engine.views import PUBLIC
 from turnkeep.refusals import Refused
@@ -24,6 +24,8 @@ class Mail(msgspec.Struct):
     key: Literal["unbound", "bound"] | None = None
     gateway: str = ""
     ticket: int = 0
+    version: int = 0
+    arrangement: Arrangement | None = None
     format: int = FORMAT
 
 

@@ -15,7 +15,9 @@ from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
 
 KEY_PREFIX = "tks_"
+_EXPIRING_PREFIX = "tke_"
 _TOKEN_PREFIX = "tk_"
+_FIXED_EXPIRY = (KEY_PREFIX, _EXPIRING_PREFIX)
 _TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
 
 
@@ -25,20 +27,26 @@ class Player:
     name: str
     # The session key that acts for the player, if it is not the player's own token.
     key: str | None = None
+    # When the token ends, whether it is used or not.
+    expires_ms: int | None = None
 
 
 def token_digest(token: str) -> str:
-    """A session key's digest says what it is, so that its expiry is never pushed back."""
+    """The digest of a token with a fixed expiry says so, and that expiry is then never pushed back."""
     token = token.strip()
-    return (KEY_PREFIX if token.startswith(KEY_PREFIX) else "") + _digest(token)
+    return (token[:4] if token.startswith(_FIXED_EXPIRY) else "") + _digest(token)
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
-def signed_out_channel(keys: Keys) -> str:
-    return keys.cluster.key("signed-out")
+def encode_holder(player: Player) -> bytes:
+    return versioned({"id": player.id, "key": player.key, "expires_ms": player.expires_ms})
+
+
+def token_news_channel(keys: Keys) -> str:
+    return keys.cluster.key("token-news")
 
 
 class Players:
@@ -67,26 +75,64 @@ class Players:
         check_format(int(stored_format))
         return Player(found.decode(), shown_name.decode()), password_hash.decode()
 
+    async def make_or_find(self, external_id: str, name: str) -> Player:
+        index = self._keys.external(_digest(external_id))
+        while (found := await self._link.call(("GET", index))) is None:
+            player = Player(new_id(), name)
+            profile = self._profile(player.id)
+            await self._link.call(("HSET", profile, "format", FORMAT, "name", name, "external", external_id))
+            if await self._link.call(("SET", index, player.id, "NX")):
+                return player
+            await self._link.call(("DEL", profile))
+        await self._link.call(scripts.RENAME((self._profile(found.decode()),), name))
+        return Player(found.decode(), name)
+
+    async def delete(self, player_id: str) -> None:
+        """The profile goes last, so that a deletion which is cut short can be asked for again."""
+        slot = self._keys.player(player_id)
+        name, external = await self._link.call(("HMGET", self._profile(player_id), "name", "external"))
+        indexes = [self._name_key((name or b"").decode()), self._keys.external(_digest((external or b"").decode()))]
+        for index, holder in zip(indexes, await self._link.call_all([("GET", each) for each in indexes]), strict=True):
+            if holder == player_id.encode():
+                await self._link.call(("DEL", index))
+        await self._link.call(
+            ("DEL", *map(slot.key, ("matches", "public-matches", "open", "notices", "notices:unasked", "profile")))
+        )
+        await self._link.call(("SPUBLISH", token_news_channel(self._keys), player_id))
+
     async def names(self, player_ids: Sequence[str]) -> dict[str, str]:
         """The names of those among the ids that exist."""
-        names = await self._link.call_all([("HGET", self._profile(each), "name") for each in player_ids])
-        return {each: name.decode() for each, name in zip(player_ids, names, strict=True) if name is not None}
+        return await self._field("name", player_ids)
+
+    async def shown_names(self, player_ids: Sequence[str]) -> dict[str, str]:
+        """A name for each of these ids from a match or a ladder, which outlast their players."""
+        return dict.fromkeys(player_ids, "Deleted player") | await self.names(player_ids)
+
+    async def external_ids(self, player_ids: Sequence[str]) -> dict[str, str]:
+        return await self._field("external", player_ids)
 
     async def mint_token(self, player: Player) -> str:
-        token = _TOKEN_PREFIX + secrets.token_urlsafe(32)
-        holder = versioned({"id": player.id, "name": player.name})
-        await self._link.call(("SET", self._keys.token(token_digest(token)), holder, "PX", _TOKEN_IDLE_MS))
+        token = (_EXPIRING_PREFIX if player.expires_ms else _TOKEN_PREFIX) + secrets.token_urlsafe(32)
+        expiry = ("PXAT", player.expires_ms) if player.expires_ms else ("PX", _TOKEN_IDLE_MS)
+        await self._link.call(("SET", self._keys.token(token_digest(token)), encode_holder(player), *expiry))
         return token
 
     async def holders(self, token_digests: Sequence[str]) -> list[Player | None]:
         calls = [
-            scripts.USE_TOKEN((self._keys.token(each),), 0 if each.startswith(KEY_PREFIX) else _TOKEN_IDLE_MS)
+            scripts.USE_TOKEN((self._keys.token(each),), 0 if each.startswith(_FIXED_EXPIRY) else _TOKEN_IDLE_MS)
             for each in token_digests
         ]
-        return [stored and Player(**read_versioned(stored)) for stored in await self._link.call_all(calls)]
+        held = [read_versioned(stored) if stored else {} for stored in await self._link.call_all(calls)]
+        # A token is good only while its player exists, so a deletion need not find the tokens.
+        names = await self.names([each["id"] for each in held if each])
+        return [Player(name=names[each["id"]], **each) if each.get("id") in names else None for each in held]
+
+    async def _field(self, field: str, player_ids: Sequence[str]) -> dict[str, str]:
+        values = await self._link.call_all([("HGET", self._profile(each), field) for each in player_ids])
+        return {each: value.decode() for each, value in zip(player_ids, values, strict=True) if value is not None}
 
     async def revoke(self, digest: str) -> None:
-        channel = signed_out_channel(self._keys)
+        channel = token_news_channel(self._keys)
         await self._link.call_all([("DEL", self._keys.token(digest)), ("SPUBLISH", channel, digest)])
 
     def _profile(self, player_id: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from turnkeep import limits
-from turnkeep.engine.facts import Closed, Fact, Listed, Opened, Posted, Told
+from turnkeep.engine.facts import Closed, Fact, Finished, Listed, Opened, Posted, Told
 from turnkeep.engine.formats import versioned
 from turnkeep.store import scripts
 from turnkeep.store.keys import Keys, Slot
@@ -13,7 +13,9 @@ from turnkeep.store.outbox import Outgoing
 from turnkeep.store.scripts import Argument
 
 _REMOVE = "remove"
+_APPEND = "append"
 _NOTICE = "notice"
+_UNASKED_NOTICE = "unasked"
 
 
 async def project(link: Link, keys: Keys, facts: Outgoing) -> None:
@@ -24,23 +26,33 @@ async def project(link: Link, keys: Keys, facts: Outgoing) -> None:
             for receiver, name, score, member in _edits(keys, fact):
                 edits[receiver.guarded("cursors"), partition.number] += fact_id, receiver.key(name), score, member
     await link.call_all(
-        [scripts.PROJECT(guarded, source, limits.KEPT_NOTICES, *each) for (guarded, source), each in edits.items()]
+        [
+            scripts.PROJECT(
+                guarded, source, limits.KEPT_NOTICES, limits.KEPT_CHALLENGE_NOTICES, limits.KEPT_RESULTS, *each
+            )
+            for (guarded, source), each in edits.items()
+        ]
     )
 
 
 def _edits(keys: Keys, fact: Fact) -> Iterator[tuple[Slot, str, Argument, Argument]]:
     match fact:
         case Listed():
-            yield keys.player(fact.player), "matches", _REMOVE if fact.at_ms is None else fact.at_ms, fact.match
+            for name in ("matches",) if fact.private else ("matches", "public-matches"):
+                yield keys.player(fact.player), name, _REMOVE if fact.at_ms is None else fact.at_ms, fact.match
         case Opened():
-            yield keys.board(fact.game), "newest", fact.at_ms, fact.match
+            if not fact.private:
+                yield keys.board(fact.game), "newest", fact.at_ms, fact.match
             yield keys.board(fact.game), "expiry", fact.expires_ms or "+inf", fact.match
-            yield keys.player(fact.creator), "open", "+inf", fact.match
+            yield keys.player(fact.creator), "open", fact.expires_ms or "+inf", fact.match
         case Closed():
             yield keys.board(fact.game), "newest", _REMOVE, fact.match
             yield keys.board(fact.game), "expiry", _REMOVE, fact.match
             yield keys.player(fact.creator), "open", _REMOVE, fact.match
+        case Finished():
+            yield keys.results, "feed", _APPEND, versioned(fact.result)
         case Told():
-            yield keys.player(fact.player), "notices", _NOTICE, versioned({"notice": fact.notice})
+            how = _UNASKED_NOTICE if fact.notice["kind"] == "challenge" else _NOTICE
+            yield keys.player(fact.player), "notices", how, versioned({"notice": fact.notice})
         case Posted():
             yield keys.board(fact.game), "notices", _NOTICE, versioned({"notice": fact.notice, "caller": fact.caller})

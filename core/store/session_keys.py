@@ -1,17 +1,17 @@
 """Session keys, which act for a player in one match only: mint_key.lua and key_lock.lua."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from turnkeep import limits
-from turnkeep.engine.formats import FORMAT, check_format, versioned
+from turnkeep.engine.formats import FORMAT, check_format
 from turnkeep.ids import new_id
 from turnkeep.refusals import Refused, invalid_token, key_bound
 from turnkeep.store import scripts
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
-from turnkeep.store.players import KEY_PREFIX, Player, token_digest
+from turnkeep.store.players import KEY_PREFIX, Player, encode_holder, token_digest, token_news_channel
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,15 @@ class Lock:
     created_ms: int
     expires_ms: int | None
     match: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    player: Player
+    match: str
+    # Alike for every attempt at one call.
+    call: str
+    mark: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
 class SessionKeys:
@@ -37,7 +46,7 @@ class SessionKeys:
         if made is None:
             raise Refused("too_many_keys", f"You have {quota} session keys. Revoke one first.")
         created_ms, expires_ms = made
-        holder = versioned({"id": player.id, "name": player.name, "key": key_id})
+        holder = encode_holder(Player(player.id, player.name, key_id, expires_ms))
         await self._link.call(("SET", self._keys.token(digest), holder, *(("PXAT", expires_ms) if expires_ms else ())))
         return Lock(key_id, digest, created_ms, expires_ms, None), token
 
@@ -54,23 +63,29 @@ class SessionKeys:
         slot = self._keys.player(player_id)
         await self._link.call_all([("DEL", slot.key(f"key:{key_id}")), ("ZREM", slot.key("keys"), key_id)])
 
-    async def reserve(self, player: Player, match_id: str, call: str) -> bool:
+    async def reserve(self, attempt: Attempt) -> bool:
         """Returns whether the key was bound to this match already. Refuses if it cannot act in it."""
-        state, *other = await self._turn("reserve", player, match_id, call)
+        state, *other = await self._turn("reserve", attempt)
         if state == b"gone":
             raise invalid_token()
         if state == b"elsewhere":
             raise key_bound(other[0].decode())
+        if state == b"busy":
+            raise Refused("rate_limited", "This session key has too many calls under way.")
         return state == b"bound"
 
-    async def settle(self, player: Player, match_id: str, call: str, *, accepted: bool) -> None:
-        await self._turn("confirm" if accepted else "release", player, match_id, call)
+    async def settle(self, attempt: Attempt, outcome: Literal["accepted", "refused", "unsent", "doubtful"]) -> None:
+        state, *digest = await self._turn(outcome, attempt)
+        if state == b"bound":
+            await self._link.call(
+                ("SPUBLISH", token_news_channel(self._keys), digest[0] + f" {attempt.match}".encode())
+            )
 
-    async def _turn(
-        self, action: Literal["reserve", "confirm", "release"], player: Player, match_id: str, call: str
-    ) -> list[bytes]:
-        keys = self._keys.player(player.id).guarded(f"key:{player.key}")
-        reply: list[bytes] = await self._link.call(scripts.KEY_LOCK(keys, action, match_id, call))
+    async def _turn(self, step: str, attempt: Attempt) -> list[bytes]:
+        keys = self._keys.player(attempt.player.id).guarded(f"key:{attempt.player.key}")
+        reply: list[bytes] = await self._link.call(
+            scripts.KEY_LOCK(keys, step, attempt.match, attempt.mark, attempt.call)
+        )
         return reply
 
     async def _locks(self, player_id: str, key_ids: list[str]) -> list[Lock]:

@@ -11,11 +11,17 @@ from turnkeep.store.cluster import Cluster
 from turnkeep_services import logs
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.arena.balance import balance
-from turnkeep_services.cli.arena.bot import bot
+from turnkeep_services.cli.arena.bot import bot as arena_bot
+from turnkeep_services.cli.bot import bot
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.load.command import load
-from turnkeep_services.cli.options import flag, is_on
+from turnkeep_services.cli.new import new
+from turnkeep_services.cli.options import flag
+from turnkeep_services.cli.reloading import reload_on_change
+from turnkeep_services.cli.status import status
+from turnkeep_services.process import running
+from turnkeep_services.watchdog import Watchdog
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -44,9 +50,13 @@ def up(
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
     rate_limits: options.RateLimits = "on",
+    server_key: options.ServerKeys = None,
+    cors_origin: options.CorsOrigins = None,
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
     settings: options.GameSettings = None,
     rated_per_day: options.RatedPerDay = None,
+    reload: Annotated[bool, flag("--reload", "Load a --game file again when it is saved.")] = False,
+    dev: Annotated[bool, flag("--dev", "Reload, show exceptions' messages, and serve /playground.")] = False,
 ) -> None:
     """Run everything on this machine."""
     from turnkeep_services.cli.up import serve_all, storage
@@ -54,16 +64,20 @@ def up(
     from turnkeep_services.workers.worker import Worker
 
     logs.configure(logging.WARNING)
-    has_limits = is_on("--rate-limits", rate_limits)
+    access = options.access(rate_limits, server_key, cors_origin, dev=dev)
+    watchdog = Watchdog(shows_messages=dev)
 
     async def serve(cluster: Cluster) -> None:
-        front = Gateway(cluster, catalog, rate_limits=has_limits)
-        await serve_all(front, Worker(cluster, catalog, cached_matches, rated_per_day), kept, listener, url)
+        front = Gateway(cluster, catalog, watchdog, access)
+        async with running(reload_on_change((game or []) if reload or dev else [], catalog)):
+            await serve_all(
+                front, Worker(cluster, catalog, watchdog, cached_matches, rated_per_day), kept, listener, url
+            )
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
         listener, url = serving.listen(host, port)
-        with listener, storage(redis, data_dir.expanduser()) as kept:
+        with listener, storage(redis, data_dir.expanduser()) as kept, watchdog.armed():
             serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions)))
 
 
@@ -77,16 +91,18 @@ def gateway(
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
     rate_limits: options.RateLimits = "on",
+    server_key: options.ServerKeys = None,
+    cors_origin: options.CorsOrigins = None,
 ) -> None:
     """Run one gateway."""
     from turnkeep_services.gateway.gateway import Gateway
     from turnkeep_services.gateway.server import Server
 
     logs.configure()
-    has_limits = is_on("--rate-limits", rate_limits)
+    access, watchdog = options.access(rate_limits, server_key, cors_origin), Watchdog()
 
     async def serve() -> None:
-        server = Server(Gateway(cluster, catalog, rate_limits=has_limits), listener)
+        server = Server(Gateway(cluster, catalog, watchdog, access), listener)
         serving.on_stop_signal(server.stop)
         typer.echo(f"Turnkeep's gateway is at {url}")
         await server.run_until_stopped()
@@ -95,7 +111,8 @@ def gateway(
         catalog = load_catalog(game or [], disable_game or [])
         cluster = serving.cluster_at(redis, prefix, partitions)
         listener, url = serving.listen(host, port)
-        serving.run(serve())
+        with watchdog.armed():
+            serving.run(serve())
 
 
 @app.command()
@@ -113,21 +130,24 @@ def worker(
     from turnkeep_services.workers.worker import Worker
 
     logs.configure()
+    watchdog = Watchdog()
 
     async def work() -> None:
-        runtime = Worker(cluster, catalog, cached_matches, rated_per_day)
+        runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day)
         serving.on_stop_signal(runtime.stop)
         await runtime.run()
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
         cluster = serving.cluster_at(redis, prefix, partitions)
-        serving.run(work())
+        with watchdog.armed():
+            serving.run(work())
 
 
-app.command()(load)
+for command in (new, status, load, bot):
+    app.command()(command)
 
 arena = typer.Typer(no_args_is_help=True, help="Tools for the card arena.")
-arena.command()(bot)
+arena.command("bot")(arena_bot)
 arena.command()(balance)
 app.add_typer(arena, name="arena")

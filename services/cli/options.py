@@ -1,11 +1,16 @@
 """The flags that several commands share. Each flag is also a TURNKEEP_* variable."""
 
+import secrets
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
 from turnkeep.store.keys import MAX_PARTITIONS
+from turnkeep_services.gateway.access import Access
+
+_SHORTEST_KEY = 16
 
 DEFAULT_PREFIX = "turnkeep"
 DEFAULT_HOST = "127.0.0.1"
@@ -47,3 +52,31 @@ GameSettings = Annotated[
 RatedPerDay = Annotated[
     int | None, flag("--rated-per-day", "The most rated results a day between the same players.", min=1)
 ]
+ServerKeys = Annotated[
+    list[str] | None, flag("--server-key", "A key for a studio's back end. Repeatable.", metavar="KEY")
+]
+CorsOrigins = Annotated[
+    list[str] | None, flag("--cors-origin", "A site whose pages may call the API, or *. Repeatable.", metavar="ORIGIN")
+]
+
+
+def access(
+    rate_limits: str, server_keys: list[str] | None, cors_origins: list[str] | None, *, dev: bool = False
+) -> Access:
+    keys = [key.strip() for key in server_keys or ()]
+    if any(len(key) < _SHORTEST_KEY or not key.isascii() for key in keys):
+        raise typer.BadParameter(f"a key has at least {_SHORTEST_KEY} ASCII characters", param_hint="--server-key")
+    if dev and not keys:
+        keys = [secrets.token_urlsafe(24)]
+    origins = [_origin(part) for text in cors_origins or () for part in text.split(",") if part.strip()]
+    return Access(is_on("--rate-limits", rate_limits), keys, origins, has_playground=dev)
+
+
+def _origin(typed: str) -> str:
+    """As a browser sends it, from an address as people copy one."""
+    if typed.strip() == "*":
+        return "*"
+    parts = urlsplit(typed.strip().lower())
+    if not parts.scheme or not parts.netloc:
+        raise typer.BadParameter(f"{typed!r} is not like https://example.com", param_hint="--cors-origin")
+    return f"{parts.scheme}://{parts.netloc}".removesuffix({"http": ":80", "https": ":443"}.get(parts.scheme, ""))

@@ -47,6 +47,8 @@ async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, listener: s
     server = Server(gateway, listener)
     on_stop_signal(server.stop)
     banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
+    if gateway.access.has_playground:
+        banner += f"\nThe playground is at {url}/playground"
     async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:
         tasks.create_task(worker.run())
         # The worker outlasts the gateway, so that commands under way are still answered.

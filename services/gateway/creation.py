@@ -1,15 +1,20 @@
 """Creating a match: the checks that reach beyond its partition, and then its first letter."""
 
 import contextlib
+from collections.abc import Collection
 from typing import Any
 
 from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
+from turnkeep.engine.formats import Arrangement
 from turnkeep.engine.machine import parse
+from turnkeep.game import Game
+from turnkeep.game.record import SERVER
 from turnkeep.ids import derived_id, new_id
 from turnkeep.jsontext import canonical
 from turnkeep.refusals import Refused
 from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.leases import Offer
 from turnkeep.store.lists import Lists
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player, Players
@@ -21,6 +26,8 @@ class Creation:
     def __init__(
         self, catalog: Catalog, players: Players, lists: Lists, envoy: Envoy, reader: Reader, *, quotas: bool
     ) -> None:
+        # What each live worker has, as of the last heartbeat.
+        self.worker_offers: Collection[Offer] = ()
         self._catalog = catalog
         self._players = players
         self._lists = lists
@@ -28,36 +35,54 @@ class Creation:
         self._reader = reader
         self._has_quotas = quotas
 
+    def current(self, game_name: str) -> Game[Any]:
+        """The version that a new match would be played under."""
+        return self._catalog.for_new_matches(game_name, self.worker_offers)
+
+    async def arrange(
+        self, game_name: str, options: dict[str, Any], arrangement: Arrangement, key: str | None
+    ) -> Reading:
+        game, match_id = self.current(game_name), new_id() if key is None else derived_id(SERVER, key)
+        mail = Mail("create", game.name, SERVER, "", key, version=game.version, arrangement=arrangement)
+        await self._envoy.ask(Player(SERVER, ""), match_id, mail, canonical(options))
+        return await self._reader.read_after_command(match_id)
+
     async def create(self, player: Player, game_name: str, options: dict[str, Any], key: str | None) -> Reading:
-        game = self._catalog.newest(game_name)
+        game = self.current(game_name)
+        if not game.clients_create:
+            raise Refused("server_only", f"Only a server creates matches of {game.name}.")
         text = canonical(options)
         opponent = parse(game.options, text, "invalid_options").opponent
         if opponent and not await self._players.names([opponent]):
             raise Refused("unknown_player", f"opponent: there is no player {opponent!r}.")
         match_id = new_id() if key is None else derived_id(player.id, key)
-        await self._reserve(player, match_id)
+        place = await self._reserve(player, match_id)
         try:
-            await self._envoy.ask(player, match_id, Mail("create", game.name, player.id, player.name, key), text)
+            await self._envoy.ask(
+                player, match_id, Mail("create", game.name, player.id, player.name, key, version=game.version), text
+            )
         except Refused as refusal:
             if refusal.code != "unavailable":
-                await self._release(player, match_id)
+                await self._release(player, match_id, place)
             raise
         reading = await self._reader.read_after_command(match_id)
         if reading.record.status != "open":
-            await self._release(player, match_id)
+            await self._release(player, match_id, place)
         return reading
 
-    async def _reserve(self, player: Player, match_id: str) -> None:
+    async def _reserve(self, player: Player, match_id: str) -> bytes | None:
+        if not self._has_quotas:
+            return None
         quota = limits.OPEN_MATCHES_PER_PLAYER
-        if not self._has_quotas or await self._lists.reserve_open(player.id, match_id, quota):
-            return
+        place = await self._lists.reserve_open(player.id, match_id, quota)
         # A repeat of a request that succeeded must succeed again, whatever the quota is by now.
-        if not await self._reader.read_many([match_id]):
+        if place is None and not await self._reader.read_many([match_id]):
             detail = f"You have {quota} matches waiting for players. End one first."
             raise Refused("too_many_open_matches", detail, retry_after_ms=60_000)
+        return place
 
-    async def _release(self, player: Player, match_id: str) -> None:
-        if self._has_quotas:
+    async def _release(self, player: Player, match_id: str, place: bytes | None) -> None:
+        if place:
             # A place that is not given back lapses by itself.
             with contextlib.suppress(Unavailable):
-                await self._lists.release_open(player.id, match_id)
+                await self._lists.release_open(player.id, match_id, place)

@@ -3,12 +3,13 @@
 import contextlib
 import hashlib
 import secrets
+from typing import Literal
 
 from turnkeep.refusals import Refused
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player
-from turnkeep.store.session_keys import SessionKeys
+from turnkeep.store.session_keys import Attempt, SessionKeys
 from turnkeep_services.gateway.dispatcher import Dispatcher
 
 
@@ -22,22 +23,24 @@ class Envoy:
             return await self._dispatcher.ask(match_id, mail, params)
         if not self._dispatcher.is_open:
             raise Unavailable("answers cannot be heard")
-        # The same call has the same mark, so sending it again settles a reservation that it left in doubt.
-        named = f"{mail.command_id or secrets.token_hex(8)} {mail.name} ".encode()
-        call = hashlib.blake2b(named + params, digest_size=8).hexdigest()
-        if await self._keys.reserve(player, match_id, call):
+        named = f"{mail.command_id or secrets.token_hex(8)} {mail.name} {mail.if_seq} ".encode()
+        attempt = Attempt(player, match_id, hashlib.blake2b(named + params, digest_size=8).hexdigest())
+        if await self._keys.reserve(attempt):
             mail.key = "bound"
             return await self._dispatcher.ask(match_id, mail, params)
         mail.key = "unbound"
+        outcome: Literal["accepted", "refused", "unsent", "doubtful"] = "doubtful"
         try:
             seq = await self._dispatcher.ask(match_id, mail, params)
+            outcome = "accepted"
         except Refused as refusal:
             if refusal.code != "unavailable":
-                await self._keys.settle(player, match_id, call, accepted=False)
+                outcome = "unsent" if refusal.code == "mailbox_full" else "refused"
             raise
-        # The reservation alone keeps the key from any other match.
-        with contextlib.suppress(Unavailable):
-            await self._keys.settle(player, match_id, call, accepted=True)
+        finally:
+            # A reservation that is left standing errs on the safe side: it keeps the key from other matches.
+            with contextlib.suppress(Unavailable):
+                await self._keys.settle(attempt, outcome)
         return seq
 
     async def viewer(self, player: Player | None, match_id: str) -> str | None:

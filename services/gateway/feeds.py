@@ -12,9 +12,9 @@ from typing import Protocol
 
 import orjson
 
-from turnkeep.refusals import Refused
+from turnkeep.engine.formats import decode_record
+from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.cluster import Cluster
-from turnkeep.store.matches import StoredMatch
 from turnkeep.store.messages import Bulletin, decode_bulletin
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.gateway.problems import as_refusal
@@ -57,6 +57,8 @@ class Feeds:
         self._subscriber = subscriber
         self._reader = reader
         self._feeds: dict[str, _Feed] = {}
+        # The seats of each watched match whose game wants to know who is there.
+        self._tracked: dict[str, list[str | None]] = {}
 
     def __len__(self) -> int:
         return len(self._feeds)
@@ -75,7 +77,16 @@ class Feeds:
         del feed.watches[watcher]
         if not feed.watches:
             del self._feeds[match_id]
+            self._tracked.pop(match_id, None)
             self._subscriber.unsubscribe(feed.channel)
+
+    def attended_seats(self) -> set[tuple[str, str]]:
+        return {
+            (match_id, watch.viewer)
+            for match_id, seats in self._tracked.items()
+            for watch in self._feeds[match_id].watches.values()
+            if watch.viewer in seats
+        }
 
     def doubt_everything(self) -> None:
         for feed in self._feeds.values():
@@ -111,8 +122,16 @@ class Feeds:
             try:
                 await self._subscriber.confirmed()
                 stored = await self._reader.stored(feed.match_id, "frames")
+                record = decode_record(stored.record)
+                if self._feeds.get(feed.match_id) is feed and self._reader.tracks_presence(record):
+                    self._tracked[feed.match_id] = record.seats
                 bulletins = [decode_bulletin(item) for item in stored.items]
-                missed = {watch: _missed(watch, stored, bulletins) for watch in behind}
+                missed = {
+                    w: _missed(w, record.seq, stored.tip, bulletins) for w in behind if record.is_readable_by(w.viewer)
+                }
+                self._end_watches(
+                    feed, [watch for watch in behind if watch not in missed], unknown_match(feed.match_id)
+                )
                 reading = await self._reader.read(feed.match_id, stored) if None in missed.values() else None
             except Exception as error:
                 if self._end_watches(feed, behind, as_refusal(error)):
@@ -134,7 +153,7 @@ class Feeds:
                 audience = watch.viewer if watch.viewer in reading.views.private else ""
                 if audience not in snapshots:
                     heading = {"op": "snapshot", "match": feed.match_id, "tip": tip}
-                    snapshots[audience] = orjson.dumps(heading | reading.seen_by(audience))
+                    snapshots[audience] = orjson.dumps(heading | reading.seen_by(watch.viewer))
                 watch.seq, watch.tip = reading.record.seq, tip
                 watch.watcher.send(snapshots[audience])
             for bulletin in [*(bulletins or ()), *feed.published_meanwhile]:
@@ -155,10 +174,10 @@ class Feeds:
         return is_any_left
 
 
-def _missed(watch: _Watch, stored: StoredMatch, bulletins: list[Bulletin]) -> list[Bulletin] | None:
+def _missed(watch: _Watch, seq: int, tip: str, bulletins: list[Bulletin]) -> list[Bulletin] | None:
     """The bulletins that lead from the watch's tip to the stored one, or None if it needs a snapshot."""
     for index, bulletin in enumerate(bulletins):
         if (bulletin.seq - 1, bulletin.previous_tip) == (watch.seq, watch.tip):
             missed = bulletins[index:]
             return None if any(each.newcomer == watch.viewer for each in missed) else missed
-    return [] if watch.tip == stored.tip and watch.seq == stored.seq else None
+    return [] if (watch.seq, watch.tip) == (seq, tip) else None

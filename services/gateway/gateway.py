@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections.abc import AsyncIterator
 
@@ -11,11 +12,14 @@ from turnkeep.store import mailboxes
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
 from turnkeep.store.ladders import LadderStore
+from turnkeep.store.leases import present_workers
 from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
-from turnkeep.store.players import Players, signed_out_channel
+from turnkeep.store.players import Players, token_news_channel
+from turnkeep.store.presence import note_presence
 from turnkeep.store.session_keys import SessionKeys
 from turnkeep.store.subscriber import Subscriber
+from turnkeep_services.gateway.access import Access
 from turnkeep_services.gateway.accounts import Accounts
 from turnkeep_services.gateway.creation import Creation
 from turnkeep_services.gateway.dispatcher import Dispatcher
@@ -27,15 +31,19 @@ from turnkeep_services.gateway.reader import Reader
 from turnkeep_services.gateway.roster import Roster
 from turnkeep_services.logs import RedisTrouble
 from turnkeep_services.process import nap, process_id, running
+from turnkeep_services.watchdog import Watchdog
 
 _BEAT_S = 0.2
+_BEATS_PER_ROLL_CALL = 5
 _STRANDED_S = 1.5
 # Longer than a takeover, so that one worker's death does not take every gateway out of rotation.
 _WORKER_SILENCE_MS = 3000
 
 
 class Gateway:
-    def __init__(self, cluster: Cluster, catalog: Catalog, *, rate_limits: bool) -> None:
+    def __init__(self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, access: Access) -> None:
+        rate_limits = access.rate_limits
+        self.access = access
         self.id = process_id()
         self.cluster = cluster
         self.catalog = catalog
@@ -49,7 +57,7 @@ class Gateway:
         self.players = Players(read_link, cluster.keys)
         self.accounts = Accounts(self.players)
         self.lists = Lists(read_link, cluster.keys)
-        self.reader = Reader(read_link, cluster, catalog, self.players)
+        self.reader = Reader(read_link, cluster, catalog, self.players, watchdog)
         self.feeds = Feeds(cluster, self._subscriber, self.reader)
         self.dispatcher = Dispatcher(self._submit_link, cluster, self._subscriber, self.id)
         self.inboxes = Inboxes(read_link, self._subscriber)
@@ -59,7 +67,7 @@ class Gateway:
         self.roster = Roster(self.players)
         self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
         self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)
-        self._subscriber.subscribe(signed_out_channel(cluster.keys), self.roster.on_signed_out)
+        self._subscriber.subscribe(token_news_channel(cluster.keys), self.roster.on_token_news)
 
     @contextlib.asynccontextmanager
     async def started(self) -> AsyncIterator[None]:
@@ -83,7 +91,7 @@ class Gateway:
         return await mailboxes.announce_gateway(self._submit_link, self.cluster.partitions) < _WORKER_SILENCE_MS
 
     async def _keep_beating(self) -> None:
-        trouble = RedisTrouble("the heartbeat")
+        trouble, beats = RedisTrouble("the heartbeat"), itertools.count()
         warn_at_s = time.monotonic() + _STRANDED_S
         while True:
             self.dispatcher.give_up_on_overdue()
@@ -92,6 +100,10 @@ class Gateway:
                 if not self.dispatcher.is_open:
                     await self.dispatcher.open()
                 await mailboxes.announce_gateway(self._submit_link, self.cluster.partitions)
+                workers = await present_workers(self._submit_link, self.cluster.keys, self.cluster.now_ms())
+                self.creation.worker_offers = workers.values()
+                if next(beats) % _BEATS_PER_ROLL_CALL == 0:
+                    await note_presence(self.read_link, self.cluster, "seen", self.feeds.attended_seats())
                 await self.roster.recheck_if_in_doubt()
             except Unavailable as error:
                 trouble.failed(error)

@@ -1,4 +1,4 @@
-"""A socket's session key: its commands go through the key's lock, and the socket ends when the key expires."""
+"""A socket's session key: its commands go through the key's lock, one at a time."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,20 +19,12 @@ class KeyHolder:
         self._on_bound = on_bound
         self._in_turn = asyncio.Lock()
         self._sending: set[asyncio.Task[None]] = set()
-        self._expiry: asyncio.TimerHandle | None = None
 
-    async def hold(self, on_expiry: Callable[[], None]) -> None:
+    async def find_match(self) -> None:
         lock = await self._gateway.session_keys.lock(self._player.id, self._player.key or "")
         if lock is None:
             raise invalid_token()
         self.match = lock.match
-        if lock.expires_ms is not None:
-            left_s = (lock.expires_ms - self._gateway.cluster.now_ms()) / 1000
-            self._expiry = asyncio.get_running_loop().call_later(left_s, on_expiry)
-
-    def let_go(self) -> None:
-        if self._expiry:
-            self._expiry.cancel()
 
     def send(self, match_id: str, mail: Mail, params: bytes, on_outcome: OnOutcome) -> None:
         task = asyncio.create_task(self._send(match_id, mail, params, on_outcome))
@@ -47,6 +39,5 @@ class KeyHolder:
             except Exception as error:
                 outcome = as_refusal(error)
         on_outcome(outcome)
-        if isinstance(outcome, int) and self.match != match_id:
-            self.match = match_id
+        if isinstance(outcome, int):
             self._on_bound(match_id)

@@ -1,13 +1,15 @@
 """Turns stored matches into what a client may see of them."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.formats import decode_entry, decode_origin, decode_record
+from turnkeep.engine.formats import Entry, decode_entry, decode_origin, decode_record
 from turnkeep.engine.machine import Moment, advance, begin, parse
 from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import Views, document, plain, render
@@ -21,6 +23,7 @@ from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
 from turnkeep.store.matches import StoredMatch, read_log, read_matches
 from turnkeep.store.players import Players
+from turnkeep_services.watchdog import Watchdog
 
 _ENTRIES_BETWEEN_PAUSES = 20
 _REPLAYS_AT_ONCE = 4
@@ -36,11 +39,18 @@ class Reading:
     names: dict[str, str]
 
     def seen_by(self, viewer: str | None) -> dict[str, Any]:
+        check_readable(self.match_id, self.record, viewer)
         return document(self.match_id, self.record, self.views.of(viewer), self.names)
 
 
+def check_readable(match_id: str, record: Record, viewer: str | None) -> None:
+    if not record.is_readable_by(viewer):
+        raise unknown_match(match_id)
+
+
 class Reader:
-    def __init__(self, link: Link, cluster: Cluster, catalog: Catalog, players: Players) -> None:
+    def __init__(self, link: Link, cluster: Cluster, catalog: Catalog, players: Players, watchdog: Watchdog) -> None:
+        self._watchdog = watchdog
         self._link = link
         self._cluster = cluster
         self._catalog = catalog
@@ -62,67 +72,89 @@ class Reader:
 
     async def query(self, match_id: str, name: str, viewer: str | None, params: bytes) -> dict[str, Any]:
         game, moment = self._open(match_id, await self.stored(match_id))
+        check_readable(match_id, moment.record, viewer)
         query = game.queries.get(name)
         if query is None:
             raise Refused("unknown_query", f"{game.name} has no query {quoted(name)}.")
         if viewer is None or viewer not in moment.record.seats:
             raise not_seated()
         table, seat = Table(moment.record, self._cluster.now_ms()), moment.record.seats.index(viewer)
-        return plain(query.answer(moment.state, table, seat, parse(query.params, params, "invalid_params")))
+        asked = parse(query.params, params, "invalid_params")
+        return self._watchdog.ask(match_id, name, lambda: plain(query.answer(moment.state, table, seat, asked)))
 
-    async def read_at(self, match_id: str, seq: int, pay: Callable[[int], None]) -> Reading:
+    async def read_at(self, match_id: str, seq: int, viewer: str | None, pay: Callable[[int], None]) -> Reading:
         """A replay is worth many requests, so `pay` is asked for that many first."""
         game, moment = self._open(match_id, await self.stored(match_id))
+        check_readable(match_id, moment.record, viewer)
         if not 1 <= seq <= moment.record.seq:
             raise Refused("unknown_seq", f"This match has had seq 1 to {moment.record.seq}, not {seq}.")
-        if seq < moment.record.seq:
-            pay(seq // limits.REPLAYED_PER_REQUEST)
-            async with self._replaying:
-                log = read_log(self._link, self._cluster, match_id, 0, seq)
-                moment = begin(game, decode_origin(await anext(log)), decode_entry(await anext(log)), Effects())
-                async for item in log:
-                    moment = advance(game, moment, decode_entry(item), Effects())
-                    if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
-                        await asyncio.sleep(0)
-            return Reading(match_id, moment.record, render(game, moment), await self._names([moment.record]))
-        return await self._reading(match_id, game, moment)
+        if seq == moment.record.seq:
+            return await self._reading(match_id, game, moment)
+        pay(seq // limits.REPLAYED_PER_REQUEST)
+        async with self._replaying:
+            log = read_log(self._link, self._cluster, match_id, 0, seq)
+            origin, first = decode_origin(await anext(log)), decode_entry(await anext(log))
+            moment = self._watchdog.ask(match_id, "replay", partial(begin, game, origin, first, Effects()))
+            async for item in log:
+                moment = self._watchdog.ask(
+                    match_id, "replay", partial(advance, game, moment, decode_entry(item), Effects())
+                )
+                if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+        # Whoever may read it now may read its past, also from before they sat down.
+        moment.record.private = False
+        return Reading(
+            match_id, moment.record, self._render(match_id, game, moment, 0), await self._names([moment.record])
+        )
 
-    async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:
-        """Leaves out those that are gone, or whose rules this gateway lacks."""
-        opened = {}
-        for match_id, stored in zip(match_ids, await read_matches(self._link, self._cluster, match_ids), strict=True):
-            try:
-                if stored is not None:
-                    opened[match_id] = self._open(match_id, stored)
-            except Refused:
-                continue
-        now_ms = self._cluster.now_ms()
-        names = await self._names(moment.record for _, moment in opened.values())
+    async def entries(self, match_id: str, offset: int, limit: int) -> list[Entry]:
+        await self.stored(match_id)
         return [
-            Reading(each, moment.record, render(game, moment, now_ms), names) for each, (game, moment) in opened.items()
+            decode_entry(each)
+            async for each in read_log(self._link, self._cluster, match_id, offset + 1, offset + limit)
         ]
 
-    async def export(self, match_id: str, name: str) -> tuple[str, str]:
+    def tracks_presence(self, record: Record) -> bool:
+        return not record.ended and self._catalog.version(record.game, record.rules_version).tracks_presence
+
+    async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:
+        """Leaves out those that are gone, or that this gateway cannot show."""
+        rendered = []
+        for match_id, stored in zip(match_ids, await read_matches(self._link, self._cluster, match_ids), strict=True):
+            with contextlib.suppress(Refused):
+                if stored is not None:
+                    game, moment = self._open(match_id, stored)
+                    rendered.append(
+                        (match_id, moment.record, self._render(match_id, game, moment, self._cluster.now_ms()))
+                    )
+        names = await self._names(record for _, record, _ in rendered)
+        return [Reading(*each, names) for each in rendered]
+
+    async def export(self, match_id: str, name: str, viewer: str | None) -> tuple[str, str]:
         """The text and its media type."""
         game, moment = self._open(match_id, await self.stored(match_id))
+        check_readable(match_id, moment.record, viewer)
         export = game.exports.get(name)
         if export is None:
             raise Refused("not_found", f"A match of {game.name} has no export {quoted(name)}.")
         names = await self._names([moment.record])
         transcript = Transcript(match_id, Table(moment.record), [each and names[each] for each in moment.record.seats])
-        return export.write(moment.state, transcript), export.media_type
+        return self._watchdog.ask(match_id, name, lambda: export.write(moment.state, transcript)), export.media_type
 
     def _open(self, match_id: str, stored: StoredMatch, *, even_if_deleted: bool = False) -> tuple[Game[Any], Moment]:
         record = decode_record(stored.record)
         if record.deleted and not even_if_deleted:
             raise unknown_match(match_id)
         game = self._catalog.version(record.game, record.rules_version)
-        return game, Moment(record, decode_state(game, stored.state))
+        return game, Moment(record, self._watchdog.ask(match_id, "state", lambda: decode_state(game, stored.state)))
 
     async def _reading(self, match_id: str, game: Game[Any], moment: Moment) -> Reading:
-        views = render(game, moment, self._cluster.now_ms())
+        views = self._render(match_id, game, moment, self._cluster.now_ms())
         return Reading(match_id, moment.record, views, await self._names([moment.record]))
+
+    def _render(self, match_id: str, game: Game[Any], moment: Moment, read_ms: int) -> Views:
+        return self._watchdog.ask(match_id, "view", lambda: render(game, moment, read_ms))
 
     async def _names(self, records: Iterable[Record]) -> dict[str, str]:
         seated = list({player for record in records for player in record.seats if player is not None})
-        return dict.fromkeys(seated, "") | await self._players.names(seated)
+        return await self._players.shown_names(seated)

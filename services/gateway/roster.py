@@ -3,15 +3,20 @@
 import asyncio
 from typing import Protocol
 
+from turnkeep.ids import is_id
 from turnkeep.store.players import Players
 
 _TOKENS_PER_CHECK = 500
 
 
 class Member(Protocol):
+    viewer: str
+
     def flush(self) -> None: ...
 
     def sign_out(self) -> None: ...
+
+    def key_bound(self, match_id: str) -> None: ...
 
     def send(self, message: bytes) -> None: ...
 
@@ -34,9 +39,19 @@ class Roster:
         if not members:
             del self._by_token[token_digest]
 
-    def on_signed_out(self, token_digest: bytes) -> None:
-        for member in list(self._by_token.get(token_digest.decode(), ())):
-            member.sign_out()
+    def on_token_news(self, message: bytes) -> None:
+        """Takes a revoked token's digest, a deleted player's id, or a key's digest and the match it is bound to."""
+        subject, _, match_id = message.decode().partition(" ")
+        concerned = (
+            [each for each in self.members if each.viewer == subject]
+            if is_id(subject)
+            else self._by_token.get(subject, ())
+        )
+        for member in list(concerned):
+            if match_id:
+                member.key_bound(match_id)
+            else:
+                member.sign_out()
 
     async def recheck_if_in_doubt(self) -> None:
         if not self.is_in_doubt:
@@ -46,7 +61,7 @@ class Roster:
             some = digests[start : start + _TOKENS_PER_CHECK]
             for token_digest, holder in zip(some, await self._players.holders(some), strict=True):
                 if holder is None:
-                    self.on_signed_out(token_digest.encode())
+                    self.on_token_news(token_digest.encode())
         self.is_in_doubt = False
 
     def flush_soon(self, member: Member) -> None:

@@ -7,13 +7,14 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from pydantic import BaseModel
 
-from turnkeep_services.gateway import problems
+from turnkeep_services.gateway import playground, problems
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
-from turnkeep_services.gateway.routes import games, health, ladders, matches, notices, players, session_keys
+from turnkeep_services.gateway.routes import games, health, ladders, matches, notices, players, session_keys, studio
 from turnkeep_services.gateway.socket import Upgrade
 
 _SHUTDOWN_S = 3
@@ -41,10 +42,22 @@ def build_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway = gateway
     exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
-    modules = (matches, players, games, ladders, notices, session_keys, health)
+    modules = (matches, players, games, ladders, notices, session_keys, studio, health)
     for router in (*(module.router for module in modules), exports):
         app.include_router(router)
     app.add_middleware(Intake)
+    if origins := gateway.access.cors_origins:
+        # Added last, so that it is outermost and refusals carry its headers too.
+        headers = ["Authorization", "Content-Type", "Idempotency-Key"]
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=headers,
+            expose_headers=["Retry-After"],
+        )
+    if gateway.access.has_playground:
+        playground.install(app, gateway.access.server_keys[0])
     problems.install(app)
     return app
 

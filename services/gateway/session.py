@@ -47,6 +47,7 @@ class Session:
         self._checking_token: asyncio.Task[None] | None = None
         self._held: list[bytes] = []
         self._held_bytes = 0
+        self._expiry: asyncio.TimerHandle | None = None
         self._key: KeyHolder | None = None
         self._watched: set[str] = set()
         self._followed: set[str] = set()
@@ -109,6 +110,11 @@ class Session:
     def sign_out(self) -> None:
         self.close_with(invalid_token(), CloseCode.BAD_TOKEN)
 
+    def key_bound(self, match_id: str) -> None:
+        if self._key and self._key.match != match_id:
+            self._key.match = match_id
+            self._watch_anew(self._watched - {match_id})
+
     def close_with(self, refusal: Refused, code: CloseCode) -> None:
         self._refuse(refusal)
         self.flush()
@@ -123,8 +129,8 @@ class Session:
             self._unwatch(match_id)
         for inbox in self._followed:
             self._gateway.inboxes.unfollow(self, inbox)
-        if self._key:
-            self._key.let_go()
+        if self._expiry:
+            self._expiry.cancel()
         self._gateway.roster.members.remove(self)
         if self._token_digest:
             self._gateway.roster.unbind(self, self._token_digest)
@@ -205,14 +211,17 @@ class Session:
         try:
             player = self._player = await self._gateway.accounts.holder(digest)
             if player.key:
-                self._key = KeyHolder(self._gateway, player, lambda own: self._watch_anew(self._watched - {own}))
-                await self._key.hold(on_expiry=self.sign_out)
+                self._key = KeyHolder(self._gateway, player, self.key_bound)
+                await self._key.find_match()
         except Exception as error:
             # To stay open would serve what follows as a spectator's, unasked.
             refusal = as_refusal(error)
             self.close_with(refusal, CloseCode.BAD_TOKEN if refusal.status == 401 else CloseCode.TRY_LATER)
             return
-        self.viewer = self._player.id
+        if player.expires_ms is not None and self._is_open:
+            left_s = (player.expires_ms - self._gateway.cluster.now_ms()) / 1000
+            self._expiry = asyncio.get_running_loop().call_later(left_s, self.sign_out)
+        self.viewer = player.id
         self._welcome()
         self._watch_anew(self._watched)
         held, self._held, self._checking_token = self._held, [], None

@@ -30,6 +30,8 @@ from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
 from turnkeep.store.outbox import encode_fact
 from turnkeep_services.logs import log, whereabouts
 
+_DEADLY_TIMER_REST_MS = 24 * 3600 * 1000
+
 
 class Actor:
     def __init__(self, match_id: str, catalog: Catalog, supervisor: Supervisor) -> None:
@@ -44,6 +46,11 @@ class Actor:
         self._origin = b""
         self._was_parked = False
         self._parked: Refused | None = None
+
+    @property
+    def has_old_rules(self) -> bool:
+        """Whether its game's file has been reloaded."""
+        return self.match is not None and not self._catalog.holds(self.match.game)
 
     def wake(self, owned_since_ms: int, now_ms: int) -> None:
         """Loads what was read from Redis. It is put off until now so that it counts against the round's time."""
@@ -79,7 +86,7 @@ class Actor:
                     elif self.match:
                         self.match.clear(Entry("clear", "", letter.received_ms, taken.now_ms), taken.known.ledger)
                 elif self.match:
-                    self.match.tick(int(letter.mail), letter.received_ms, taken.now_ms, taken.known.ledger)
+                    _take_signal(self.match, letter, taken)
                 if time.monotonic() > until_s:
                     break
             write = self._write(taken.now_ms)
@@ -91,6 +98,19 @@ class Actor:
         batch.add(delivery, letter, write)
         for mail, outcome in answers:
             batch.answers[mail.gateway].append((mail.ticket, outcome))
+
+    def turn_down(self, delivery: Delivery, taken: Taken, batch: Batch) -> None:
+        """Spends the first letter without running it, because workers have died on it."""
+        letter = delivery.letters[0]
+        log.error("an input kills workers and is not run", match=self.id)
+        if self.match and self.match.wake_ms is not None and self.match.wake_ms <= letter.received_ms:
+            # It may have been a timer, which would otherwise come straight back.
+            self.match.rest_timers(taken.now_ms + _DEADLY_TIMER_REST_MS)
+        batch.add(delivery, letter, self._write(taken.now_ms))
+        if letter.params:
+            mail = decode_mail(letter.mail)
+            refusal = Refused("rules_failed", f"The game's code for {mail.name!r} hung or crashed its worker.")
+            batch.answers[mail.gateway].append((mail.ticket, refusal))
 
     def committed(self, at_ms: int) -> None:
         if self.match and self.match.changes:
@@ -106,6 +126,7 @@ class Actor:
     def _obey(self, mail: Mail, letter: Letter, taken: Taken) -> Outcome:
         received_ms, now_ms = letter.received_ms, taken.now_ms
         entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
+        entry.arrangement = mail.arrangement
         try:
             if self.match:
                 return self.match.command(entry, taken.known.ledger, mail)
@@ -116,10 +137,7 @@ class Actor:
     def _create(self, mail: Mail, entry: Entry) -> int:
         if mail.kind != "create":
             raise unknown_match(self.id)
-        if mail.name not in self._catalog.names:
-            # The gateway has it, so a deployment is under way or a flag is missing.
-            raise Refused("unavailable", f"The worker does not have the game {mail.name!r}.", retry_after_ms=1000)
-        game = self._catalog.newest(mail.name)
+        game = self._catalog.version(mail.name, mail.version)
         origin = Origin(game.name, game.version, secrets.token_urlsafe(16), self._catalog.settings_of(game))
         self.match = LiveMatch.create(self.id, game, origin, entry, self._supervisor)
         self._origin = formats.encode_origin(origin)
@@ -136,6 +154,8 @@ class Actor:
         fate: Fate = "deleted" if record.deleted else "ended" if record.ended else ""
         if not match.changes:
             return Write(self.tip, match.wake_ms, fate, parked=parked)
+        if fate == "ended" and (before := match.changes[-1].before) and before.memos:
+            fate = "erased"
         log_items, bulletins = [], []
         facts: list[bytes] = []
         for change in match.changes:
@@ -146,7 +166,18 @@ class Actor:
                 bulletins.append(encode_bulletin(self.id, change, self.tip, previous_tip))
             log_items.append(formats.encode_entry(change.entry))
             facts += map(encode_fact, facts_of(self.id, change))
+        running = (match.changes[0].before is None) - record.ended
+        tally = f"{record.game}:{record.rules_version}" if running else "", running
         stored_record = formats.encode_record(record)
         return Write(
-            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, parked
+            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, parked, tally
         )
+
+
+def _take_signal(match: LiveMatch, letter: Letter, taken: Taken) -> None:
+    kind, _, subject = letter.mail.decode().partition(" ")
+    if kind == "tick":
+        match.tick(int(subject), letter.received_ms, taken.now_ms, taken.known.ledger)
+    else:
+        entry = Entry("away" if kind == "away" else "back", "", letter.received_ms, taken.now_ms, player=subject)
+        match.attend(entry, taken.known.ledger)

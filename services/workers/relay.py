@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from turnkeep import limits
-from turnkeep.engine.facts import Opened, Rated
+from turnkeep.engine.facts import Expected, Opened, Rated
 from turnkeep.ratings import Result
 from turnkeep.store import mailboxes, outbox
 from turnkeep.store.cluster import Cluster
@@ -16,6 +16,7 @@ from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.messages import Mail
+from turnkeep.store.presence import note_presence
 from turnkeep.store.projections import project
 from turnkeep_services.logs import RedisTrouble
 from turnkeep_services.process import nap
@@ -57,6 +58,8 @@ class Relay:
         for ladder, each in results.items():
             each.sort(key=lambda result: result.at_ms)
             await LadderStore(self._link, self._cluster.keys, ladder).record(each, self._rated_per_day)
+        expected = ((fact.match, fact.player) for fact in facts if isinstance(fact, Expected))
+        await note_presence(self._link, self._cluster, "expected", expected)
         await outbox.forget_facts(self._link, outgoing)
         for game, count in Counter(fact.game for fact in facts if isinstance(fact, Opened)).items():
             await self._clear_expired(game, count * limits.CLEARED_PER_CHALLENGE)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.live import Supervisor
-from turnkeep.store import batches
-from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Taken
+from turnkeep.store import batches, suspects
+from turnkeep.store.batches import Batch, Committed, Delivery, KnownLedger, Rejected, Taken
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.leases import Lease
@@ -21,6 +21,8 @@ from turnkeep_services.workers.cache import ActorCache
 # Leases are renewed between rounds, so a round must be far shorter than a lease.
 _ROUND_S = 0.2
 _LOADS_PER_ROUND = 128
+# One could be chance.
+_DEATHS_TO_CONVICT = 2
 
 
 @dataclass(eq=False)
@@ -30,6 +32,9 @@ class Holding:
     lease: Lease
     since_ms: int
     known: KnownLedger = field(default_factory=KnownLedger)
+    # The last owner may have died on a letter that still waits. So the backlog is at first read one letter
+    # at a time, each under a mark that outlives a crash.
+    wary_rounds: int = batches.MAIL_PER_MATCH
 
 
 @dataclass
@@ -63,18 +68,22 @@ class Rounds:
         works = await self._take(holdings)
         try:
             await self._find_actors(works)
+            served = await self._apply_while_there_is_time(works)
         except Unavailable as error:
             self._trouble.failed(error)
             return []
+        return [work.holding for work in works[len(served) :]] + await self._commit(served)
+
+    async def _apply_while_there_is_time(self, works: list[_Work]) -> list[_Work]:
         until_s = time.monotonic() + _ROUND_S
         served: list[_Work] = []
         for work in works:
             if served and time.monotonic() > until_s:
                 self._put_back(work, keep=())
             else:
-                self._apply(work, until_s)
+                await self._apply(work, until_s)
                 served.append(work)
-        return [work.holding for work in works[len(served) :]] + await self._commit(served)
+        return served
 
     async def _take(self, holdings: Sequence[Holding]) -> list[_Work]:
         results = await batches.take(self._link, [(holding.lease, holding.known) for holding in holdings])
@@ -84,6 +93,8 @@ class Rounds:
                 holding.known = result.known
                 if result.deliveries:
                     works.append(_Work(holding, result, Batch(holding.lease)))
+                else:
+                    holding.wary_rounds = 0
             elif isinstance(result, Unavailable):
                 self._trouble.failed(result)
         return works
@@ -93,7 +104,7 @@ class Rounds:
         for work in works:
             for delivery in work.taken.deliveries:
                 actor = self._cache.check_out(delivery.match_id, delivery.tip)
-                if actor is None:
+                if actor is None or actor.has_old_rules:
                     actor = Actor(delivery.match_id, self._catalog, self._supervisor)
                     if delivery.tip:
                         missing.append(actor)
@@ -107,19 +118,30 @@ class Rounds:
                     rest = read_log(self._link, self._cluster, actor.id, LOG_PAGE, sys.maxsize)
                     stored.items.extend([item async for item in rest])
 
-    def _apply(self, work: _Work, until_s: float) -> None:
+    async def _apply(self, work: _Work, until_s: float) -> None:
         read = []
         for delivery in work.taken.deliveries:
             actor = work.actors[delivery.match_id]
             actor.wake(work.holding.since_ms, work.taken.now_ms)
             # A late commit of ours may have landed since the take, and then this mail is already spent.
             if actor.tip == delivery.tip:
-                actor.read(delivery, work.taken, work.batch, until_s)
+                if work.holding.wary_rounds:
+                    await self._read_warily(actor, delivery, work)
+                else:
+                    actor.read(delivery, work.taken, work.batch, until_s)
                 read.append(actor.id)
             if time.monotonic() > until_s:
                 break
         if len(read) < len(work.actors):
             self._put_back(work, keep=read)
+
+    async def _read_warily(self, actor: Actor, delivery: Delivery, work: _Work) -> None:
+        partition, suspect = work.holding.lease.partition, f"{actor.id}:{actor.tip}:{delivery.letters[0].subject}"
+        if await suspects.accuse(self._link, partition, suspect) >= _DEATHS_TO_CONVICT:
+            actor.turn_down(delivery, work.taken, work.batch)
+        else:
+            actor.read(delivery, work.taken, work.batch, until_s=0)
+            await suspects.acquit(self._link, partition, suspect)
 
     def _put_back(self, work: _Work, keep: Sequence[str]) -> None:
         for match_id in work.actors.keys() - keep:
@@ -133,6 +155,7 @@ class Rounds:
                 for actor in work.actors.values():
                     actor.committed(result.at_ms)
                     self._cache.check_in(actor)
+                work.holding.wary_rounds = max(0, work.holding.wary_rounds - 1) if result.still_ready else 0
                 if work.batch.facts:
                     self._on_facts()
                 # A full batch may have left timers that are due.

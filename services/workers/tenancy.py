@@ -7,6 +7,7 @@ is free up to it. Safety never rests on this: every take and commit checks the l
 import asyncio
 from collections.abc import Callable
 
+from turnkeep.engine.catalog import Catalog
 from turnkeep.store import leases
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
@@ -26,11 +27,14 @@ def share(partitions: int, workers: list[str], worker_id: str) -> int:
 
 
 class Tenancy:
-    def __init__(self, link: Link, cluster: Cluster, worker_id: str, on_beat: Callable[[], None]) -> None:
+    def __init__(
+        self, link: Link, cluster: Cluster, catalog: Catalog, worker_id: str, on_beat: Callable[[], None]
+    ) -> None:
         self.holdings: dict[Partition, Holding] = {}
         self.alarm = asyncio.Event()
         self._link = link
         self._cluster = cluster
+        self._catalog = catalog
         self._worker_id = worker_id
         self._on_beat = on_beat
 
@@ -47,7 +51,7 @@ class Tenancy:
             await nap(self.alarm, BEAT_S)
 
     async def hand_over(self) -> None:
-        await leases.leave(self._link, self._cluster.keys, self._worker_id)
+        await leases.leave(self._link, self._cluster.keys, self._worker_id, self._catalog.offered)
         await self._release(list(self.holdings))
 
     async def _beat(self) -> None:
@@ -57,7 +61,7 @@ class Tenancy:
                 del self.holdings[lease.partition]
                 log.warning("lease lost", partition=lease.partition.number)
         await self._cluster.settle(self._link)
-        workers = await leases.attend(self._link, self._cluster.keys, self._worker_id)
+        workers = await leases.attend(self._link, self._cluster.keys, self._worker_id, self._catalog.offered)
         wanted = share(len(self._cluster.partitions), workers, self._worker_id)
         if len(self.holdings) > wanted:
             await self._release(list(self.holdings)[wanted:])

@@ -13,24 +13,25 @@ from turnkeep.store.link import Link
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.logs import log
 from turnkeep_services.process import process_id, running
+from turnkeep_services.watchdog import Watchdog
 from turnkeep_services.workers.cache import ActorCache
 from turnkeep_services.workers.relay import Relay
 from turnkeep_services.workers.rounds import Rounds
 from turnkeep_services.workers.tenancy import Tenancy
-from turnkeep_services.workers.watchdog import Watchdog
 
 
 class Worker:
-    def __init__(self, cluster: Cluster, catalog: Catalog, cached_matches: int, rated_per_day: int | None) -> None:
+    def __init__(
+        self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, cached_matches: int, rated_per_day: int | None
+    ) -> None:
         self.id = process_id()
         name = f"turnkeep-worker-{self.id}"
         self._links = [Link(cluster.endpoint, f"{name}-{use}") for use in ("rounds", "leases", "relay")]
         round_link, lease_link, relay_link = self._links
-        self._watchdog = Watchdog()
-        self._tenancy = Tenancy(lease_link, cluster, self.id, on_beat=self._look_everywhere)
+        self._tenancy = Tenancy(lease_link, cluster, catalog, self.id, on_beat=self._look_everywhere)
         self._relay = Relay(relay_link, cluster, lambda: list(self._tenancy.holdings), rated_per_day)
         cache = ActorCache(cached_matches)
-        self._rounds = Rounds(round_link, cluster, catalog, self._watchdog, cache, self._relay.alarm.set)
+        self._rounds = Rounds(round_link, cluster, catalog, watchdog, cache, self._relay.alarm.set)
         self._subscriber = Subscriber(cluster.endpoint, f"{name}-wakes", on_gap=self._look_everywhere)
         self._subscriber.subscribe(leases.rebalance_channel(cluster.keys), lambda _: self._tenancy.alarm.set())
         self._listening: set[Partition] = set()
@@ -46,9 +47,8 @@ class Worker:
     async def run(self) -> None:
         log.info("worker started", worker=self.id)
         try:
-            with self._watchdog.armed():
-                async with running(self._subscriber.run(), self._tenancy.run(), self._relay.run()):
-                    await self._play_rounds()
+            async with running(self._subscriber.run(), self._tenancy.run(), self._relay.run()):
+                await self._play_rounds()
             # With Redis away the leases lapse by themselves.
             with contextlib.suppress(Unavailable):
                 await self._tenancy.hand_over()

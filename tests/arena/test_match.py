@@ -79,6 +79,8 @@ def test_a_knockout_makes_its_reveal_the_last(hp, result, places):
     bench = accepted(answer=HITS)
     for side, left in zip(bench.match.moment.state.sides, hp, strict=True):
         side.fighter = Fighter(hp=left)
+    bench.change_worker()
+    assert bench.refusal(ANN, "reveal", reveal(deck=DECK)) == "invalid_params"
     bench.send(ANN, "reveal", reveal(deck=DECK, then=None))
     assert (bench.view["result"], bench.view["reason"], bench.view["round"]) == (result, "knockout", 1)
     assert bench.record.places == places
@@ -129,6 +131,7 @@ def test_a_wrong_reveal_is_refused_and_may_be_tried_again():
     seq = bench.send(ANN, "reveal", right, id="r")
     bench.change_worker()
     assert bench.send(ANN, "reveal", right, id="r") == seq
+    assert bench.refusal(ANN, "reveal", right | {"next_box": box(fill=1)}, id="r") == "id_reused"
     bench.send(BOB, "play", {"plan": BLOCKS})
     assert bench.refusal(ANN, "reveal", reveal(SPECIAL)) == "card_spent"
     bench.send(ANN, "resign")

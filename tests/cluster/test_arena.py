@@ -63,6 +63,12 @@ def test_a_match_is_carried_on_from_another_device_with_the_box_key(cluster):
             assert len(base64.b64decode(view["box"])) == 104
         with pytest.raises(Refused, match="wrong_caller"):
             bob.query(match.id, "preview", {"plan": HITS})
+        bob.command(match.id, "resign")
+        kept = (
+            cluster.redis.lrange(cluster.key("frames", match.id), 0, -1),
+            cluster.redis.hvals(cluster.key("match", match.id)),
+        )
+        assert (view["box"] in str(kept), view["seal"] in str(kept)) == (False, False)
 
 
 async def test_twenty_accept_at_once_and_one_gets_it(cluster, sign_up):
@@ -132,7 +138,7 @@ async def test_a_challenge_clears_the_eight_longest_expired(deployment, sign_up)
     await bob.challenge(*FIRST, HITS)
     await eventually(anns_list_is_short, "the clearing")
     withdrawn = Caller(deployment.urls[0])
-    withdrawn.http.headers["Authorization"] = f"Bearer {ann.client.token}"
+    withdrawn.use_token(ann.client.token)
     for _ in range(2):
         assert withdrawn.send(old[9].id, "resign", key="same")["status"] == "ended"
     for match in (old[0], old[9]):

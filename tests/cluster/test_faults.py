@@ -1,12 +1,14 @@
 """Processes die, freeze and come back. `traffic` then checks all that the players saw against the logs."""
 
 import asyncio
+import signal
 
 import pytest
 
 from tests.support.processes import Deployment, eventually, wait_for
 from tests.support.traffic import traffic
 from tests.support.wire import Caller, problem
+from turnkeep.client import Client, Refused
 from turnkeep.store.endpoint import TIMEOUT_S
 
 
@@ -133,3 +135,23 @@ def test_a_match_that_cannot_be_loaded_harms_no_other_and_is_not_harmed(deployme
     wait_for(lambda: "format 2" in deployment.workers[0].log, "the cause in the log")
     deployment.redis.hset(head, "record", record)
     assert player.send(damaged, "roll")["seq"] == 2
+
+
+async def test_a_command_that_kills_its_workers_is_refused_by_the_fourth(deployment):
+    (url,) = deployment.start(workers=4).urls
+    async with Client(url) as client:
+        await client.sign_up("Ann")
+        match = await client.create_match("trial")
+        with pytest.raises(Refused, match="hung or crashed"):
+            await client.command(match.id, "misbehave", {"text": "crash"})
+        assert await client.command(match.id, "roll") == 2
+    assert sum(worker.popen.poll() is None for worker in deployment.workers) >= 1
+
+
+async def test_a_worker_that_hangs_where_no_signal_is_heard_is_ended(deployment):
+    player = Caller(deployment.start().urls[0], "Ann")
+    async with player.socket() as socket:
+        await socket.send(
+            op="command", id="1", match=player.create("trial"), name="misbehave", params={"text": "hang in C"}
+        )
+        assert await eventually(deployment.workers[0].popen.poll, "the worker to end") == -signal.SIGPROF

@@ -77,7 +77,7 @@ async def test_rules_that_never_return_cost_one_command_and_no_lease(deployment)
     player = Caller(url, "Ann")
     broken, other = player.create("trial"), player.create("trial")
     async with player.socket() as sender:
-        for number, how in enumerate(["loop", "sleep"] * 5):
+        for number, how in enumerate(["loop", "sleep"] * 4 + ["swallow"] * 2):
             await sender.send(op="command", id=str(number), match=broken, name="misbehave", params={"text": how})
         assert (await asyncio.to_thread(player.send, other, "note", {"text": "a"}))["seq"] == 2
         refusals = [await sender.receive() for _ in range(10)]

@@ -48,7 +48,7 @@ async def test_the_client_misses_none_through_lost_connections_and_the_inbox_is_
         async with Client(urls) as bob:
             ann, bobs_id = Caller(urls[1], "Ann"), (await bob.sign_up("Bob")).id
             notices, heard = await bob.follow(), []
-            for number in range(limits.KEPT_NOTICES + 10):
+            for number in range(limits.KEPT_CHALLENGE_NOTICES + 10):
                 if number == 5:
                     deployment.gateways[0].kill()
                 match = ann.create(opponent=bobs_id)
@@ -58,4 +58,4 @@ async def test_the_client_misses_none_through_lost_connections_and_the_inbox_is_
                 assert (heard[-1]["id"], heard[-1]["match"]) == (number + 1, match)
                 if number == 10:
                     deployment.wait_until_ready()
-            assert await bob.notices(offset=limits.KEPT_NOTICES - 1) == [heard[10]]
+            assert await bob.notices(offset=limits.KEPT_CHALLENGE_NOTICES - 1) == [heard[10]]

@@ -11,8 +11,8 @@ from tests.support.wire import Caller, problem
 def key_of(player, url=None, **body):
     minted = player.post("/v1/session-keys", json=body).json()
     key = Caller(url or player.url)
-    key.id, key.token = minted["id"], minted["token"]
-    key.http.headers["Authorization"] = f"Bearer {key.token}"
+    key.id = minted["id"]
+    key.use_token(minted["token"])
     return key
 
 
@@ -85,3 +85,18 @@ async def test_a_key_expires_with_its_lock_and_its_socket(ann):
             await socket.receive()
     wait_for(lambda: locks(ann) == {}, "the lock to go")
     assert problem(key.attempt(match, "roll")) == (401, "invalid_token")
+
+
+async def test_a_key_that_is_bound_elsewhere_stops_seeing_secrets_on_its_socket(cluster, ann):
+    key, own, other = key_of(ann, cluster.urls[1]), ann.create("trial"), ann.create("trial")
+    async with key.socket() as socket:
+        assert "secret" in (await socket.ask(op="watch", match=other))["view"]
+        key.send(own, "roll")
+        assert "secret" not in (await socket.receive())["view"]
+
+
+def test_a_flood_of_refused_calls_binds_nothing(cluster, ann):
+    key, strangers = key_of(ann), Caller(ann.url, "Bob").create("trial")
+    with ThreadPoolExecutor(80) as pool:
+        assert set(pool.map(lambda _: key.attempt(strangers, "roll").status_code, range(160))) <= {403, 429}
+    assert locks(ann) == {key.id: None}

@@ -16,7 +16,7 @@ CLOCK_S = 3
 def test_a_flag_falls_with_nobody_connected(cluster):
     white, black, match = start_chess(*cluster.urls, clock={"initial_s": 0.3})
     play(white, black, match, "e4 e5")
-    wait_for(lambda: json.loads(cluster.redis.hget(cluster.key("match", match), "record"))["ended"], "the flag")
+    wait_for(lambda: json.loads(cluster.redis.hget(cluster.key("match", match), "record")).get("ended"), "the flag")
     view = white.match(match)["view"]
     assert (view["winner"], view["reason"], view["clock"]["white_ms"]) == ("black", "timeout", 0)
 

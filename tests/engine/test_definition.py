@@ -40,9 +40,21 @@ async def waits(state, ctx):
         (lambda: game().command("go", params=Params)(lambda state, ctx: None), r"\(state, ctx, params\)"),
         (lambda: game().command("join")(lambda state, ctx: None), "lobby=False"),
         (lambda: game().command()(waits), "must not be async"),
+        (lambda: game().command(waits), "needs parentheses"),
+        (lambda: game().command("go", params=dict), "subclass of turnkeep.game.Params"),
+        (lambda: Game("demo", state=State, seats=0), "1 to 64"),
+        (lambda: Game("demo", state=State, seats=2, version="2"), "whole number"),
+        (lambda: Game("demo", state=State, seats=2, options=Params), "subclass of turnkeep.game.Options"),
         (lambda: Catalog([game()]), "has no view"),
     ],
 )
 def test_a_mistake_in_a_definition_is_named(mistake, cause):
     with pytest.raises(DefinitionError, match=cause):
         mistake()
+
+
+def test_a_state_that_needs_a_set_up_is_named():
+    unfinished = game()
+    unfinished.view(lambda state, table: {})
+    with pytest.raises(DefinitionError, match="Give each field a default"):
+        Catalog([unfinished])

@@ -6,7 +6,7 @@ import pytest
 from redis.crc import key_slot
 
 from turnkeep import limits
-from turnkeep.engine.facts import Closed, Opened
+from turnkeep.engine.facts import Closed, Opened, Told
 from turnkeep.store import batches, leases, mailboxes, outbox
 from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Write
 from turnkeep.store.cluster import Cluster, Incompatible
@@ -18,7 +18,10 @@ from turnkeep.store.lists import Lists
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.matches import read_matches
 from turnkeep.store.messages import Mail
+from turnkeep.store.notices import inbox_of, notices_after
+from turnkeep.store.players import Player
 from turnkeep.store.projections import project
+from turnkeep.store.session_keys import Attempt, SessionKeys
 
 
 class Store:
@@ -154,13 +157,15 @@ async def test_a_fact_that_is_relayed_again_cannot_undo_a_later_one(store):
     assert await outbox.read_facts(store.link, [store.partition]) == {}
 
 
-async def test_a_confirmed_place_in_the_quota_is_not_given_back(store):
+async def test_a_place_in_the_quota_lasts_while_its_match_can_be_joined(store):
     lists = Lists(store.link, store.cluster.keys)
-    assert [await lists.reserve_open("ann", match, 2) for match in "abac"] == [True, True, True, False]
-    await project(store.link, store.cluster.keys, {store.partition: [(b"1-0", Opened("a", "g", "ann", 1, None))]})
-    await lists.release_open("ann", "a")
-    await lists.release_open("ann", "b")
-    assert [await lists.reserve_open("ann", match, 2) for match in "cd"] == [True, False]
+    places = {match: await lists.reserve_open("ann", match, 3) for match in "abcd"}
+    assert (places["d"], await lists.reserve_open("ann", "a", 3)) == (None, b"")
+    open_for_ever, expired = Opened("a", "g", "ann", 1, None), Opened("c", "g", "ann", 1, 2)
+    await project(store.link, store.cluster.keys, {store.partition: [(b"1-0", open_for_ever), (b"2-0", expired)]})
+    for match in "ab":
+        await lists.release_open("ann", match, places[match])
+    assert [bool(await lists.reserve_open("ann", match, 3)) for match in "efg"] == [True, True, False]
 
 
 async def test_scripts_are_loaded_again_after_a_flush_and_run_once(store):
@@ -181,3 +186,28 @@ async def test_the_number_of_partitions_and_the_format_are_fixed(store):
 def test_partitions_are_spread_evenly_over_the_slots(count):
     slots = [key_slot(partition.key("lease").encode()) for partition in Keys("any").partitions(count)]
     assert [slot * count // 16384 for slot in slots] == list(range(count))
+
+
+async def test_a_session_key_is_free_only_when_no_attempt_may_have_been_applied(store):
+    keys = SessionKeys(store.link, store.cluster.keys)
+    lock, _ = await keys.mint(Player("ann", "Ann"), None)
+    first, twin, crowded_out, resent = (Attempt(Player("ann", "Ann", lock.id), "m", "call") for _ in range(4))
+    for attempt in (first, twin):
+        await keys.reserve(attempt)
+    await keys.settle(twin, "refused")
+    await keys.settle(first, "doubtful")
+    await keys.reserve(crowded_out)
+    await keys.settle(crowded_out, "unsent")
+    assert (await keys.lock("ann", lock.id)).match == "m"
+    await keys.reserve(resent)
+    await keys.settle(resent, "refused")
+    assert (await keys.lock("ann", lock.id)).match is None
+
+
+async def test_challenges_cannot_push_other_notices_out_of_an_inbox(store):
+    told = [Told("ann", {"kind": "challenge" if number else "turn"}) for number in range(limits.KEPT_NOTICES + 5)]
+    await project(
+        store.link, store.cluster.keys, {store.partition: [(b"%d-0" % n, each) for n, each in enumerate(told, 1)]}
+    )
+    kept = await notices_after(store.link, inbox_of(store.cluster.keys.player("ann")), 0)
+    assert [notice.fields["kind"] for notice in kept] == ["turn"] + ["challenge"] * limits.KEPT_CHALLENGE_NOTICES

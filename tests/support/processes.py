@@ -23,7 +23,12 @@ from turnkeep_services.cli.private_redis import find_server
 
 ROOT = Path(__file__).parents[2]
 TURNKEEP = [sys.executable, "-m", "turnkeep_services"]
-GAME_FILES = [ROOT / "examples/tictactoe.py", ROOT / "tests/support/trial_game.py"]
+GAME_FILES = [
+    ROOT / "examples/tictactoe.py",
+    ROOT / "tests/support/trial_game.py",
+    ROOT / "tests/support/studio_game.py",
+]
+SERVER_KEY = "a server key for tests"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
 PATIENCE_S = 30
 
@@ -157,7 +162,9 @@ class Deployment:
         return self
 
     def add_gateway(self, *flags, port=0, rate_limits="off"):
-        self.gateways.append(self._run("gateway", "--port", str(port), "--rate-limits", rate_limits, *flags))
+        self.gateways.append(
+            self._run("gateway", "--port", str(port), "--rate-limits", rate_limits, "--server-key", SERVER_KEY, *flags)
+        )
         return self.gateways[-1]
 
     def add_worker(self, *flags):

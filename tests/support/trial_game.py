@@ -1,5 +1,7 @@
 """A game made to try the runtime: three seats, secrets, chance, timers, and commands that misbehave."""
 
+import itertools
+import os
 import time
 from dataclasses import dataclass, field
 
@@ -106,6 +108,16 @@ def misbehave(state, ctx, params):
             ctx.emit("odd", value=object())
         case "sleep":
             time.sleep(3600)
+        case "swallow":
+            while True:
+                try:
+                    time.sleep(3600)
+                except BaseException:
+                    continue
+        case "hang in C":
+            sum(itertools.repeat(0))
+        case "crash":
+            os._exit(1)
         case "loop":
             while True:
                 try:
@@ -126,3 +138,10 @@ def view(state, table):
 @game.private_view
 def private_view(state, table, seat):
     return {"secret": state.players[seat].secret}
+
+
+@game.query(params=Text)
+def peek(state, table, seat, params):
+    while params.text == "loop":
+        pass
+    return {"note": state.notes[int(params.text)]}

@@ -20,8 +20,12 @@ class Caller:
         if name:
             response = self.post("/v1/players", json={"name": name, **sign_up})
             assert response.status_code == 201, response.text
-            self.id, self.token = response.json()["id"], response.json()["token"]
-            self.http.headers["Authorization"] = f"Bearer {self.token}"
+            self.id = response.json()["id"]
+            self.use_token(response.json()["token"])
+
+    def use_token(self, token):
+        self.token = token
+        self.http.headers["Authorization"] = f"Bearer {token}"
 
     def create(self, game="chess", **options):
         response = self.post("/v1/matches", json={"game": game, "options": options})

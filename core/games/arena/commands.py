@@ -70,7 +70,7 @@ def reveal(duel: Duel, ctx: Context, params: Reveal) -> None:
     _check_seals(duel, params)
     outcome = flow.work_out(duel, params)
     flow.store_round(duel, outcome)
-    if outcome.reason == "hp" and (params.next_seal or params.next_box):
+    if outcome.reason and (params.next_seal or params.next_box):
         raise Refused("invalid_params", "next_seal, next_box: the last reveal takes neither.")
     if outcome.reason:
         flow.end(duel, ctx, outcome.reason, winner(outcome.round.fighters))

@@ -3,13 +3,15 @@
 --
 -- ARGV     lease token, frames to keep, number of matches, number of facts; then
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
---              'ended' | 'deleted' | '', number of log items, number of bulletins,
---              since when it is parked or '-' if no longer or '', the items, the bulletins;
+--              'ended' | 'erased' if it ended with memos | 'deleted' | '',
+--              number of log items, number of bulletins,
+--              since when it is parked or '-' if no longer or '', its game and version,
+--              what to add to that version's count of running matches, the items, the bulletins;
 --          the facts for the outbox; and pairs of a gateway and its answers
 -- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready}
 -- Retry    never: after a doubtful commit the caller takes the mail again
 
-local FIXED_ARGS = 11
+local FIXED_ARGS = 13
 local ENDED_KEEP_MS = 3600 * 1000
 local LOG_OUTLIVES_HEAD_MS = 1000
 local FRAMES_BETWEEN_TRIMS = 4
@@ -54,6 +56,9 @@ for _, i in ipairs(starts) do
     if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > most_frames then
       redis.call('LTRIM', frames, '-' .. ARGV[2], '-1')
     end
+    if ARGV[i + 7] == 'erased' or ARGV[i + 7] == 'deleted' then
+      redis.call('LTRIM', frames, '-1', '-1')
+    end
     if ended then
       redis.call('PEXPIRE', frames, ENDED_KEEP_MS)
     end
@@ -64,8 +69,14 @@ for _, i in ipairs(starts) do
 
   if ARGV[i + 10] == '-' then
     redis.call('HDEL', partition.key('match:' .. match), 'parked_ms')
+    redis.call('SREM', partition.key('parked'), match)
   elseif ARGV[i + 10] ~= '' then
     redis.call('HSETNX', partition.key('match:' .. match), 'parked_ms', ARGV[i + 10])
+    redis.call('SADD', partition.key('parked'), match)
+  end
+
+  if ARGV[i + 12] ~= '0' then
+    redis.call('HINCRBY', partition.key('running'), ARGV[i + 11], ARGV[i + 12])
   end
 
   if wake_ms == '' then

@@ -1,14 +1,16 @@
--- Bind a session key to one match. A call reserves the lock before it is submitted, and then confirms or releases.
--- A call whose outcome is never learnt keeps its reservation until it is sent again, since it may have been applied.
+-- Bind a session key to one match. Each attempt at a call reserves the lock before it is submitted, and then says
+-- how it went. The key is free again only when no attempt is under way and no call is in doubt.
 --
 -- KEYS     the lock, a key that never exists
--- ARGV     'reserve' | 'confirm' | 'release', match, a mark of the call
--- Returns  {'gone'} | {'elsewhere', match} | {'bound'} | {'reserved'} | {'free'}
+-- ARGV     step, match, a mark of this attempt, a mark that all attempts at this call share
+--          'reserve'; 'accepted'; 'unsent' if it never reached the match; 'doubtful' if its outcome is not known;
+--          'refused' if the match refused it, which also settles earlier doubt about the same call
+-- Returns  {'gone'} | {'elsewhere', match} | {'busy'} | {'bound', the key's digest} | {'unbound'}
 -- Retry    safe
 
 local MOST_FIELDS = 64
 
-local action, match, call = ARGV[1], ARGV[2], 'call:' .. ARGV[3]
+local step, match, attempt, doubt = ARGV[1], ARGV[2], 'hold:' .. ARGV[3], 'hold:' .. ARGV[4]
 local lock = redis.call('HMGET', KEYS[1], 'digest', 'match', 'bound')
 
 if not lock[1] then
@@ -16,30 +18,35 @@ if not lock[1] then
 elseif lock[2] and lock[2] ~= match then
   return { 'elsewhere', lock[2] }
 elseif lock[3] then
-  return { 'bound' }
+  return { 'bound', lock[1] }
 end
 
-local function calls()
+local function holds()
   local found = {}
   for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
-    if string.sub(field, 1, 5) == 'call:' then
+    if string.sub(field, 1, 5) == 'hold:' then
       found[#found + 1] = field
     end
   end
   return found
 end
 
-if action == 'release' then
-  redis.call('HDEL', KEYS[1], call)
-  if #calls() > 0 then
-    return { 'reserved' }
+if step == 'reserve' then
+  if redis.call('HLEN', KEYS[1]) > MOST_FIELDS then
+    return { 'busy' }
   end
-  redis.call('HDEL', KEYS[1], 'match')
-  return { 'free' }
-elseif action == 'confirm' or redis.call('HLEN', KEYS[1]) > MOST_FIELDS then
+  redis.call('HSET', KEYS[1], 'match', match, attempt, '1')
+elseif step == 'accepted' then
   redis.call('HSET', KEYS[1], 'match', match, 'bound', '1')
-  redis.call('HDEL', KEYS[1], call, unpack(calls()))
-  return { 'bound' }
+  redis.call('HDEL', KEYS[1], attempt, unpack(holds()))
+  return { 'bound', lock[1] }
+elseif step == 'doubtful' then
+  redis.call('HSET', KEYS[1], doubt, '1')
+  redis.call('HDEL', KEYS[1], attempt)
+else
+  redis.call('HDEL', KEYS[1], attempt, step == 'refused' and doubt or attempt)
+  if #holds() == 0 then
+    redis.call('HDEL', KEYS[1], 'match')
+  end
 end
-redis.call('HSET', KEYS[1], 'match', match, call, '1')
-return { 'reserved' }
+return { 'unbound' }

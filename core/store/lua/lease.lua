@@ -4,6 +4,8 @@
 -- Returns  1 if the token held the lease or has taken it, else 0
 -- Retry    safe. A lapsed lease is never renewed: it is taken again, under a new token
 
+local PARKED_TO_RETRY = 1000
+
 local action, token, ttl_ms = ARGV[1], ARGV[2], ARGV[3]
 local lease = partition.key('lease')
 local holder = redis.call('GET', lease)
@@ -15,5 +17,11 @@ if action == 'release' then
   redis.call('DEL', lease)
 else
   redis.call('SET', lease, token, 'PX', ttl_ms)
+end
+if action == 'take' then
+  -- The new owner may have what the last one lacked. Any that are left over come up by their own timers.
+  for _, match in ipairs(redis.call('SRANDMEMBER', partition.key('parked'), PARKED_TO_RETRY)) do
+    redis.call('ZADD', partition.key('timers'), 0, match)
+  end
 end
 return 1

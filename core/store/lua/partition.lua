@@ -19,6 +19,12 @@ function partition.key(name)
   return base .. name
 end
 
+-- Puts word from the runtime itself into a match's mailbox, whatever the mailbox's limit.
+function partition.signal(match, text)
+  redis.call('XADD', base .. 'mailbox:' .. match, '*', 'signal', text, 'params', '')
+  redis.call('ZADD', base .. 'ready', 'NX', partition.now_text, match)
+end
+
 function partition.is_leased_to(token)
   return redis.call('GET', base .. 'lease') == token
 end

@@ -1,7 +1,8 @@
--- Turn due timers into mail, and read the mail of the matches that have waited longest.
+-- Turn due timers and absences into mail, and read the mail of the matches that have waited longest.
 -- The mail stays where it is until commit.lua removes it.
 --
--- ARGV     lease token, most matches, most mail for each, the newest ledger line that the caller has
+-- ARGV     lease token, most matches, most mail for each, the newest ledger line that the caller has,
+--          the time after which a player is away
 -- Returns  {'fenced'} | {'ok', now, ledger or nil if unchanged, batch}
 --          batch is flat: match, tip or '', number of mails, then for each: stream id, mail, params
 -- Retry    safe
@@ -16,9 +17,18 @@ local ready, timers = partition.key('ready'), partition.key('timers')
 -- Past a gateway's last sign of life, an outage may have begun that the ledger does not show yet.
 local horizon = math.min(partition.now, heard.gateway)
 for _, match in ipairs(redis.call('ZRANGEBYSCORE', timers, '-inf', horizon - 1, 'LIMIT', 0, ARGV[2])) do
-  redis.call('XADD', partition.key('mailbox:' .. match), '*', 'tick', horizon, 'params', '')
-  redis.call('ZADD', ready, 'NX', partition.now, match)
+  partition.signal(match, string.format('tick %.0f', horizon))
   redis.call('ZREM', timers, match)
+end
+
+-- After an outage, players get their usual time to come back.
+if (tonumber(string.match(last_outage, ' (%d+) ')) or 0) + tonumber(ARGV[5]) < horizon then
+  local presence = partition.key('presence')
+  for _, seat in ipairs(redis.call('ZRANGEBYSCORE', presence, '-inf', horizon - 1, 'LIMIT', 0, ARGV[2])) do
+    local match, player = string.match(seat, '(%S+) (%S+)')
+    partition.signal(match, 'away ' .. player)
+    redis.call('ZREM', presence, seat)
+  end
 end
 
 local batch, size = {}, 0

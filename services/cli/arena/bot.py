@@ -2,18 +2,15 @@
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from turnkeep.refusals import Refused
 from turnkeep_services.cli import serving
+from turnkeep_services.cli.bot import take_from_board
 from turnkeep_services.cli.failure import Failure, explained
 from turnkeep_services.cli.options import DEFAULT_HOST, DEFAULT_PORT, flag
-
-if TYPE_CHECKING:
-    from turnkeep.client import Client, Match
-    from turnkeep.client.arena import Bot
 
 
 def bot(
@@ -24,15 +21,23 @@ def bot(
     token: Annotated[str | None, flag("--token", "Play as this player, and not as a new guest.")] = None,
 ) -> None:
     """Play the arena against whoever comes."""
-    from turnkeep.client import Client
+    from turnkeep.client import Client, Match
     from turnkeep.client.arena import Arena, Bot, new_box_key
 
     async def play() -> None:
         async with client:
             me = await client.me() if token else await client.sign_up("Arena bot")
             player = Bot(Arena(client, new_box_key()), clan=clan)
+
+            def is_for_me(match: Match) -> bool:
+                return match.view["players"][0] != me.id and match.view["opponent"] in (None, me.id)
+
             for _ in range(matches):
-                match = await player.challenge() if challenge else await _accept_one(client, player, me.id)
+                match = (
+                    await player.challenge()
+                    if challenge
+                    else await take_from_board(client, "arena", player.accept, is_for_me)
+                )
                 typer.echo(f"Playing {match.id}")
                 try:
                     view = (await player.play_out(match.id)).view
@@ -49,21 +54,3 @@ def bot(
         except ValueError as error:
             raise Failure(f"--url: {error}") from None
         serving.run(play())
-
-
-async def _accept_one(client: "Client", player: "Bot", me: str) -> "Match":
-    board = await client.follow(board="arena")
-    try:
-        while True:
-            for match in await client.challenges("arena"):
-                if match.view["players"][0] != me and match.view["opponent"] in (None, me):
-                    try:
-                        await player.accept(match)
-                    except Refused as refusal:
-                        if refusal.code not in ("match_full", "match_ended", "expired", "unknown_match"):
-                            raise
-                    else:
-                        return match
-            await anext(board)
-    finally:
-        board.close()

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 import orjson
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from turnkeep import limits
 from turnkeep.ids import is_id
+from turnkeep.names import display_name
 from turnkeep.refusals import Refused, key_not_allowed, quoted
 from turnkeep.store.players import Player, token_digest
 from turnkeep_services.gateway.gateway import Gateway
@@ -63,8 +64,11 @@ class Visit:
             raise key_not_allowed()
         return self.player
 
+    async def viewer(self, match_id: str) -> str | None:
+        return await self.gateway.envoy.viewer(self.caller, match_id)
+
     async def shown(self, reading: Reading) -> dict[str, Any]:
-        return reading.seen_by(await self.gateway.envoy.viewer(self.caller, reading.match_id))
+        return reading.seen_by(await self.viewer(reading.match_id))
 
     async def page(self, readings: Iterable[Reading]) -> Response:
         return json_response({"items": [await self.shown(reading) for reading in readings]})
@@ -83,8 +87,12 @@ def gateway_of(request: Request) -> Gateway:
     return gateway
 
 
+def visit_from(request: Request) -> Visit:
+    return Visit(gateway_of(request), request.client.host if request.client else "")
+
+
 async def _anonymous_visit(request: Request) -> Visit:
-    visit = Visit(gateway_of(request), request.client.host if request.client else "")
+    visit = visit_from(request)
     visit.gateway.request_rate.spend(visit.address)
     return visit
 
@@ -104,7 +112,17 @@ async def _visit(
         await _anonymous_visit(request)
         raise
     gateway.request_rate.spend(player.id)
-    return Visit(gateway, request.client.host if request.client else "", player, digest)
+    return Visit(gateway, visit_from(request).address, player, digest)
+
+
+async def _command_id(
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=limits.COMMAND_ID_CHARS)] = None,
+) -> str | None:
+    # Headers arrive as Latin-1, and an id must be the same id here as on the socket.
+    try:
+        return idempotency_key and idempotency_key.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        return idempotency_key
 
 
 def json_response(content: object, status: int = 200) -> Response:
@@ -116,5 +134,8 @@ Visitor = Annotated[Visit, Depends(_visit)]
 Stranger = Annotated[Visit, Depends(_anonymous_visit)]
 Offset = Annotated[int, Query(ge=0, lt=2**53)]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS)]
-IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=limits.COMMAND_ID_CHARS)]
+Seq = Annotated[int | None, Query(ge=0, lt=2**53)]
+CommandId = Annotated[str | None, Depends(_command_id)]
+Name = Annotated[str, AfterValidator(display_name)]
+Lifetime = Annotated[int, Field(ge=1, le=10 * 365 * 24 * 3600 * 1000)]
 DEFAULT_LIMIT = 20

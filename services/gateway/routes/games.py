@@ -7,7 +7,8 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from turnkeep.game import Game, Params
-from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Limit, Matches, Offset, Visitor
+from turnkeep.refusals import Refused
+from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Limit, Matches, Offset, Visit, Visitor
 
 router = APIRouter(prefix="/v1/games", tags=["games"])
 
@@ -23,12 +24,15 @@ class QueryOut(BaseModel):
 
 class CommandOut(QueryOut):
     writes: list[str]
+    server_only: bool
 
 
 class GameOut(BaseModel):
     name: str
     rules_version: int
     options: dict[str, Any]
+    secret_setup: dict[str, Any]
+    clients_create: bool
     commands: dict[str, CommandOut]
     queries: dict[str, QueryOut]
     exports: list[str]
@@ -41,19 +45,19 @@ class Games(BaseModel):
 @router.get("")
 async def list_games(visit: Visitor, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Games:
     catalog = visit.gateway.catalog
-    return Games(items=[_describe(catalog.newest(name)) for name in catalog.names[offset : offset + limit]])
+    return Games(items=[_describe(_current(visit, name)) for name in catalog.names[offset : offset + limit]])
 
 
 @router.get("/{game}")
 async def get_game(visit: Visitor, game: str) -> GameOut:
     """Options and params are given as JSON Schema."""
-    return _describe(visit.gateway.catalog.newest(game))
+    return _describe(_current(visit, game))
 
 
 @router.get("/{game}/rules")
 async def get_rules(visit: Visitor, game: str) -> dict[str, Any]:
     """The game's static data."""
-    return dict(visit.gateway.catalog.newest(game).rules)
+    return _current(visit, game).rules
 
 
 @router.get("/{game}/challenges", response_model=Matches)
@@ -68,12 +72,21 @@ async def list_challenges(visit: Visitor, game: str, offset: Offset = 0, limit: 
     )
 
 
+def _current(visit: Visit, name: str) -> Game[Any]:
+    """The version for new matches, or the newest while the workers have none in common."""
+    try:
+        return visit.gateway.creation.current(name)
+    except Refused:
+        return visit.gateway.catalog.newest(name)
+
+
 def _describe(game: Game[Any]) -> GameOut:
     commands = {
         name: CommandOut(
             description=inspect.getdoc(command.handler) or "",
             params=(command.params or NoParams).model_json_schema(),
             writes=list(command.writes),
+            server_only=command.server_only,
         )
         for name, command in game.commands.items()
     }
@@ -81,6 +94,8 @@ def _describe(game: Game[Any]) -> GameOut:
         name=game.name,
         rules_version=game.version,
         options=game.options.model_json_schema(),
+        secret_setup=game.secret_setup.model_json_schema(),
+        clients_create=game.clients_create,
         commands=commands,
         queries={
             name: QueryOut(description=inspect.getdoc(query.answer) or "", params=query.params.model_json_schema())

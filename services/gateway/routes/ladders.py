@@ -96,10 +96,8 @@ def _store(visit: Visit, ladder: str) -> LadderStore:
 
 
 async def _standings(visit: Visit, ladder: str, page: Page) -> Standings:
-    names = await visit.gateway.players.names([row.player for row in page.rows])
-    return Standings(
-        items=[_standing(visit, ladder, row, names.get(row.player, "")) for row in page.rows], size=page.size
-    )
+    names = await visit.gateway.players.shown_names([row.player for row in page.rows])
+    return Standings(items=[_standing(visit, ladder, row, names[row.player]) for row in page.rows], size=page.size)
 
 
 def _standing(visit: Visit, ladder: str, row: Row, name: str) -> StandingOut:

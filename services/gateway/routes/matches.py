@@ -2,17 +2,15 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Response
 
 from turnkeep.ids import is_id
 from turnkeep.jsontext import canonical
 from turnkeep.refusals import unknown_match
 from turnkeep.store.messages import Mail
-from turnkeep_services.gateway.routes.common import Body, IdempotencyKey, Match, Visitor, json_response
+from turnkeep_services.gateway.routes.common import Body, CommandId, Match, Seq, Visitor, json_response
 
 router = APIRouter(prefix="/v1/matches", tags=["matches"])
-
-Seq = Annotated[int | None, Query(ge=0, lt=2**53)]
 
 
 class NewMatch(Body):
@@ -21,9 +19,9 @@ class NewMatch(Body):
 
 
 @router.post("", status_code=201, response_model=Match)
-async def create_match(visit: Visitor, body: NewMatch, idempotency_key: IdempotencyKey = None) -> Response:
+async def create_match(visit: Visitor, body: NewMatch, command_id: CommandId) -> Response:
     """The caller takes seat 0."""
-    reading = await visit.gateway.creation.create(visit.player, body.game, body.options or {}, _text(idempotency_key))
+    reading = await visit.gateway.creation.create(visit.player, body.game, body.options or {}, command_id)
     return json_response(await visit.shown(reading), 201)
 
 
@@ -31,7 +29,7 @@ async def create_match(visit: Visitor, body: NewMatch, idempotency_key: Idempote
 async def get_match(visit: Visitor, id: str, at: Seq = None) -> Response:
     """The match as the caller may see it: now, or as it was when its `seq` was `at`."""
     reader = visit.gateway.reader
-    reading = await (reader.read(id) if at is None else reader.read_at(id, at, visit.pay))
+    reading = await (reader.read(id) if at is None else reader.read_at(id, at, await visit.viewer(id), visit.pay))
     return json_response(await visit.shown(reading))
 
 
@@ -41,14 +39,14 @@ async def send_command(
     id: str,
     name: Annotated[str, Path(max_length=256)],
     params: dict[str, Any],
+    command_id: CommandId,
     if_seq: Seq = None,
-    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Answers once the command is stored, with the match as of then or later."""
     player = visit.player
     if not is_id(id):
         raise unknown_match(id)
-    mail = Mail("command", name, player.id, player.name, _text(idempotency_key), if_seq)
+    mail = Mail("command", name, player.id, player.name, command_id, if_seq)
     await visit.gateway.envoy.ask(player, id, mail, canonical(params))
     return json_response((await visit.gateway.reader.read_after_command(id)).seen_by(player.id))
 
@@ -66,18 +64,10 @@ def export_router(names: set[str]) -> APIRouter:
     def add(name: str) -> None:
         @exports.get(f"/{{id}}/{name}", name=f"export_{name}", response_class=Response)
         async def export(visit: Visitor, id: str) -> Response:
-            text, media_type = await visit.gateway.reader.export(id, name)
+            text, media_type = await visit.gateway.reader.export(id, name, await visit.viewer(id))
             disposition = {"Content-Disposition": f'inline; filename="{id}.{name}"'}
             return Response(text, headers=disposition, media_type=f"{media_type}; charset=utf-8")
 
     for name in sorted(names):
         add(name)
     return exports
-
-
-def _text(header: str | None) -> str | None:
-    """Headers arrive as Latin-1, and an id must be the same id here as on the socket."""
-    try:
-        return header and header.encode("latin-1").decode()
-    except UnicodeDecodeError:
-        return header

@@ -1,17 +1,15 @@
 """Players and their sign-ins."""
 
-from typing import Annotated
-
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from turnkeep import limits
-from turnkeep.names import display_name
 from turnkeep_services.gateway.routes.common import (
     DEFAULT_LIMIT,
     Body,
     Limit,
     Matches,
+    Name,
     Offset,
     PlayerOut,
     Stranger,
@@ -19,8 +17,6 @@ from turnkeep_services.gateway.routes.common import (
 )
 
 router = APIRouter(prefix="/v1", tags=["players"])
-
-Name = Annotated[str, AfterValidator(display_name)]
 
 
 class SignUp(Body):
@@ -74,7 +70,10 @@ async def get_player(visit: Visitor, id: str) -> PlayerOut:
 
 @router.get("/players/{id}/matches", response_model=Matches)
 async def list_matches(visit: Visitor, id: str, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Response:
-    """Newest first."""
+    """Newest first. Private matches are listed to the player alone."""
     await visit.name_of(id)
-    readings = await visit.gateway.reader.read_many(await visit.gateway.lists.matches_of(id, offset, limit))
+    is_own = visit.caller is not None and (visit.caller.id, visit.caller.key) == (id, None)
+    readings = await visit.gateway.reader.read_many(
+        await visit.gateway.lists.matches_of(id, offset, limit, private_too=is_own)
+    )
     return await visit.page(readings)

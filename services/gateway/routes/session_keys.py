@@ -1,20 +1,18 @@
 """Session keys: tokens that act for a player in one match only."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, quoted
 from turnkeep.store.session_keys import Lock
-from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Body, Limit, Offset, Visitor
+from turnkeep_services.gateway.routes.common import DEFAULT_LIMIT, Body, Lifetime, Limit, Offset, Visitor
 
 router = APIRouter(prefix="/v1/session-keys", tags=["session keys"])
 
-_TEN_YEARS_MS = 10 * 365 * 24 * 3600 * 1000
-
 
 class NewKey(Body):
-    expires_in_ms: int | None = Field(None, ge=1, le=_TEN_YEARS_MS)
+    expires_in_ms: Lifetime | None = None
 
 
 class KeyOut(BaseModel):
@@ -34,7 +32,12 @@ class KeyList(BaseModel):
 
 @router.post("", status_code=201)
 async def mint_key(visit: Visitor, body: NewKey) -> MintedKey:
-    lock, token = await visit.gateway.session_keys.mint(visit.owner, body.expires_in_ms)
+    owner, lifetime_ms = visit.owner, body.expires_in_ms
+    if owner.expires_ms is not None:
+        # A token that expires cannot make one that outlasts it.
+        left_ms = max(1, owner.expires_ms - visit.gateway.cluster.now_ms())
+        lifetime_ms = min(lifetime_ms or left_ms, left_ms)
+    lock, token = await visit.gateway.session_keys.mint(owner, lifetime_ms)
     return MintedKey(token=token, **_shown(lock).model_dump())
 
 

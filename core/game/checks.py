@@ -1,0 +1,101 @@
+"""Finds the mistakes in a game's definition while it is being declared. Each message says how to mend it."""
+
+import dataclasses
+import inspect
+import re
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from turnkeep import limits
+from turnkeep.game.params import Params
+
+S = TypeVar("S")
+F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=type[Params])
+
+_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+
+
+class DefinitionError(Exception):
+    """A mistake in how a game is declared, found before any match is played."""
+
+
+def name(kind: str, text: str) -> str:
+    if callable(text):
+        raise DefinitionError(f"@game.{kind} needs parentheses: write @game.{kind}(...).")
+    if not isinstance(text, str) or not _NAME.fullmatch(text):
+        raise DefinitionError(f"A {kind}'s name is 1 to 40 of a-z, 0-9, _ and -, a letter first; not {text!r}.")
+    return text
+
+
+def taking(function: F, *arguments: str) -> F:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        raise DefinitionError(f"{function.__name__}() must take ({', '.join(arguments)}).") from None
+    if inspect.iscoroutinefunction(function):
+        raise DefinitionError(f"{function.__name__}() must not be async: rules do no I/O.")
+    return function
+
+
+def model(argument: str, given: M, base: type[Params] = Params) -> M:
+    if not isinstance(given, type) or not issubclass(given, base):
+        raise DefinitionError(f"{argument}= must be a subclass of turnkeep.game.{base.__name__}, not {given!r}.")
+    return given
+
+
+def with_defaults(argument: str, given: type[Params]) -> type[Params]:
+    if required := [field for field, info in given.model_fields.items() if info.is_required()]:
+        raise DefinitionError(f"{argument}= is used when nobody gives it, so {required[0]!r} needs a default.")
+    return given
+
+
+def seats(given: int | Callable[[Any], int]) -> int | Callable[[Any], int]:
+    if callable(given):
+        return taking(given, "options")
+    if type(given) is not int or not 1 <= given <= limits.SEATS:
+        raise DefinitionError(
+            f"seats= is a number from 1 to {limits.SEATS}, or a function of the options that gives one."
+        )
+    return given
+
+
+def version(given: int) -> int:
+    if type(given) is not int or not 1 <= given < 2**53:
+        raise DefinitionError(f"version= is a whole number from 1 up, not {given!r}.")
+    return given
+
+
+def static_data(rules: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(msgspec.to_builtins(dict(rules), str_keys=True))
+    except (TypeError, ValueError) as error:
+        raise DefinitionError(f"rules= must be a dict that JSON can hold: {error}.") from None
+
+
+def decoder(state: type[S]) -> "msgspec.json.Decoder[S]":
+    if not isinstance(state, type) or not dataclasses.is_dataclass(state):
+        raise DefinitionError(f"The state must be a dataclass, and {state!r} is not. Put @dataclass on its class.")
+
+    def refuse(kind: type) -> dict[str, Any]:
+        mend = "Use dataclasses, lists, dicts, enums, numbers and text."
+        raise DefinitionError(f"{state.__name__} holds a {kind.__name__}, which cannot be stored. {mend}")
+
+    try:
+        # Making a schema is the way to be told of every type that is not plain data.
+        msgspec.json.schema(state, schema_hook=refuse)
+        return msgspec.json.Decoder(state)
+    except (TypeError, NameError) as error:
+        raise DefinitionError(f"{state.__name__} has a field that cannot be stored: {error}") from None
+
+
+def player_fields(state: type) -> tuple[str, ...]:
+    players = typing.get_type_hints(state).get("players")
+    if players is None:
+        return ()
+    if typing.get_origin(players) is not list or not dataclasses.is_dataclass(typing.get_args(players)[0]):
+        raise DefinitionError(f"{state.__name__}.players must be a list of dataclasses, one for each seat.")
+    return tuple(field.name for field in dataclasses.fields(typing.get_args(players)[0]))

@@ -1,0 +1,18 @@
+-- Note that players have a socket on their matches. take.lua tells a match when such a note runs out.
+--
+-- ARGV     'seen', or 'expected' for those who have just been seated; how long a note lasts in ms; then
+--          for each: match, player
+-- Returns  nothing
+-- Retry    safe
+
+local presence, until_ms = partition.key('presence'), partition.now + tonumber(ARGV[2])
+
+for i = 3, #ARGV, 2 do
+  local seat = ARGV[i] .. ' ' .. ARGV[i + 1]
+  if ARGV[1] == 'expected' then
+    redis.call('ZADD', presence, 'NX', until_ms, seat)
+  elseif redis.call('ZADD', presence, until_ms, seat) == 1 then
+    partition.signal(ARGV[i], 'back ' .. ARGV[i + 1])
+    redis.call('SPUBLISH', partition.key('wake'), '')
+  end
+end

@@ -1,0 +1,85 @@
+"""`turnkeep status`: who runs what in a cluster, and whether anything is left unserved."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from turnkeep.store.census import Census, take_census
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.link import Link
+from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.failure import Failure, explained
+
+
+def status(
+    redis: options.Redis,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    as_json: Annotated[bool, options.flag("--json", "Print one JSON object.")] = False,
+) -> None:
+    """Show workers, partitions, and running matches by rules version. Exits with 1 if any is unserved."""
+    with explained():
+        report = _report(serving.run(_read(serving.cluster_at(redis, prefix, None))))
+    typer.echo(json.dumps(report) if as_json else _as_text(report))
+    if not report["ok"]:
+        raise typer.Exit(1)
+
+
+async def _read(cluster: Cluster) -> Census:
+    link = Link(cluster.endpoint, "turnkeep-status")
+    try:
+        census = await take_census(link, cluster.keys)
+    except Unavailable as error:
+        raise Failure(f"Cannot use the Redis at {cluster.endpoint.description}: {error.cause}") from None
+    finally:
+        await link.close()
+    if census is None:
+        raise Failure(f"This Redis has no cluster under the prefix {cluster.keys.prefix!r}.")
+    return census
+
+
+def _report(census: Census) -> dict[str, Any]:
+    versions = sorted({*(+census.running), *(version for offer in census.workers.values() for version in offer)})
+    matches: list[dict[str, Any]] = [
+        {
+            "game": game,
+            "version": version,
+            "running": census.running[game, version],
+            "workers": sum((game, version) in offer for offer in census.workers.values()),
+        }
+        for game, version in versions
+    ]
+    faults = [
+        f"{each['game']} version {each['version']} has running matches, and not every worker has it."
+        for each in matches
+        if each["running"] and each["workers"] < len(census.workers)
+    ]
+    if unowned := [each.number for each in census.partitions if each.owner is None]:
+        faults.append(f"Partitions with no worker: {', '.join(map(str, unowned))}.")
+    if parked := sum(each.parked for each in census.partitions):
+        faults.append(f"Parked matches: {parked}.")
+    workers = [
+        {
+            "id": worker,
+            "partitions": sum(each.owner == worker for each in census.partitions),
+            "games": [f"{game}:{version}" for game, version in sorted(offer)],
+        }
+        for worker, offer in census.workers.items()
+    ]
+    partitions = [asdict(each) for each in census.partitions]
+    return {"ok": not faults, "workers": workers, "partitions": partitions, "matches": matches, "faults": faults}
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    lines = [f"Workers: {len(report['workers'])}"]
+    lines += (
+        f"  {each['id']}  {each['partitions']} partitions  {' '.join(each['games'])}" for each in report["workers"]
+    )
+    lines += (
+        f"Matches with waiting commands: {sum(each['backlog'] for each in report['partitions'])}",
+        "Running matches:",
+    )
+    lines += (f"  {each['game']} version {each['version']}: {each['running']}" for each in report["matches"])
+    return "\n".join(lines + [f"FAULT {fault}" for fault in report["faults"]])
