@@ -66,6 +66,11 @@ def test_what_cannot_be_loaded_is_explained(url, flags, cause):
     assert (result.exit_code, cause in result.output) == (1, True), result.output
 
 
+def test_a_name_alone_needs_a_gateway():
+    result = CliRunner().invoke(app, ["load", "--game", "bids"])
+    assert (result.exit_code, "Give its file, or the --url" in result.stderr) == (1, True)
+
+
 @contextlib.asynccontextmanager
 async def played(url, server_key):
     async with seating_for([url], "bids", {}, {}, server_key) as seating:

@@ -30,8 +30,11 @@ def test_the_tutorial_leads_from_nothing_to_a_deploy_in_mid_match(tmp_path):
     page = PAGE.replace(":8000", f":{port}").replace("6390", str(free_port()))
     _install, new, up, npm, play, load, cluster, step, kill_a, kill_b, edit, deploy, look, stop = blocks(page, "sh")
     folder.mkdir()
+    # npm writes into the folder that it installs from, which must not be the source tree.
+    shutil.copytree(ROOT / "clients/js", tmp_path / "site/turnkeep_js", ignore=shutil.ignore_patterns("node_modules"))
     environment = ENVIRONMENT | {
         "PATH": f"{Path(sys.executable).parent}:{ENVIRONMENT['PATH']}",
+        "PYTHONPATH": str(tmp_path / "site"),
         "TURNKEEP_PORT": str(port),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "npm_config_prefer_offline": "true",

@@ -10,12 +10,15 @@ from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.games import ENTRY_POINTS, load_catalog
 
 
-def game_and_files(given: str) -> tuple[str, list[Path]]:
+def game_and_files(given: str, is_served: bool) -> tuple[str, list[Path]]:
     """The game's name, and the files that a cluster needs to serve it. No name has a dot or a slash."""
+    installed = entry_points(group=ENTRY_POINTS).names
     if "." not in given and "/" not in given:
-        return given.strip().lower(), []
+        if (name := given.strip().lower()) not in installed and not is_served:
+            raise Failure(f"--game: {given!r} is not installed. Give its file, or the --url of a gateway that has it.")
+        return name, []
     path = Path(given).expanduser()
-    names = load_catalog([path], entry_points(group=ENTRY_POINTS).names).names
+    names = load_catalog([path], installed).names
     if len(names) > 1:
         raise Failure(f"--game: {given} has the games {', '.join(names)}. Serve it, and give --url and one's name.")
     return names[0], [path]

@@ -62,7 +62,7 @@ def load(
             urls = gateway_urls(url) if url else []
         except ValueError as error:
             raise Failure(f"--url: {error}") from None
-        name, files = game_and_files(game)
+        name, files = game_and_files(game, is_served=bool(urls))
         match_options, secret_setup = json_object("--options", options), json_object("--setup", setup)
         if name in _SCRIPTED and (match_options or secret_setup):
             raise Failure(f"{name} is played from scripts, which bring their own --options and --setup.")

@@ -13,7 +13,7 @@ _FRAME_WAIT_S = 30
 
 
 class RandomTable(Table):
-    verdict = "agree with what is stored"
+    verdict = "were played and checked"
 
     def __init__(self, seating: Seating, number: int, plies: int, seed: int) -> None:
         super().__init__(f"match {number}")

@@ -53,8 +53,9 @@ def as_text(report: dict[str, Any], verdict: str) -> str:
     lines = [
         f"{report['games_checked']} of {report['games']} games {verdict}.",
         f"{report['moves']} moves in {report['seconds']} s: {report['moves_per_s']} moves a second.",
-        f"From a move to the opponent's socket: {latency}.",
     ]
+    if report["moves"]:
+        lines.append(f"From a move to the opponent's socket: {latency}.")
     if report["moves_per_cpu_s"]:
         cpu = ", ".join(f"{role} {spent} s" for role, spent in report["cpu_s"].items())
         lines.append(f"{report['moves_per_cpu_s']} moves per CPU-second ({cpu}).")
