@@ -2,7 +2,8 @@ import httpx
 import pytest
 from fastapi import FastAPI
 
-from turnkeep_services.gateway import playground, problems
+from turnkeep_services.gateway import playground
+from turnkeep_services.gateway.intake import Intake
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,7 @@ from turnkeep_services.gateway import playground, problems
 async def test_only_this_machine_gets_the_page_and_the_key(host, peer, status):
     app = FastAPI()
     playground.install(app, "a-server-key-for-tests")
-    problems.install(app)
+    app.add_middleware(Intake)
     transport = httpx.ASGITransport(app, client=(peer, 1))
     async with httpx.AsyncClient(transport=transport, base_url=f"http://{host}") as caller:
         assert (await caller.get("/playground")).status_code == status

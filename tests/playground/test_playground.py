@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import httpx
@@ -12,8 +13,14 @@ KEY = "a-server-key-for-tests"
 
 
 @pytest.fixture(scope="module")
-def url(shared_redis, tmp_path_factory):
-    games = [part for path in [*GAME_FILES, Path(__file__).with_name("studio_game.py")] for part in ("--game", path)]
+def studio_game(tmp_path_factory):
+    """A copy, which a test may edit."""
+    return Path(shutil.copy(Path(__file__).with_name("studio_game.py"), tmp_path_factory.mktemp("game")))
+
+
+@pytest.fixture(scope="module")
+def url(shared_redis, studio_game, tmp_path_factory):
+    games = [part for path in [*GAME_FILES, studio_game] for part in ("--game", path)]
     flags = ["--redis", shared_redis.url, "--prefix", "playground", "--server-key", KEY, "--cors-origin", "*"]
     log_path = tmp_path_factory.mktemp("playground") / "up.log"
     with Process([*TURNKEEP, "up", "--dev", "--port", "0", *flags, *games], log_path) as server:
@@ -39,23 +46,23 @@ def view(page, title):
 def test_a_match_is_played_reloaded_and_stepped_through(page, url):
     start_match(page, url, "tictactoe")
     ann, bob, cells = panel(page, "Seat 0"), panel(page, "Seat 1"), view(page, "Public").locator(".cells > *")
-    ann.get_by_role("button", name="mark cell: 4").press("Enter")
+    ann.get_by_role("button", name="mark(cell: 4)").press("Enter")
     expect(view(page, "Public").locator("mark")).to_have_text(["0", "1"])
     expect(ann.get_by_role("group", name="Legal moves")).to_be_focused()
     send(bob, "mark", cell=4)
     expect(bob.get_by_role("alert").filter(has_text="cell_taken")).to_contain_text("Cell 4 is already marked.")
     for seat, cell in [(bob, 0), (ann, 3), (bob, 1)]:
-        seat.get_by_role("button", name=f"mark cell: {cell}").click()
+        seat.get_by_role("button", name=f"mark(cell: {cell})").click()
     expect(page.get_by_text("Step 5 of 5")).to_be_visible()
 
     page.reload()
-    panel(page, "Log").get_by_role("button", name="Ann mark cell: 4").click()
+    panel(page, "Log").get_by_role("button", name="Ann mark(cell: 4)").click()
     expect(cells).to_have_text(["null"] * 4 + ["0"] + ["null"] * 4)
     expect(ann.get_by_role("button")).to_have_count(0)
     page.keyboard.press("ArrowRight")
     expect(view(page, "Seat 1").locator(".cells mark")).to_have_text(["1"])
     page.get_by_role("button", name="Back to live").click()
-    ann.get_by_role("button", name="mark cell: 5").click()
+    ann.get_by_role("button", name="mark(cell: 5)").click()
     expect(page.locator("h2 .badge")).to_have_text(["Place 1", "Place 2", ""])
 
 
@@ -72,7 +79,7 @@ def test_each_seat_sees_its_own_secrets_as_text(page, url):
     expect(view(page, "Seat 2").locator("mark")).to_have_text(json.dumps(markup))
     expect(panel(page, "Seat 2").locator(".events mark")).to_contain_text(["hidden", markup])
     for other in ("Seat 0", "Seat 1", "Public"):
-        expect(panel(page, other).locator(".events mark")).to_have_text(["hidden seat: 2"])
+        expect(panel(page, other).locator(".events mark")).to_have_text(["hidden(seat: 2)"])
         expect(panel(page, other)).not_to_contain_text("onerror")
     send(panel(page, "Seat 0"), "wind", ms=1)
     expect(panel(page, "Log").get_by_role("listitem")).to_contain_text(["create", markup, "wind", "bell"])
@@ -106,6 +113,14 @@ def test_forms_follow_the_schema_and_give_way_to_raw_json(page, url):
     expect(view(page, "Public")).to_contain_text("typed raw")
     seat.get_by_label("Raw JSON").uncheck()
     expect(seat.get_by_label("label")).to_have_value("typed raw")
+
+
+def test_a_command_that_is_saved_gets_its_form_in_mid_match(page, url, studio_game):
+    start_match(page, url, "vault")
+    with studio_game.open("a") as source:
+        source.write("\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n")
+    send(panel(page, "Seat 0"), "shout")
+    expect(view(page, "Seat 0")).to_contain_text("SWORDFISH")
 
 
 def test_an_unknown_match_is_said_to_be_so(page, url):

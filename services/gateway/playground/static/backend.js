@@ -12,15 +12,7 @@ const NAMES = ["Ann", "Bob", "Cat", "Dev", "Eve", "Fay", "Gus", "Hal"];
 const http = new Http(new Gateways(location.origin), PATIENCE_MS);
 
 export class Backend {
-  #key;
-
-  static async open() {
-    return new Backend((await http.json("POST", "/playground/key")).key);
-  }
-
-  constructor(key) {
-    this.#key = key;
-  }
+  #key = null;
 
   games() {
     return everyItem((query) => http.json("GET", "/v1/games", { query }), 0);
@@ -62,11 +54,23 @@ export class Backend {
   }
 
   #get(path, query) {
-    return http.json("GET", `/v1/server/${path}`, { token: this.#key, query });
+    return this.#call("GET", path, { query });
   }
 
   #post(path, body) {
-    return http.json("POST", `/v1/server/${path}`, { token: this.#key, body, key: newCommandId() });
+    return this.#call("POST", path, { body, key: newCommandId() });
+  }
+
+  async #call(method, path, request) {
+    const send = () => http.json(method, `/v1/server/${path}`, { ...request, token: this.#key });
+    try {
+      if (this.#key) return await send();
+    } catch (error) {
+      // A server that makes its own key has a new one after a restart.
+      if (error.code !== "invalid_token") throw error;
+    }
+    this.#key = (await http.json("POST", "/playground/key")).key;
+    return send();
   }
 }
 

@@ -16,13 +16,16 @@ export function button(label, onclick, properties = {}) {
 }
 
 export function hint(text) {
-  return el("p", { className: "hint" }, text);
+  // Descriptions are docstrings, which put names in backticks.
+  const parts = text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, part) : part));
+  return el("p", { className: "hint" }, parts);
 }
 
-/** A command in one line, such as `mark cell: 4`. */
+/** A command in one line, such as `mark(cell: 4)`. */
 export function commandText(name, params) {
-  const parts = Object.entries(params ?? {}).filter(([, value]) => value !== null);
-  return [name, parts.map(([key, value]) => `${key}: ${JSON.stringify(value)}`).join(", ")].join(" ").trim();
+  const parts = Object.entries(params ?? {});
+  const listed = parts.map(([key, value]) => `${key}: ${JSON.stringify(value)}`).join(", ");
+  return listed ? `${name}(${listed})` : name;
 }
 
 /** The place where the last action's failure is told. */

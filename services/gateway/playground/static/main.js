@@ -14,7 +14,7 @@ main.append(problem.element);
 newMatch.hidden = !address.has("match");
 
 await problem.attempt(async () => {
-  const backend = await Backend.open();
+  const backend = new Backend();
   if (address.has("match")) {
     const table = await Table.open(backend, address.get("match"), main);
     document.title = `${table.game} · ${document.title}`;

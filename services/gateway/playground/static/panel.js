@@ -5,7 +5,7 @@ import { LegalMoves } from "./legal.js";
 import { commandForm } from "./sender.js";
 import { tree } from "./tree.js";
 
-const SHOWN_EVENTS = 6;
+const SHOWN_EVENTS = 4;
 
 export class Panel {
   #viewer;
@@ -26,7 +26,7 @@ export class Panel {
     this.#seat = seat;
     const title = seat === null ? "Public" : `Seat ${seat}`;
     const heading = el("h2", {}, title, el("span", { className: "who" }, name), this.#place);
-    const parts = [this.#viewProblem.element, this.#view, this.#actions, this.#problem.element, this.#events];
+    const parts = [this.#viewProblem.element, this.#view, this.#events, this.#actions, this.#problem.element];
     this.element = el("section", { className: "card panel", "aria-label": title }, heading, parts);
   }
 

@@ -7,6 +7,7 @@ import { commandForm } from "./sender.js";
 import { Stepper } from "./stepper.js";
 import { Viewer } from "./viewer.js";
 
+const DESCRIBE_EVERY_MS = 1000;
 const STEP_BY_KEY = new Map([
   ["ArrowLeft", -1],
   ["ArrowRight", 1],
@@ -20,6 +21,7 @@ export class Table {
   #log;
   #stepper = new Stepper(() => this.#showAll());
   #status = el("span", { className: "badge" });
+  #newer = el("span", { className: "badge" });
   #connection = el("span", { className: "badge warning", role: "status" });
   #server = el("section", { className: "card", "aria-label": "Server", hidden: true });
   #problem = new Problem();
@@ -45,7 +47,15 @@ export class Table {
     this.#log = new Log(backend, match, (seq) => this.#stepper.goTo(seq));
     this.game = match.game;
     const about = el("span", { className: "who" }, `version ${match.rules_version} · `, el("code", {}, match.id));
-    const title = el("div", { className: "title" }, el("h1", {}, match.game), this.#status, about, this.#connection);
+    const title = el(
+      "div",
+      { className: "title" },
+      el("h1", {}, match.game),
+      this.#status,
+      about,
+      this.#newer,
+      this.#connection,
+    );
     const panels = el("div", { className: "panels" }, ...this.#panels.map((panel) => panel.element));
     this.element = el(
       "div",
@@ -68,9 +78,12 @@ export class Table {
     await Promise.all(watching);
     this.#client.onConnectionState((state) => {
       this.#connection.textContent = state === "connected" ? "" : "Reconnecting…";
-      // The server may have restarted with edited rules.
-      if (state === "connected") this.#problem.attempt(() => this.#describe());
     });
+    // Nothing announces that the game's file was saved and loaded again.
+    setInterval(() => {
+      const isWorthAsking = !document.hidden && this.#client.connectionState !== "connecting";
+      if (isWorthAsking) this.#problem.attempt(() => this.#describe());
+    }, DESCRIBE_EVERY_MS);
     document.addEventListener("keydown", (event) => {
       const isTaken = event.target.matches("input, select, textarea") || event.altKey || event.metaKey;
       if (STEP_BY_KEY.has(event.key) && !isTaken)
@@ -80,7 +93,9 @@ export class Table {
 
   async #describe() {
     const game = await this.#client.describeGame(this.game);
-    if (JSON.stringify(game) === this.#description) return;
+    const isOtherVersion = game.rules_version !== this.#match.rules_version;
+    this.#newer.textContent = isOtherVersion ? `New matches take version ${game.rules_version}` : "";
+    if (JSON.stringify(game) === this.#description || (isOtherVersion && this.#description)) return;
     this.#description = JSON.stringify(game);
     for (const panel of this.#panels) panel.describe(game);
     const commands = Object.entries(game.commands).filter(([, command]) => command.server_only);

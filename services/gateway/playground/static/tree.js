@@ -4,6 +4,8 @@ import { el } from "./dom.js";
 
 const SHORT_CHARS = 4;
 const WIDEST_GRID = 20;
+// A smaller number of milliseconds is a length of time, and not a moment.
+const EARLIEST_MOMENT_MS = 1e12;
 
 export function tree(value, before) {
   if (Array.isArray(value) && value.length > 0) return list(value, before);
@@ -15,7 +17,9 @@ export function tree(value, before) {
 
 function record(value, before) {
   const old = new Map(isObject(before) ? Object.entries(before) : []);
-  const rows = Object.entries(value).map(([key, part]) => row(key, tree(part, old.get(key)), isBranch(part)));
+  const rows = Object.entries(value).map(([key, part]) =>
+    row(key, [tree(part, old.get(key)), clockTime(key, part)], isBranch(part)),
+  );
   const gone = [...old.keys()].filter((key) => !Object.hasOwn(value, key));
   return el(
     "dl",
@@ -46,6 +50,13 @@ function list(items, before) {
 
 function row(key, content, isStacked) {
   return el("div", { className: isStacked ? "row stacked" : "row" }, el("dt", {}, key), el("dd", {}, content));
+}
+
+function clockTime(key, value) {
+  if (!key.endsWith("_ms") || typeof value !== "number" || value < EARLIEST_MOMENT_MS) return null;
+  const moment = new Date(value);
+  const isToday = moment.toDateString() === new Date().toDateString();
+  return el("small", {}, " ", isToday ? moment.toLocaleTimeString() : moment.toLocaleDateString());
 }
 
 function removed(text) {

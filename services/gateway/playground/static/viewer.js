@@ -21,7 +21,7 @@ export class Viewer {
   async watch(onChange, onError) {
     const watch = await this.client.watch(this.#matchId);
     watch.subscribe((match, { events, isSnapshot }) => {
-      // The rules may have been reloaded, and may now draw the past in another way.
+      // It replaces all that came before it.
       if (isSnapshot) this.#states.clear();
       this.#keep(match);
       this.#events = [...this.#events, ...events.map((event) => ({ seq: match.seq, event }))].slice(-KEPT_EVENTS);
