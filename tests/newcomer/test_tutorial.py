@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 
 from tests.newcomer.terminal import Terminal
-from tests.support.processes import ENVIRONMENT, ROOT, free_port, needs
+from tests.support.processes import ENVIRONMENT, ROOT, free_port, needs, wait_for
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 PROMPT = "Press Enter for a move"
@@ -28,7 +28,9 @@ def test_the_tutorial_leads_from_nothing_to_a_deploy_in_mid_match(tmp_path):
         needs(shutil.which(program), program)
     port, folder = free_port(), tmp_path / "reader"
     page = PAGE.replace(":8000", f":{port}").replace("6390", str(free_port()))
-    _install, new, up, npm, play, load, cluster, step, kill_a, kill_b, edit, deploy, look, stop = blocks(page, "sh")
+    _install, new, up, npm, play, load, cluster, step, kill_a, kill_b, *deploy, stop = blocks(page, "sh")
+    edit, new_gateway, new_b, status, new_a = deploy
+    both_versions, last_line = blocks(page, "text")
     folder.mkdir()
     # npm writes into the folder that it installs from, which must not be the source tree.
     shutil.copytree(ROOT / "clients/js", tmp_path / "site/turnkeep_js", ignore=shutil.ignore_patterns("node_modules"))
@@ -48,6 +50,10 @@ def test_the_tutorial_leads_from_nothing_to_a_deploy_in_mid_match(tmp_path):
         def move():
             players.type()
             return players.expect(rf"(?s)(Ann|Bob): (roll|stand).*?({PROMPT}|<done>)")
+
+        def wait_for_status(text):
+            # It exits with 1 at a moment when partitions are changing hands.
+            wait_for(lambda: text in servers.run(f"{status.strip()} || true"), text)
 
         assert "6 passed" in players.run(new)
 
@@ -70,13 +76,15 @@ def test_the_tutorial_leads_from_nothing_to_a_deploy_in_mid_match(tmp_path):
             move()
 
         assert "6 passed" in servers.run(edit)
-        servers.run(deploy)
-        seen = servers.run(look)
-        assert "Version 2, target 31" in seen
-        assert re.search(r"duel\D+1\D+1\n.*duel\D+2\D+0\n", seen), seen
+        servers.run(new_gateway)
+        servers.run(new_b)
+        wait_for_status("duel:2")
+        assert "Version 2, target 31" in servers.run(new_a)
+        wait_for_status(both_versions)
 
         while "<done>" not in (last := move()):
             pass
-        assert blocks(page, "text")[0].strip() in last
+        assert last_line.strip() in last
+        wait_for_status("Workers: 2")
         servers.run(stop)
     assert "Traceback" not in (folder / "cluster.log").read_text()
