@@ -8,7 +8,8 @@ export function patched(document, patch) {
     const last = keys.pop();
     let target = next;
     for (const key of keys) {
-      if (!Object.hasOwn(target, key)) throw new RangeError(`The match has nothing at ${operation.path}.`);
+      const isContainer = Object.hasOwn(target, key) && typeof target[key] === "object" && target[key] !== null;
+      if (!isContainer) throw new RangeError(`The match has no place ${operation.path}.`);
       target = put(target, key, Array.isArray(target[key]) ? [...target[key]] : { ...target[key] });
     }
     apply(target, last, operation);

@@ -20,11 +20,17 @@ export class Feed extends Changing {
     return { op: "watch", match: this.#id, ...(this.#tip && { after: this.match.seq, tip: this.#tip }) };
   }
 
-  /** Takes a snapshot or a frame. Returns false if frames were missed. */
+  /** Takes a snapshot or a frame. Returns false if the watch must be asked for again. */
   receive({ op, match: _id, tip, ack: _ack, ...message }) {
     const isSnapshot = op === "snapshot";
     if (!isSnapshot && message.seq !== this.match?.seq + 1) return !(message.seq > this.match?.seq);
-    this.match = isSnapshot ? message : patched(this.match, message.patch);
+    try {
+      this.match = isSnapshot ? message : patched(this.match, message.patch);
+    } catch {
+      // The rules were edited in mid-match, and the patch is for a view of another shape. No tip gets a snapshot.
+      this.#tip = null;
+      return false;
+    }
     this.#tip = tip;
     this.changes.tell({ events: message.events ?? [], isSnapshot });
     return true;

@@ -65,11 +65,10 @@ def test_a_match_is_played_reloaded_and_stepped_through(page, url):
     ann.get_by_role("button", name="mark(cell: 5)").click()
     expect(page.locator("h2 .badge")).to_have_text(["Place 1", "Place 2", ""])
 
-
-def test_a_random_move_is_a_legal_one(page, url):
-    start_match(page, url, "tictactoe")
-    page.get_by_role("button", name="Play a random move").click()
-    expect(panel(page, "Seat 1").locator(".moves button")).to_have_count(8)
+    page.get_by_role("link", name="New match").click()
+    page.get_by_role("button", name="Start match").click()
+    ann.get_by_role("button", name="Play a random move").click()
+    expect(bob.locator(".moves button")).to_have_count(8)
 
 
 def test_each_seat_sees_its_own_secrets_as_text(page, url):
@@ -115,12 +114,12 @@ def test_forms_follow_the_schema_and_give_way_to_raw_json(page, url):
     expect(seat.get_by_label("label")).to_have_value("typed raw")
 
 
-def test_a_command_that_is_saved_gets_its_form_in_mid_match(page, url, studio_game):
+def test_a_saved_command_and_a_saved_view_appear_in_mid_match(page, url, studio_game):
     start_match(page, url, "vault")
-    with studio_game.open("a") as source:
-        source.write("\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n")
+    source = studio_game.read_text().replace('{"word": vault.word}', '{"door": {"word": vault.word, "lock": "brass"}}')
+    studio_game.write_text(f"{source}\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n")
     send(panel(page, "Seat 0"), "shout")
-    expect(view(page, "Seat 0")).to_contain_text("SWORDFISH")
+    expect(view(page, "Seat 0")).to_contain_text('word"SWORDFISH"lock"brass"')
 
 
 def test_an_unknown_match_is_said_to_be_so(page, url):

@@ -21,16 +21,16 @@ export class Viewer {
   async watch(onChange, onError) {
     const watch = await this.client.watch(this.#matchId);
     watch.subscribe((match, { events, isSnapshot }) => {
-      // It replaces all that came before it.
       if (isSnapshot) this.#states.clear();
-      this.#keep(match);
       this.#events = [...this.#events, ...events.map((event) => ({ seq: match.seq, event }))].slice(-KEPT_EVENTS);
       this.newestSeq = match.seq;
       onChange(match);
     }, onError);
   }
 
+  /** Asks the server, since after an edit of the game's view the frames no longer add up to it. */
   async at(seq) {
+    if (seq === this.newestSeq && !this.#states.has(seq)) this.#keep(await this.client.getMatch(this.#matchId));
     return this.#states.get(seq) ?? this.#keep(await this.client.getMatch(this.#matchId, { at: seq }));
   }
 
