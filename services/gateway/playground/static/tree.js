@@ -31,7 +31,7 @@ function record(value, before) {
 
 function list(items, before) {
   const old = Array.isArray(before) ? before : [];
-  const shortfall = old.length > items.length && removed(`${old.length - items.length} fewer`);
+  const shortfall = old.length > items.length && removed(`(${old.length - items.length} fewer)`);
   const drawn = items.map((item, index) => Object.assign(tree(item, old[index]), { title: `[${index}]` }));
   if (items.some((item) => isObject(item) || Array.isArray(item))) {
     const rows = drawn.map((item, index) => row(String(index), item, false));
