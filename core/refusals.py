@@ -27,6 +27,7 @@ STATUS_BY_CODE = {
     "unknown_query": 404,
     "unknown_ladder": 404,
     "unknown_key": 404,
+    "damaged_link": 404,
     "method_not_allowed": 405,
     "name_taken": 409,
     "id_reused": 409,

@@ -46,6 +46,7 @@ PREFIX:{ladder:NAME}:met:DAY:IDS   string  rated results between these players o
 
 PREFIX:name:DIGEST                 string  the player who signs in with a name
 PREFIX:external:DIGEST             string  the player with a studio's own id
+PREFIX:latest-board:DIGEST         string  a correspondence session's, with an expiry
 PREFIX:token:DIGEST                string  a token's holder, with an expiry
 """
 
@@ -105,6 +106,9 @@ class Keys:
 
     def external(self, digest: str) -> str:
         return f"{self.prefix}:external:{digest}"
+
+    def latest_board(self, digest: str) -> str:
+        return f"{self.prefix}:latest-board:{digest}"
 
     def token(self, digest: str) -> str:
         return f"{self.prefix}:token:{digest}"

@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports its program only when run, so a worker never loads FastAPI."""
 
 import logging
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from turnkeep_services.cli.arena.bot import bot as arena_bot
 from turnkeep_services.cli.bot import bot
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
+from turnkeep_services.cli.link_secret import kept_secret
 from turnkeep_services.cli.load.command import load
 from turnkeep_services.cli.new import new
 from turnkeep_services.cli.options import flag
@@ -43,7 +45,9 @@ def main(
 def up(
     port: options.Port = options.DEFAULT_PORT,
     host: options.Host = options.DEFAULT_HOST,
-    data_dir: Annotated[Path, flag("--data-dir", "Where the private Redis keeps its files.")] = Path("turnkeep-data"),
+    data_dir: Annotated[Path, flag("--data-dir", "Where the private Redis and the secret are kept.")] = Path(
+        "turnkeep-data"
+    ),
     redis: options.OptionalRedis = None,
     game: options.GameFiles = None,
     disable_game: options.DisabledGames = None,
@@ -52,6 +56,9 @@ def up(
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
     cors_origin: options.CorsOrigins = None,
+    secret: options.Secret = None,
+    old_secret: options.OldSecrets = None,
+    public_url: options.PublicUrl = None,
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
     settings: options.GameSettings = None,
     rated_per_day: options.RatedPerDay = None,
@@ -59,8 +66,10 @@ def up(
     dev: Annotated[bool, flag("--dev", "Reload, show exceptions' messages, and serve /playground.")] = False,
 ) -> None:
     """Run everything on this machine."""
+    from turnkeep_services.cli.pages import pages_for
     from turnkeep_services.cli.up import serve_all, storage
     from turnkeep_services.gateway.gateway import Gateway
+    from turnkeep_services.gateway.server import Server
     from turnkeep_services.workers.worker import Worker
 
     logs.configure(logging.WARNING)
@@ -69,13 +78,22 @@ def up(
 
     async def serve(cluster: Cluster) -> None:
         front = Gateway(cluster, catalog, watchdog, access)
-        async with running(reload_on_change((game or []) if reload or dev else [], catalog)):
+        # New code may show another view, which no patch on the old one would lead to.
+        show_anew = partial(front.feeds.doubt_everything, even_tips=True)
+        async with running(reload_on_change((game or []) if reload or dev else [], catalog, show_anew)):
             await serve_all(
-                front, Worker(cluster, catalog, watchdog, cached_matches, rated_per_day), kept, listener, url
+                front,
+                Worker(cluster, catalog, watchdog, cached_matches, rated_per_day),
+                kept,
+                Server(front, listener, pages),
+                url,
             )
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
+        if "chess" in catalog.names:
+            secret = secret or kept_secret(data_dir.expanduser())
+        pages = pages_for(catalog, secret, old_secret or [], public_url)
         listener, url = serving.listen(host, port)
         with listener, storage(redis, data_dir.expanduser()) as kept, watchdog.armed():
             serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions)))
@@ -93,8 +111,12 @@ def gateway(
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
     cors_origin: options.CorsOrigins = None,
+    secret: options.Secret = None,
+    old_secret: options.OldSecrets = None,
+    public_url: options.PublicUrl = None,
 ) -> None:
     """Run one gateway."""
+    from turnkeep_services.cli.pages import pages_for
     from turnkeep_services.gateway.gateway import Gateway
     from turnkeep_services.gateway.server import Server
 
@@ -102,13 +124,14 @@ def gateway(
     access, watchdog = options.access(rate_limits, server_key, cors_origin), Watchdog()
 
     async def serve() -> None:
-        server = Server(Gateway(cluster, catalog, watchdog, access), listener)
+        server = Server(Gateway(cluster, catalog, watchdog, access), listener, pages)
         serving.on_stop_signal(server.stop)
         typer.echo(f"Turnkeep's gateway is at {url}")
         await server.run_until_stopped()
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [])
+        pages = pages_for(catalog, secret, old_secret or [], public_url)
         cluster = serving.cluster_at(redis, prefix, partitions)
         listener, url = serving.listen(host, port)
         with watchdog.armed():

@@ -52,6 +52,11 @@ GameSettings = Annotated[
 RatedPerDay = Annotated[
     int | None, flag("--rated-per-day", "The most rated results a day between the same players.", min=1)
 ]
+Secret = Annotated[str | None, flag("--secret", "Signs correspondence links.")]
+OldSecrets = Annotated[list[str] | None, flag("--old-secret", "Still opens links, and signs none. Repeatable.")]
+PublicUrl = Annotated[
+    str | None, flag("--public-url", "This site's address, for links that are shared.", metavar="URL")
+]
 ServerKeys = Annotated[
     list[str] | None, flag("--server-key", "A key for a studio's back end. Repeatable.", metavar="KEY")
 ]

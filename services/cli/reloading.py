@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from turnkeep.engine.catalog import Catalog
@@ -14,7 +14,7 @@ from turnkeep_services.cli.games import game_file, games_in
 _LOOK_EVERY_S = 0.2
 
 
-async def reload_on_change(files: Sequence[Path], catalog: Catalog) -> None:
+async def reload_on_change(files: Sequence[Path], catalog: Catalog, on_reload: Callable[[], None]) -> None:
     """A file with a mistake is reported, and its last good rules stay. An older version stays beside a new one."""
     sources = {path: _source(path) for path in map(game_file, files)}
     while True:
@@ -28,6 +28,7 @@ async def reload_on_change(files: Sequence[Path], catalog: Catalog) -> None:
                 for game in games_in(path):
                     catalog.replace(game)
                     print(f"Reloaded {game.name}, version {game.version}.", flush=True)
+                on_reload()
             except (Failure, DefinitionError) as error:
                 print(f"turnkeep: not reloaded: {error}", file=sys.stderr, flush=True)
 

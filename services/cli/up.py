@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import socket
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,11 +41,12 @@ def storage(redis_url: str | None, data_dir: Path) -> Iterator[Storage]:
         yield Storage(Endpoint.in_memory(), _NOTHING_IS_KEPT)
 
 
-async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, listener: socket.socket, url: str) -> None:
+async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Server, url: str) -> None:
     await _reach(gateway.cluster)
-    server = Server(gateway, listener)
     on_stop_signal(server.stop)
     banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
+    if "chess" in gateway.catalog.names:
+        banner += f"\nCorrespondence chess is at {url}/c/"
     if gateway.access.has_playground:
         banner += f"\nThe playground is at {url}/playground"
     async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:

@@ -88,11 +88,13 @@ class Feeds:
             if watch.viewer in seats
         }
 
-    def doubt_everything(self) -> None:
+    def doubt_everything(self, *, even_tips: bool = False) -> None:
+        """With `even_tips`, every watch gets a snapshot."""
         for feed in self._feeds.values():
             for watcher, watch in feed.watches.items():
+                tip = None if even_tips else watch.tip
                 # A new object, so that a catch-up which read before the doubt does not put it in step.
-                feed.watches[watcher] = _Watch(watcher, watch.viewer, watch.seq, watch.tip, has_begun=watch.has_begun)
+                feed.watches[watcher] = _Watch(watcher, watch.viewer, watch.seq, tip, has_begun=watch.has_begun)
                 self._put_behind(feed, feed.watches[watcher])
 
     def _on_published(self, feed: _Feed, message: bytes) -> None:

@@ -25,6 +25,8 @@ class Intake:
                 # `curl -d` calls its JSON a form. Tokens travel in a header, so the type guards nothing.
                 headers = [header for header in scope["headers"] if header[0] != b"content-type"]
                 scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            elif scope["method"] == "POST":
+                receive = _replaying(await _read_body(receive), receive)
             await self._app(scope, receive, send)
         except ClientDisconnect:
             return

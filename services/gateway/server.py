@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
 import uvicorn
@@ -63,9 +63,11 @@ def build_app(gateway: Gateway) -> FastAPI:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, gateway: Gateway, listener: socket.socket) -> None:
+    def __init__(self, gateway: Gateway, listener: socket.socket, add_pages: Callable[[FastAPI], None]) -> None:
+        app = build_app(gateway)
+        add_pages(app)
         config = uvicorn.Config(
-            build_app(gateway),
+            app,
             http=BoundedHttp,
             ws=Upgrade.to(gateway),
             lifespan="off",

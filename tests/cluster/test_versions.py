@@ -87,7 +87,7 @@ def test_a_match_whose_version_is_gone_is_parked_with_its_clock_stopped(deployme
     assert status(deployment) == (True, {1: 0, 2: 0})
 
 
-def test_development_mode_reloads_a_file_and_keeps_the_last_good_rules(tmp_path):
+async def test_development_mode_reloads_a_file_and_keeps_the_last_good_rules(tmp_path):
     flags = rules(tmp_path, 1, 1, "game.py")
     command = [*TURNKEEP, "up", "--dev", "--port", "0", *flags]
     with Process(command, tmp_path / "up.log", env=ENVIRONMENT | {"PATH": ""}) as server:
@@ -99,7 +99,10 @@ def test_development_mode_reloads_a_file_and_keeps_the_last_good_rules(tmp_path)
             rules(tmp_path, version, step, "game.py")
             wait_for(lambda: server.log.count(sign) > before, sign)
 
-        save(1, 2, "Reloaded")
+        async with player.socket() as socket:
+            await socket.ask(op="watch", match=match)
+            save(1, 2, "Reloaded")
+            assert (await socket.receive())["op"] == "snapshot"
         assert player.send(match, "add")["view"]["total"] == 2
         save(1, "(", "not reloaded")
         assert (player.send(match, "add")["view"]["total"], "game.py:13" in server.log) == (4, True)

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.playground.browser import chromium, open_page, panel, send, start_match
+from tests.support.browser import chromium, open_page, panel, send, start_match
 from tests.support.processes import GAME_FILES, TURNKEEP, Process
 
 KEY = "a-server-key-for-tests"

@@ -66,7 +66,9 @@ class Process:
     def __init__(self, command, log_path, **popen):
         self.log_path = log_path
         with log_path.open("wb") as log:
-            self.popen = subprocess.Popen(command, stdout=log, stderr=log, **{"env": ENVIRONMENT, **popen})
+            self.popen = subprocess.Popen(
+                command, stdout=log, stderr=log, **{"env": ENVIRONMENT, "cwd": log_path.parent, **popen}
+            )
 
     def __enter__(self):
         return self
@@ -163,7 +165,18 @@ class Deployment:
 
     def add_gateway(self, *flags, port=0, rate_limits="off"):
         self.gateways.append(
-            self._run("gateway", "--port", str(port), "--rate-limits", rate_limits, "--server-key", SERVER_KEY, *flags)
+            self._run(
+                "gateway",
+                "--port",
+                str(port),
+                "--rate-limits",
+                rate_limits,
+                "--server-key",
+                SERVER_KEY,
+                "--secret",
+                "for tests",
+                *flags,
+            )
         )
         return self.gateways[-1]
 

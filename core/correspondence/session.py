@@ -1,0 +1,65 @@
+"""Two nicknames and a random tag, and how they are spelt in a link and in a cookie's name."""
+
+import hashlib
+import re
+import secrets
+import unicodedata
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import quote, unquote
+
+from turnkeep.names import display_name
+
+TAG_BYTES = 7
+
+_PUNCTUATION = re.compile(r"[\x00-\x1f!-,./:-@\[-`{-\x7f]")
+_ESCAPE = re.compile(r"~([0-7][0-9A-Fa-f])")
+_DECODINGS = 4
+
+
+@dataclass(frozen=True)
+class Session:
+    white: str
+    black: str
+    tag: bytes
+
+    @classmethod
+    def begin(cls, white: str, black: str) -> Self:
+        return cls(white, black, secrets.token_bytes(TAG_BYTES))
+
+    @classmethod
+    def named(cls, name: str) -> Self | None:
+        """None for a cookie that is someone else's."""
+        try:
+            *nicknames, tag = name.split(".")
+            white, black = (display_name(read_nickname(fully_unquoted(each))) for each in nicknames)
+            session = cls(white, black, bytes.fromhex(tag))
+        except ValueError:
+            return None
+        return session if len(session.tag) == TAG_BYTES and session.name == name else None
+
+    @property
+    def name(self) -> str:
+        return f"{spell_nickname(self.white)}.{spell_nickname(self.black)}.{self.tag.hex()}"
+
+    @property
+    def digest(self) -> str:
+        """All that the server keeps of it. Without the tag, guessing the nicknames does not find it."""
+        return hashlib.sha256(self.name.encode()).hexdigest()
+
+
+def spell_nickname(nickname: str) -> str:
+    """Punctuation gets escapes of our own. With no literal % or +, a link survives any percent-decoding."""
+    return quote(_PUNCTUATION.sub(lambda found: f"~{ord(found[0]):02X}", nickname).replace(" ", "_"))
+
+
+def read_nickname(unquoted: str) -> str:
+    spaced = unquoted.replace("_", " ").replace("+", " ")
+    return unicodedata.normalize("NFC", _ESCAPE.sub(lambda found: chr(int(found[1], 16)), spaced))
+
+
+def fully_unquoted(text: str) -> str:
+    """Redirectors and mail programs each add a layer."""
+    for _ in range(_DECODINGS):
+        text = unquote(text)
+    return text

@@ -1,0 +1,44 @@
+"""Each correspondence session's latest board, under a digest of its name: advance_board.lua."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turnkeep import limits
+from turnkeep.engine.formats import FORMAT, check_format
+from turnkeep.store import scripts
+from turnkeep.store.keys import Keys
+from turnkeep.store.link import Link
+
+_KEPT_MS = limits.CORRESPONDENCE_DAYS * 24 * 3600 * 1000
+
+
+class StoredBoard(NamedTuple):
+    step: int
+    ply: int
+    packed: bytes
+
+    def encode(self) -> str:
+        return f"{self.step} {self.ply} {FORMAT} {self.packed.hex()}"
+
+
+class LatestBoards:
+    def __init__(self, link: Link, keys: Keys) -> None:
+        self._link = link
+        self._keys = keys
+
+    async def read(self, digests: Sequence[str]) -> list[StoredBoard | None]:
+        found = await self._link.call_all([("GET", self._keys.latest_board(digest)) for digest in digests])
+        return [_decode(stored) if stored else None for stored in found]
+
+    async def advance(
+        self, digest: str, origin: StoredBoard, new: StoredBoard, replaces: int | str | None, *, only_ask: bool
+    ) -> bool:
+        """Returns whether `new` is now the latest."""
+        arguments = origin.encode(), new.encode(), "" if replaces is None else replaces, 0 if only_ask else _KEPT_MS
+        return bool(await self._link.call(scripts.ADVANCE_BOARD((self._keys.latest_board(digest),), *arguments)))
+
+
+def _decode(stored: bytes) -> StoredBoard:
+    step, ply, stored_format, packed = stored.decode().split(" ")
+    check_format(int(stored_format))
+    return StoredBoard(int(step), int(ply), bytes.fromhex(packed))

@@ -1,0 +1,26 @@
+"""The pages that belong to one game. They are mounted from here, so that the gateway knows no game."""
+
+from collections.abc import Callable, Sequence
+
+from fastapi import FastAPI
+
+from turnkeep.client.addresses import gateway_urls
+from turnkeep.engine.catalog import Catalog
+from turnkeep_services.cli.failure import Failure
+
+
+def pages_for(
+    catalog: Catalog, secret: str | None, old_secrets: Sequence[str], public_url: str | None
+) -> Callable[[FastAPI], None]:
+    if "chess" not in catalog.names:
+        return lambda _app: None
+    from turnkeep_services.correspondence.routes import install
+
+    secrets = [each.strip() for each in (secret, *old_secrets)] if secret else []
+    if not all(secrets) or (old_secrets and not secret):
+        raise Failure("--secret must be given to sign links with, and no secret can be blank.")
+    try:
+        origin = gateway_urls(public_url)[0] if public_url else None
+    except ValueError as error:
+        raise Failure(f"--public-url: {error}") from None
+    return lambda app: install(app, secrets, origin)

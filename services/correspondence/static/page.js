@@ -1,0 +1,42 @@
+import { enableMoves } from "./board.js";
+
+const REFRESH_EVERY_MS = 3000;
+
+const board = document.querySelector("#board");
+const form = document.querySelector("#move");
+const link = document.querySelector("#link");
+const copy = document.querySelector("#copy");
+
+if (form) {
+  enableMoves(board, board.dataset.mover, (from, to) => {
+    form.elements.move.value = from + to;
+    form.requestSubmit();
+  });
+}
+
+copy.hidden = false;
+copy.addEventListener("click", async () => {
+  link.select();
+  try {
+    await navigator.clipboard.writeText(link.value);
+    copy.textContent = "Copied";
+  } catch {
+    // Only HTTPS and localhost have the clipboard's own API.
+    copy.textContent = document.execCommand("copy") ? "Copied" : "Copy the selected link";
+  }
+});
+
+// Only a change leads away, so that an older board can be opened on purpose.
+async function refresh() {
+  try {
+    if (!document.hidden) {
+      const answer = await fetch(board.dataset.path, { headers: { Accept: "application/json" } });
+      const { latest } = await answer.json();
+      if (latest && latest !== board.dataset.latest && latest !== board.dataset.path) location.assign(latest);
+    }
+  } catch {
+    // The gateway is away, and the next try may find it back.
+  }
+  setTimeout(refresh, REFRESH_EVERY_MS);
+}
+setTimeout(refresh, REFRESH_EVERY_MS);
