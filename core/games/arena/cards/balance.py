@@ -15,8 +15,7 @@ _Z_95 = 1.96
 
 # Targets, in percent.
 _PAIRING = (45, 55)
-# The acceptor knows the challenger's clan in round 1, and not the reverse, which is worth 2 to 3 points.
-_SEAT = (47, 53)
+_SEAT = (48, 52)
 _KNOCKOUTS = (10, 90)
 _DRAWS = (1, 20)
 _AGAINST_RANDOM = (75, 100)
