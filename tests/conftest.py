@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.keys import undocumented
 from tests.support.processes import Deployment, RedisServer, free_port, wait_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -25,6 +26,7 @@ def deployment(shared_redis, tmp_path):
     """An empty cluster under its own key prefix. The test starts the processes that it needs."""
     with Deployment(shared_redis, tmp_path) as deployment:
         yield deployment
+    assert undocumented(deployment) == []
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +35,7 @@ def cluster(shared_redis, tmp_path_factory):
     with Deployment(shared_redis, tmp_path_factory.mktemp("cluster")) as deployment:
         deployment.start(gateways=2, workers=2)
         yield deployment
+    assert undocumented(deployment) == []
 
 
 @pytest.fixture(scope="session")

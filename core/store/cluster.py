@@ -1,15 +1,16 @@
 """One deployment in one Redis: its keys, its partitions and its clock."""
 
 import time
+from collections.abc import Callable
 
 from turnkeep.engine.formats import FORMAT
 from turnkeep.store import scripts
-from turnkeep.store.endpoint import Endpoint, Unavailable
+from turnkeep.store.checkup import Finding, check_up
+from turnkeep.store.endpoint import IN_MEMORY, Endpoint, Unavailable
 from turnkeep.store.keys import Keys, Partition, partition_number
 from turnkeep.store.link import Link
 
 DEFAULT_PARTITIONS = 16
-_OLDEST_REDIS = 7
 
 
 class Incompatible(Exception):
@@ -17,11 +18,19 @@ class Incompatible(Exception):
 
 
 class Cluster:
-    def __init__(self, endpoint: Endpoint, prefix: str, wanted_partitions: int | None = None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        prefix: str,
+        wanted_partitions: int | None = None,
+        warn: Callable[[str], object] | None = None,
+    ) -> None:
         self.endpoint = endpoint
         self.keys = Keys(prefix)
         # Empty until `settle` first succeeds: a process may start while Redis is down.
         self.partitions: list[Partition] = []
+        self._warn = warn
+        self._is_checked = endpoint.description == IN_MEMORY
         self._wanted_partitions = wanted_partitions
         self._clock_offset_ms = time.time() * 1000 - time.monotonic() * 1000
 
@@ -36,8 +45,8 @@ class Cluster:
 
     async def settle(self, link: Link) -> None:
         """Agrees with Redis on format and partitions. It is repeated, since Redis may have been emptied."""
-        if not self.partitions:
-            await _check_version(link)
+        if not self._is_checked:
+            self._heed(await check_up(link))
         wanted = len(self.partitions) or self._wanted_partitions
         call = scripts.SETTLE(self.keys.cluster.guarded("settings"), FORMAT, wanted or DEFAULT_PARTITIONS)
         stored_format, count, now_ms = await link.call(call)
@@ -50,11 +59,10 @@ class Cluster:
             )
         self.partitions = self.partitions or self.keys.partitions(int(count))
 
-
-async def _check_version(link: Link) -> None:
-    (info,) = await link.try_all([("INFO", "server")])
-    # Where INFO is denied, the benefit of the doubt is all that can be given.
-    if isinstance(info, bytes) and (version := info.partition(b"redis_version:")[2].split()):
-        major = version[0].split(b".")[0]
-        if major.isdigit() and int(major) < _OLDEST_REDIS:
-            raise Incompatible(f"Redis {version[0].decode()} is too old. Turnkeep needs Redis 7 or Valkey.")
+    def _heed(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            if finding.level == "fail":
+                raise Incompatible(finding.text)
+            if finding.level == "warn" and self._warn:
+                self._warn(finding.text)
+        self._is_checked = True

@@ -13,6 +13,7 @@ from redis.backoff import NoBackoff
 from turnkeep.refusals import Refused
 
 TIMEOUT_S = 2.0
+IN_MEMORY = "memory"
 
 
 class Unavailable(Refused):
@@ -46,7 +47,7 @@ class Endpoint:
         import fakeredis
 
         client = fakeredis.FakeAsyncRedis(server=fakeredis.FakeServer(), protocol=2, socket_timeout=None)
-        return cls("memory", client.connection_pool.make_connection)
+        return cls(IN_MEMORY, client.connection_pool.make_connection)
 
     def connection(self, name: str) -> AbstractConnection:
         connection = self._open()

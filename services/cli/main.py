@@ -14,6 +14,7 @@ from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.arena.balance import balance
 from turnkeep_services.cli.arena.bot import bot as arena_bot
 from turnkeep_services.cli.bot import bot
+from turnkeep_services.cli.doctor import doctor
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.link_secret import kept_secret
@@ -22,6 +23,7 @@ from turnkeep_services.cli.new import new
 from turnkeep_services.cli.options import flag
 from turnkeep_services.cli.reloading import reload_on_change
 from turnkeep_services.cli.status import status
+from turnkeep_services.cli.verify.command import verify
 from turnkeep_services.process import running
 from turnkeep_services.watchdog import Watchdog
 
@@ -167,7 +169,7 @@ def worker(
             serving.run(work())
 
 
-for command in (new, status, load, bot):
+for command in (new, status, doctor, verify, load, bot):
     app.command()(command)
 
 arena = typer.Typer(no_args_is_help=True, help="Tools for the card arena.")

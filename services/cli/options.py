@@ -85,3 +85,6 @@ def _origin(typed: str) -> str:
     if not parts.scheme or not parts.netloc:
         raise typer.BadParameter(f"{typed!r} is not like https://example.com", param_hint="--cors-origin")
     return f"{parts.scheme}://{parts.netloc}".removesuffix({"http": ":80", "https": ":443"}.get(parts.scheme, ""))
+
+
+Json = Annotated[bool, flag("--json", "Print one JSON object.")]

@@ -14,6 +14,7 @@ import uvloop
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Endpoint
 from turnkeep_services.cli.failure import Failure
+from turnkeep_services.logs import log
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def on_stop_signal(stop: Callable[[], object]) -> None:
 
 def cluster_at(redis: str | Endpoint, prefix: str, partitions: int | None) -> Cluster:
     try:
-        return Cluster(Endpoint.from_url(redis) if isinstance(redis, str) else redis, prefix, partitions)
+        return Cluster(Endpoint.from_url(redis) if isinstance(redis, str) else redis, prefix, partitions, log.warning)
     except ValueError as error:
         raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
 

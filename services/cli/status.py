@@ -1,42 +1,29 @@
 """`turnkeep status`: who runs what in a cluster, and whether anything is left unserved."""
 
-import json
 from dataclasses import asdict
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from turnkeep.store.census import Census, take_census
 from turnkeep.store.cluster import Cluster
-from turnkeep.store.endpoint import Unavailable
-from turnkeep.store.link import Link
 from turnkeep_services.cli import options, serving
-from turnkeep_services.cli.failure import Failure, explained
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.inspection import linked, no_cluster, show
 
 
 def status(
-    redis: options.Redis,
-    prefix: options.Prefix = options.DEFAULT_PREFIX,
-    as_json: Annotated[bool, options.flag("--json", "Print one JSON object.")] = False,
+    redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX, as_json: options.Json = False
 ) -> None:
     """Show workers, partitions, and running matches by rules version. Exits with 1 if any is unserved."""
     with explained():
         report = _report(serving.run(_read(serving.cluster_at(redis, prefix, None))))
-    typer.echo(json.dumps(report) if as_json else _as_text(report))
-    if not report["ok"]:
-        raise typer.Exit(1)
+    show(report, _as_text(report), as_json=as_json)
 
 
 async def _read(cluster: Cluster) -> Census:
-    link = Link(cluster.endpoint, "turnkeep-status")
-    try:
+    async with linked(cluster, "status") as link:
         census = await take_census(link, cluster.keys)
-    except Unavailable as error:
-        raise Failure(f"Cannot use the Redis at {cluster.endpoint.description}: {error.cause}") from None
-    finally:
-        await link.close()
     if census is None:
-        raise Failure(f"This Redis has no cluster under the prefix {cluster.keys.prefix!r}.")
+        raise no_cluster(cluster)
     return census
 
 

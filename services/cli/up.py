@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Endpoint, Unavailable
-from turnkeep.store.link import Link
 from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.inspection import linked
 from turnkeep_services.cli.private_redis import PrivateRedis, find_server, private_redis
 from turnkeep_services.cli.serving import on_stop_signal
 from turnkeep_services.gateway.gateway import Gateway
@@ -42,7 +41,8 @@ def storage(redis_url: str | None, data_dir: Path) -> Iterator[Storage]:
 
 
 async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Server, url: str) -> None:
-    await _reach(gateway.cluster)
+    async with linked(gateway.cluster, "up") as link:
+        await gateway.cluster.settle(link)
     on_stop_signal(server.stop)
     banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
     if "chess" in gateway.catalog.names:
@@ -54,16 +54,6 @@ async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Ser
         # The worker outlasts the gateway, so that commands under way are still answered.
         await server.run_until_stopped()
         worker.stop()
-
-
-async def _reach(cluster: Cluster) -> None:
-    link = Link(cluster.endpoint, "turnkeep-up")
-    try:
-        await cluster.settle(link)
-    except Unavailable as error:
-        raise Failure(f"Cannot use the Redis at {cluster.endpoint.description}: {error.cause}") from None
-    finally:
-        await link.close()
 
 
 async def _announce(gateway: Gateway, server: Server, banner: str) -> None:

@@ -2,16 +2,14 @@
 
 import contextlib
 import itertools
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.failure import Failure, explained
-from turnkeep_services.cli.options import flag
+from turnkeep_services.cli.inspection import show
+from turnkeep_services.cli.options import Json, flag
 
 if TYPE_CHECKING:
     from turnkeep_services.cli.load.table import Table
@@ -40,7 +38,7 @@ def load(
         str | None, flag("--server-key", "That of --url, to create matches and read their logs.", metavar="KEY")
     ] = None,
     timeout_s: Annotated[float, flag("--timeout-s", "Games that take longer have failed.", min=0)] = 600,
-    as_json: Annotated[bool, flag("--json", "Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Play many games at once, check how each ends, and report speed and latency."""
     from turnkeep.client.addresses import gateway_urls
@@ -71,9 +69,7 @@ def load(
         scripted = _scripted_tables(name, games, pgn, plies, seed) if name in _SCRIPTED else []
         with contextlib.nullcontext() if urls else local_cluster(files) as own:
             report = serving.run(play([own.url], own.server_key, own) if own else play(urls, server_key, None))
-    typer.echo(json.dumps(report) if as_json else as_text(report, (scripted[0] if scripted else RandomTable).verdict))
-    if not report["ok"]:
-        raise typer.Exit(1)
+    show(report, as_text(report, (scripted[0] if scripted else RandomTable).verdict), as_json=as_json)
 
 
 def _scripted_tables(game: str, count: int | None, pgn: Path | None, plies: int, seed: int) -> "Sequence[Table]":

@@ -1,0 +1,78 @@
+"""The reads that `turnkeep verify` needs. They scan, which nothing that serves players ever does."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
+
+from turnkeep.ratings import Ladder, Result
+from turnkeep.store.keys import Keys
+from turnkeep.store.ladders import decode_result, decode_standing
+from turnkeep.store.link import Link
+from turnkeep.store.scripts import Argument
+
+_PAGE = 1000
+
+
+class StoredLadder(NamedTuple):
+    log: list[Result]
+    standings: Ladder
+    ratings: dict[str, int]
+    counted: set[str]
+
+
+class Listing(NamedTuple):
+    """A match's place in a sorted set, or its absence if `score` is None."""
+
+    key: str
+    match: str
+    score: Argument | None
+
+
+class Audit:
+    def __init__(self, link: Link, keys: Keys) -> None:
+        self._link = link
+        self._keys = keys
+
+    async def match_ids(self) -> set[str]:
+        found = self._scan("SCAN", pattern=f"{self._keys.prefix}:{{p[0-9]*}}:match:*")
+        return {key.decode().rpartition(":")[2] async for page in found for key in page}
+
+    async def board(self, game: str) -> set[str]:
+        return {*await self._pairs("ZSCAN", self._keys.board(game).key("newest"))}
+
+    async def ladder(self, name: str) -> StoredLadder | None:
+        """None if results came in while it was being read."""
+        key = self._keys.ladder(name).key
+        length = await self._link.call(("LLEN", key("log")))
+        players, factions = [await self._pairs("HSCAN", key(each)) for each in ("standings", "factions")]
+        ratings = {player: -int(score) for player, score in (await self._pairs("ZSCAN", key("ratings"))).items()}
+        if await self._link.call(("LLEN", key("log"))) != length:
+            return None
+        log: list[Result] = []
+        for start in range(0, length, _PAGE):
+            log += map(
+                decode_result, await self._link.call(("LRANGE", key("log"), start, min(length, start + _PAGE) - 1))
+            )
+        standings = Ladder(
+            *({name: decode_standing(each) for name, each in kept.items()} for kept in (players, factions))
+        )
+        counted = {match.decode() async for page in self._scan("SSCAN", key("counted")) for match in page}
+        return StoredLadder(log, standings, ratings, counted)
+
+    async def wrong_among(self, listings: Sequence[Listing]) -> list[Listing]:
+        scores = await self._link.call_all([("ZSCORE", each.key, each.match) for each in listings])
+        return [each for each, score in zip(listings, scores, strict=True) if (score is None) != (each.score is None)]
+
+    async def put_right(self, listings: Sequence[Listing]) -> None:
+        await self._link.call_all(
+            [("ZREM", key, match) if score is None else ("ZADD", key, score, match) for key, match, score in listings]
+        )
+
+    async def _pairs(self, command: str, key: str) -> dict[str, bytes]:
+        pages = self._scan(command, key)
+        return {name.decode(): value async for page in pages for name, value in zip(page[::2], page[1::2], strict=True)}
+
+    async def _scan(self, *command: str, pattern: str = "*") -> AsyncIterator[list[bytes]]:
+        cursor = None
+        while cursor != b"0":
+            cursor, page = await self._link.call((*command, cursor or b"0", "MATCH", pattern, "COUNT", _PAGE))
+            yield page

@@ -1,0 +1,1 @@
+"""`turnkeep verify`: replays all that is stored, and holds it against what is stored beside it."""

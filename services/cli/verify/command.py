@@ -1,0 +1,36 @@
+"""The flags of `turnkeep verify`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from turnkeep.store.census import take_census
+from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.games import load_catalog
+from turnkeep_services.cli.inspection import linked, no_cluster, show
+from turnkeep_services.cli.verify.verifier import Report, Verifier
+from turnkeep_services.watchdog import Watchdog
+
+
+def verify(
+    redis: options.Redis,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    game: options.GameFiles = None,
+    repair: Annotated[bool, options.flag("--repair", "Rebuild the lists where they are wrong.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Replay every match and ladder against what is stored, and check the lists."""
+
+    async def check() -> Report:
+        async with linked(cluster, "verify") as link:
+            if await take_census(link, cluster.keys) is None:
+                raise no_cluster(cluster)
+            await cluster.settle(link)
+            return await Verifier(link, cluster, catalog, watchdog, repair=repair).run()
+
+    with explained(), (watchdog := Watchdog()).armed():
+        catalog, cluster = load_catalog(game or [], ()), serving.cluster_at(redis, prefix, None)
+        report = serving.run(check())
+    lines = [f"Replayed {report.matches} matches and {report.results} rated results."]
+    lines += [f"Repaired {report.repaired} entries of lists."] * repair + [f"FAULT {fault}" for fault in report.faults]
+    show({"ok": not report.faults, **asdict(report)}, "\n".join(lines), as_json=as_json)

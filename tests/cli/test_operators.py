@@ -1,0 +1,78 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.support.keys import undocumented
+from tests.support.processes import ENVIRONMENT, GAME_FILES, TURNKEEP, Deployment, wait_for
+from tests.support.wire import Caller, play, start_chess
+
+
+def run(*arguments):
+    result = subprocess.run([*TURNKEEP, *arguments, "--json"], capture_output=True, text=True, env=ENVIRONMENT)
+    report = json.loads(result.stdout)
+    assert result.returncode == (not report["ok"])
+    return report
+
+
+def verify(deployment, *flags):
+    games = [part for path in GAME_FILES for part in ("--game", path)]
+    return run("verify", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix, *games, *flags)
+
+
+def test_verify_passes_what_was_played_and_finds_each_kind_of_damage(deployment):
+    (url,) = deployment.start().urls
+    games = [start_chess(url, url, rated=True, clock={"initial_s": 600}) for _ in range(3)]
+    for game in games:
+        play(*game, "f3 e5 g4 Qh4")
+    assert run("load", "--url", url, "--game", "arena", "--games", "3")["ok"]
+    (white, _, edited), (_, _, unlogged), (_, _, uncounted) = games
+    waiting = white.create(private=True), white.create()
+    assert verify(deployment) == {"ok": True, "matches": 8, "results": 6, "repaired": 0, "faults": []}
+
+    redis, keys = deployment.redis, deployment.keys
+    head, ladder, board = deployment.key("match", edited), keys.ladder("chess"), keys.board("chess").key("newest")
+    redis.hset(head, "state", redis.hget(head, "state").replace("f2f3", "f2f4"))
+    redis.lset(deployment.key("log", unlogged), 5, redis.lindex(deployment.key("log", unlogged), 5).replace("f3", "f5"))
+    redis.srem(ladder.key("counted"), uncounted)
+    redis.rpush(ladder.key("log"), redis.lindex(ladder.key("log"), 0))
+    redis.delete(board)
+    redis.zadd(board, {waiting[0]: 1, "gone": 2})
+    expected = [
+        f"{edited} is not what its log gives",
+        f"{unlogged} does not replay",
+        f"lacks the result of match {uncounted}",
+    ]
+    expected += ["2 times", "ladder chess is not what", f"{waiting[0]} is in", f"{waiting[1]} is missing", "gone is in"]
+    faults = verify(deployment)["faults"]
+    assert [sum(part in fault for fault in faults) for part in expected] == [1] * len(faults)
+    assert (verify(deployment, "--repair")["repaired"], redis.zrange(board, 0, -1)) == (3, [waiting[1]])
+
+
+@pytest.mark.parametrize(("policy", "level"), [("noeviction", "ok"), ("volatile-lru", "warn"), ("allkeys-lru", "fail")])
+def test_doctor_names_what_is_wrong_without_config(own_redis, policy, level):
+    own_redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", policy, "appendonly", "no")
+    own_redis.client.execute_command("ACL SETUSER default -config")
+    levels = {finding["subject"]: finding["level"] for finding in run("doctor", "--redis", own_redis.url)["findings"]}
+    assert levels == {"version": "ok", "eviction": level, "memory": "ok", "persistence": "warn"}
+
+
+def test_nothing_starts_where_a_match_could_be_evicted_and_a_forgetful_redis_is_warned_of(own_redis, tmp_path):
+    own_redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lfu", "appendonly", "no")
+    with Deployment(own_redis, tmp_path) as deployment:
+        for process in (deployment.add_gateway(), deployment.add_worker()):
+            assert (wait_for(process.popen.poll, "it to end"), "would delete matches" in process.log) == (1, True)
+        own_redis.client.config_set("maxmemory-policy", "noeviction")
+        assert "append-only file is off" in deployment.start().workers[-1].log
+
+
+def test_the_check_of_documented_keys_can_fail(deployment):
+    Caller(deployment.start().urls[0], "Ann").create()
+    strays = [
+        deployment.keys.cluster.key("novelty"),
+        deployment.keys.results.key("feed"),
+        deployment.keys.latest_board("x"),
+    ]
+    deployment.redis.mset(dict.fromkeys(strays, "x"))
+    assert sorted(key for key, _, _ in undocumented(deployment)) == sorted(strays)
+    deployment.redis.delete(*strays)
