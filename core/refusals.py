@@ -59,6 +59,8 @@ STATUS_BY_CODE = {
     "unavailable": 503,
 }
 
+_DETAIL_CHARS = 2000
+_LONGEST_RETRY_MS = 2**31
 _QUOTED_CHARS = 40
 _LISTED_FAULTS = 5
 
@@ -68,12 +70,17 @@ class Refused(Exception):
 
     def __init__(self, code: str, detail: str, *, retry_after_ms: int | None = None) -> None:
         super().__init__(f"{code}: {detail}")
-        self.code = str(code)
-        self.detail = str(detail)
+        self.code = _sendable(code)
+        self.detail = _sendable(detail)
         self.status = STATUS_BY_CODE.get(self.code, RULES_STATUS)
         if retry_after_ms is None and self.status in (429, 503):
             retry_after_ms = 250
-        self.retry_after_ms = retry_after_ms
+        self.retry_after_ms = None if retry_after_ms is None else min(max(int(retry_after_ms), 0), _LONGEST_RETRY_MS)
+
+
+def _sendable(text: object) -> str:
+    """Games make refusals too, and whatever they pass must survive the way to a client."""
+    return str(text)[:_DETAIL_CHARS].encode(errors="replace").decode()
 
 
 def unknown_match(match_id: str) -> Refused:

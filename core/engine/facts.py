@@ -62,10 +62,11 @@ class Finished(_Fact):
 
 
 class Expected(_Fact):
-    """A player has been seated in a game that wants to know if they do not come."""
+    """A player has been seated in a game that wants to know if they do not come, or is away and may come back."""
 
     match: str
     player: str
+    is_away: bool = False
 
 
 Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected

@@ -28,6 +28,7 @@ from turnkeep.engine.views import Views, frame_bodies, render
 from turnkeep.game import Game
 from turnkeep.game.context import not_seated
 from turnkeep.game.effects import Effects
+from turnkeep.game.failures import BrokenRules
 from turnkeep.game.record import Record
 from turnkeep.refusals import Refused, key_bound, unknown_match
 
@@ -73,7 +74,7 @@ class LiveMatch:
         self._lag_ms = 0
         self._timers_rest_until_ms = 0
         self._accepted: dict[tuple[str | None, str], tuple[int, int]] = {}
-        self._commands_by_player: Counter[str | None] = Counter()
+        self._entries_by_sender: Counter[str | None] = Counter()
 
     @classmethod
     def create(cls, match_id: str, game: Game[Any], origin: Origin, entry: Entry, supervisor: Supervisor) -> Self:
@@ -105,7 +106,7 @@ class LiveMatch:
     def remember(self, entries: Iterable[Entry], first_seq: int) -> None:
         """Takes note of accepted entries, so that their ids are known when they come again."""
         for seq, entry in enumerate(entries, first_seq):
-            self._commands_by_player[entry.player] += 1
+            self._entries_by_sender[entry.player if entry.kind in ("create", "command") else None] += 1
             if entry.command_id is not None:
                 self._accepted[entry.player, entry.command_id] = seq, _content(entry)
 
@@ -123,18 +124,19 @@ class LiveMatch:
             return earlier[0]
         if entry.kind == "create":
             raise Refused("id_reused", "This match exists already.")
-        if self.moment.record.deleted:
+        record = self.moment.record
+        # Whoever knows an open private match's id may join it, and so may learn that it exists.
+        if record.deleted or (record.private and record.status != "open" and not record.is_readable_by(entry.player)):
             raise unknown_match(self.id)
         if (wake_ms := self.wake_ms) is not None and wake_ms < entry.received_ms:
             self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
         seq = self.moment.record.seq
         if sender.if_seq not in (None, seq):
             raise Refused("stale_seq", f"The match is at seq {seq}, not {sender.if_seq}.")
-        if self._commands_by_player[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
+        if self._entries_by_sender[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
             detail = f"A player may send {limits.COMMANDS_PER_PLAYER_PER_MATCH} commands in one match."
             raise Refused("too_many_commands", detail)
         self._apply(entry, ledger, entry.received_ms, sender)
-        self.remember((entry,), seq + 1)
         return seq + 1
 
     def tick(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
@@ -162,9 +164,9 @@ class LiveMatch:
     def rest_timers(self, until_ms: int) -> None:
         self._timers_rest_until_ms = until_ms
 
-    def credit(self, outage: Outage) -> None:
-        """Makes up for an outage of this match alone, which no ledger has."""
-        ledger = Ledger([outage])
+    def credit(self, outage: Outage, ledger: Ledger) -> None:
+        """Makes up for an outage of this match alone, and in order with those of its partition."""
+        ledger = ledger.including(outage)
         if ledger.owed(self.record.timers, outage.end_ms):
             self._apply_unasked(Entry("outage", "", outage.end_ms, outage.end_ms), ledger, outage.end_ms)
 
@@ -202,8 +204,11 @@ class LiveMatch:
         self.moment, self.state_json, self._views, change = outcome
         self._lag_ms = 0
         self.changes.append(change)
+        self.remember((entry,), change.after.seq)
 
     def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[Moment, bytes, Views, Change]:
+        if sender is None and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
+            raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
         before, effects = self.moment.record, Effects(True, self.game.tracks_presence)
         moment = machine.advance(self.game, self.moment, entry, effects)
         after = moment.record

@@ -119,8 +119,6 @@ def parse(model: type[P], text: bytes, code: str) -> P:
 
 
 def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
-    if record.private and record.status != "open" and not record.is_readable_by(entry.player):
-        raise not_seated()
     command = game.commands.get(entry.name)
     if command is None:
         known = ", ".join(game.commands)

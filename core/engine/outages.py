@@ -25,6 +25,9 @@ class Ledger:
             self._outages.append(outage)
         self._end_ms = self._outages[-1].end_ms if self._outages else 0
 
+    def including(self, outage: Outage) -> "Ledger":
+        return Ledger([*self._outages, outage])
+
     def owed(self, timers: dict[str, Timer], until_ms: int) -> Sequence[Outage]:
         """The outages up to `until_ms` that some timer has not been credited for."""
         since_ms = self._end_ms

@@ -21,12 +21,18 @@ class StoredBoard(NamedTuple):
         return f"{self.step} {self.ply} {FORMAT} {self.packed.hex()}"
 
 
+class Latest(NamedTuple):
+    board: StoredBoard
+    # Beyond the board's own after a re-do.
+    furthest_step: int
+
+
 class LatestBoards:
     def __init__(self, link: Link, keys: Keys) -> None:
         self._link = link
         self._keys = keys
 
-    async def read(self, digests: Sequence[str]) -> list[StoredBoard | None]:
+    async def read(self, digests: Sequence[str]) -> list[Latest | None]:
         found = await self._link.call_all([("GET", self._keys.latest_board(digest)) for digest in digests])
         return [_decode(stored) if stored else None for stored in found]
 
@@ -38,7 +44,7 @@ class LatestBoards:
         return bool(await self._link.call(scripts.ADVANCE_BOARD((self._keys.latest_board(digest),), *arguments)))
 
 
-def _decode(stored: bytes) -> StoredBoard:
-    step, ply, stored_format, packed = stored.decode().split(" ")
+def _decode(stored: bytes) -> Latest:
+    furthest_step, step, ply, stored_format, packed = stored.decode().split(" ")
     check_format(int(stored_format))
-    return StoredBoard(int(step), int(ply), bytes.fromhex(packed))
+    return Latest(StoredBoard(int(step), int(ply), bytes.fromhex(packed)), int(furthest_step))

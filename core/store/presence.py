@@ -16,7 +16,7 @@ from turnkeep.store.link import Link
 
 
 async def note_presence(
-    link: Link, cluster: Cluster, how: Literal["seen", "expected"], seats: Iterable[tuple[str, str]]
+    link: Link, cluster: Cluster, how: Literal["seen", "expected", "away"], seats: Iterable[tuple[str, str]]
 ) -> None:
     """Each seat is a match and a player."""
     noted: defaultdict[Partition, list[str]] = defaultdict(list)

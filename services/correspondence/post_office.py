@@ -18,21 +18,25 @@ class PostOffice:
     async def latest(self, sessions: Sequence[Session]) -> list[Board | None]:
         """Raises Unavailable."""
         self._require_redis()
-        return [each and Board.unpack(each.packed) for each in await self._boards.read([s.digest for s in sessions])]
+        return [
+            each and Board.unpack(each.board.packed) for each in await self._boards.read([s.digest for s in sessions])
+        ]
 
     async def other_than(self, session: Session, board: Board) -> Board | None:
-        """Where Update leads, or None if that is here. After a re-do it may have a lower count."""
-        (latest,) = await self.latest([session])
-        return None if latest == board else latest
+        """Where Update leads, or None if that is here."""
+        self._require_redis()
+        (latest,) = await self._boards.read([session.digest])
+        # A board beyond all that Redis has seen was made while Redis was away, and is the newer one.
+        if latest is None or board.step > latest.furthest_step:
+            return None
+        return None if (found := Board.unpack(latest.board.packed)) == board else found
 
     async def post(self, session: Session, origin: Board, new: Board, order: Order, *, only_ask: bool) -> bool:
         """Returns False if another board stands in the way."""
-        # The number may be the latest board's, or the one that this move makes anew.
-        replaces = "any" if order.replaces == origin.ply + 1 else order.replaces
         try:
             self._require_redis()
             return await self._boards.advance(
-                session.digest, _stored(origin), _stored(new), replaces, only_ask=only_ask
+                session.digest, _stored(origin), _stored(new), order.replaces, only_ask=only_ask
             )
         except Unavailable:
             return True

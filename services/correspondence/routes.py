@@ -48,7 +48,11 @@ async def correspondence(request: Request, visit: Stranger) -> Response:
     try:
         if site is None:
             raise Refused("unavailable", "This gateway has no secret to sign links with. Set TURNKEEP_SECRET.")
-        form = {name: value for name, value in (await request.form()).items() if isinstance(value, str)}
+        form = (
+            {name: str(value) for name, value in (await request.form(max_files=0)).items()}
+            if request.method == "POST"
+            else {}
+        )
         if not arrival.path:
             return await (_begin(site, request, form) if request.method == "POST" else _start_page(site, request))
         at_board = BoardVisit(site, request, arrival, *site.links.open(arrival.path.removesuffix(_PICTURE)))

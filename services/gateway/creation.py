@@ -20,11 +20,20 @@ from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player, Players
 from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.reader import Reader, Reading
+from turnkeep_services.watchdog import Watchdog
 
 
 class Creation:
     def __init__(
-        self, catalog: Catalog, players: Players, lists: Lists, envoy: Envoy, reader: Reader, *, quotas: bool
+        self,
+        catalog: Catalog,
+        players: Players,
+        lists: Lists,
+        envoy: Envoy,
+        reader: Reader,
+        watchdog: Watchdog,
+        *,
+        quotas: bool,
     ) -> None:
         # What each live worker has, as of the last heartbeat.
         self.worker_offers: Collection[Offer] = ()
@@ -33,6 +42,7 @@ class Creation:
         self._lists = lists
         self._envoy = envoy
         self._reader = reader
+        self._watchdog = watchdog
         self._has_quotas = quotas
 
     def current(self, game_name: str) -> Game[Any]:
@@ -52,7 +62,7 @@ class Creation:
         if not game.clients_create:
             raise Refused("server_only", f"Only a server creates matches of {game.name}.")
         text = canonical(options)
-        opponent = parse(game.options, text, "invalid_options").opponent
+        opponent = self._watchdog.ask("", "options", lambda: parse(game.options, text, "invalid_options")).opponent
         if opponent and not await self._players.names([opponent]):
             raise Refused("unknown_player", f"opponent: there is no player {opponent!r}.")
         match_id = new_id() if key is None else derived_id(player.id, key)

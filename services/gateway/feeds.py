@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-import orjson
+import msgspec
 
 from turnkeep.engine.formats import decode_record
 from turnkeep.refusals import Refused, unknown_match
@@ -135,11 +135,10 @@ class Feeds:
                     feed, [watch for watch in behind if watch not in missed], unknown_match(feed.match_id)
                 )
                 reading = await self._reader.read(feed.match_id, stored) if None in missed.values() else None
+                self._bring_in_step(feed, missed, stored.tip, reading)
             except Exception as error:
                 if self._end_watches(feed, behind, as_refusal(error)):
                     await asyncio.sleep(_RETRY_S)
-            else:
-                self._bring_in_step(feed, missed, stored.tip, reading)
         feed.catch_up = None
         feed.published_meanwhile.clear()
 
@@ -155,7 +154,7 @@ class Feeds:
                 audience = watch.viewer if watch.viewer in reading.views.private else ""
                 if audience not in snapshots:
                     heading = {"op": "snapshot", "match": feed.match_id, "tip": tip}
-                    snapshots[audience] = orjson.dumps(heading | reading.seen_by(watch.viewer))
+                    snapshots[audience] = msgspec.json.encode(heading | reading.seen_by(watch.viewer))
                 watch.seq, watch.tip = reading.record.seq, tip
                 watch.watcher.send(snapshots[audience])
             for bulletin in [*(bulletins or ()), *feed.published_meanwhile]:

@@ -63,7 +63,9 @@ class Gateway:
         self.inboxes = Inboxes(read_link, self._subscriber)
         self.session_keys = SessionKeys(read_link, cluster.keys)
         self.envoy = Envoy(self.dispatcher, self.session_keys)
-        self.creation = Creation(catalog, self.players, self.lists, self.envoy, self.reader, quotas=rate_limits)
+        self.creation = Creation(
+            catalog, self.players, self.lists, self.envoy, self.reader, watchdog, quotas=rate_limits
+        )
         self.roster = Roster(self.players)
         self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
         self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)

@@ -79,7 +79,7 @@ class Reader:
         if viewer is None or viewer not in moment.record.seats:
             raise not_seated()
         table, seat = Table(moment.record, self._cluster.now_ms()), moment.record.seats.index(viewer)
-        asked = parse(query.params, params, "invalid_params")
+        asked = self._watchdog.ask(match_id, name, lambda: parse(query.params, params, "invalid_params"))
         return self._watchdog.ask(match_id, name, lambda: plain(query.answer(moment.state, table, seat, asked)))
 
     async def read_at(self, match_id: str, seq: int, viewer: str | None, pay: Callable[[int], None]) -> Reading:

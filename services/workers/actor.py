@@ -16,7 +16,7 @@ import time
 
 from turnkeep.engine import formats
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.facts import facts_of
+from turnkeep.engine.facts import Expected, facts_of
 from turnkeep.engine.failures import Overrun, describe_failure
 from turnkeep.engine.formats import Entry, Origin, UnknownFormat
 from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Supervisor
@@ -52,7 +52,7 @@ class Actor:
         """Whether its game's file has been reloaded."""
         return self.match is not None and not self._catalog.holds(self.match.game)
 
-    def wake(self, owned_since_ms: int, now_ms: int) -> None:
+    def wake(self, owned_since_ms: int, taken: Taken) -> None:
         """Loads what was read from Redis. It is put off until now so that it counts against the round's time."""
         self._owned_since_ms = owned_since_ms
         stored, self.stored = self.stored, None
@@ -70,7 +70,7 @@ class Actor:
         else:
             match.committed(stored.committed_ms)
             if stored.parked_ms is not None:
-                match.credit(Outage(stored.parked_ms, now_ms, "parked"))
+                match.credit(Outage(stored.parked_ms, taken.now_ms, "parked"), taken.known.ledger)
             self.match = match
             self._was_parked = stored.parked_ms is not None
 
@@ -132,7 +132,8 @@ class Actor:
                 return self.match.command(entry, taken.known.ledger, mail)
             return self._parked or self._create(mail, entry)
         except Refused as refusal:
-            return refusal
+            # Made anew here, where a game's odd subclass can harm only its own match.
+            return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
 
     def _create(self, mail: Mail, entry: Entry) -> int:
         if mail.kind != "create":
@@ -152,12 +153,15 @@ class Actor:
         parked, self._was_parked = UNPARK if self._was_parked else b"", False
         record = match.record
         fate: Fate = "deleted" if record.deleted else "ended" if record.ended else ""
+        facts: list[bytes] = []
+        if parked and match.game.tracks_presence:
+            # Word of comings and goings was dropped while it was parked, so the roll is called anew.
+            facts += (encode_fact(Expected(self.id, each, each in record.away)) for each in filter(None, record.seats))
         if not match.changes:
-            return Write(self.tip, match.wake_ms, fate, parked=parked)
+            return Write(self.tip, match.wake_ms, fate, facts=facts, parked=parked)
         if fate == "ended" and (before := match.changes[-1].before) and before.memos:
             fate = "erased"
         log_items, bulletins = [], []
-        facts: list[bytes] = []
         for change in match.changes:
             previous_tip, self.tip = self.tip, f"{self._tip_stem}{change.after.seq}"
             if change.before is None:

@@ -58,8 +58,11 @@ class Relay:
         for ladder, each in results.items():
             each.sort(key=lambda result: result.at_ms)
             await LadderStore(self._link, self._cluster.keys, ladder).record(each, self._rated_per_day)
-        expected = ((fact.match, fact.player) for fact in facts if isinstance(fact, Expected))
-        await note_presence(self._link, self._cluster, "expected", expected)
+        expected = [fact for fact in facts if isinstance(fact, Expected)]
+        await note_presence(
+            self._link, self._cluster, "expected", ((e.match, e.player) for e in expected if not e.is_away)
+        )
+        await note_presence(self._link, self._cluster, "away", ((e.match, e.player) for e in expected if e.is_away))
         await outbox.forget_facts(self._link, outgoing)
         for game, count in Counter(fact.game for fact in facts if isinstance(fact, Opened)).items():
             await self._clear_expired(game, count * limits.CLEARED_PER_CHALLENGE)

@@ -122,7 +122,7 @@ class Rounds:
         read = []
         for delivery in work.taken.deliveries:
             actor = work.actors[delivery.match_id]
-            actor.wake(work.holding.since_ms, work.taken.now_ms)
+            actor.wake(work.holding.since_ms, work.taken)
             # A late commit of ours may have landed since the take, and then this mail is already spent.
             if actor.tip == delivery.tip:
                 if work.holding.wary_rounds:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.processes import SERVER_KEY, eventually, wait_for
+from tests.support.processes import SERVER_KEY, TURNKEEP, Process, eventually, wait_for
 from tests.support.wire import Caller, problem
 
 
@@ -125,7 +125,7 @@ async def test_a_private_match_is_unlisted_and_unreadable_to_others(cluster):
         ann.send(match, "ready")
         for resume in ({}, {"after": start["seq"], "tip": start["tip"]}):
             assert (await eves.ask(op="watch", match=match, **resume))["code"] == "unknown_match"
-    assert problem(eve.attempt(match, "join")) == (403, "not_seated")
+    assert problem(eve.attempt(match, "join", if_seq=0)) == (404, "unknown_match")
     assert Studio(cluster.urls[0]).get(f"/v1/server/matches/{match}").json()["seq"] == 3
 
 
@@ -192,3 +192,19 @@ def test_only_the_named_sites_may_call_from_a_browser(deployment):
         == "https://game.example"
     )
     assert allowed("OPTIONS", "https://other.example", **preflight) is allowed("POST", "https://other.example") is None
+
+
+async def test_a_seat_that_comes_back_while_its_match_is_parked_is_back_afterwards(deployment):
+    studio = Studio(deployment.start().urls[0])
+    players = [studio.player() for _ in range(3)]
+    match = studio.arrange(players).json()["id"]
+    await eventually(lambda: players[0].match(match)["view"]["away"][0], "an absence")
+    deployment.workers[0].stop()
+    command = [*TURNKEEP, "worker", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix]
+    async with players[0].socket() as socket:
+        with Process(command, deployment.folder / "unable.log") as unable:
+            await socket.ask(op="watch", match=match)
+            await eventually(lambda: "match is parked" in unable.log, "the signal to be dropped")
+            unable.stop()
+        deployment.add_worker()
+        await eventually(lambda: "back 0" in players[0].match(match)["view"]["heard"], "the return")

@@ -128,3 +128,15 @@ def test_a_query_that_fails_costs_the_gateway_nothing(cluster, text, cause):
     player = Caller(cluster.urls[0], "Ann")
     response = player.post(f"/v1/matches/{player.create('trial')}/queries/peek", json={"text": text})
     assert (problem(response), cause in response.json()["detail"]) == ((409, "rules_failed"), True)
+
+
+async def test_a_games_own_models_and_views_cannot_break_a_gateway_or_tell_its_secret(cluster):
+    player = Caller(cluster.urls[0], "Ann")
+    assert problem(player.post("/v1/matches", json={"game": "trial", "options": {"seats": 99}})) == (
+        409,
+        "rules_failed",
+    )
+    assert "swordfish" not in player.get("/v1/games/trial").text
+    match = player.send(player.create("trial"), "note", {"text": "huge"})
+    async with player.socket() as socket:
+        assert (await socket.ask(op="watch", match=match["id"]))["view"]["huge"] == match["view"]["huge"] == 2**70

@@ -129,7 +129,7 @@ def test_a_re_do_needs_leave(mail):
     one = mail.play(first, "e4")
     assert mail.play(first, "e4") == one
     two = mail.play(one, "e5 Nf3")
-    for refused in ("d4", "d4~2", "d4~9"):
+    for refused in ("d4", "d4~1", "d4~2", "d4~9"):
         assert "add ~3 or ~N" in mail.read(mail.follow(f"{first}?!{refused}"))["reason"]
     assert mail.latest(first) == two
     for leave in ("d4~3", "c4~N", "b4%7En.", "a4~1"):
@@ -224,9 +224,10 @@ def test_links_outlast_redis_and_the_secret_that_signed_them(own_redis, tmp_path
         assert mail.read(rotated.begin())["code"] == "damaged_link"
         own_redis.start()
         wait_for(lambda: mail.read(two)["latest"], "Redis")
+        assert mail.latest(two) == two
         assert mail.play(two, "Nf3") == mail.latest(first)
         own_redis.client.flushall()
-        assert mail.play(first, "d4") == mail.latest(two)
+        assert mail.play(first, "d4") == mail.latest(first)
 
 
 def test_up_keeps_its_secret_in_the_data_directory(tmp_path):

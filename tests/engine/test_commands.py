@@ -87,6 +87,7 @@ def test_one_player_cannot_use_up_anothers_commands(monkeypatch):
     [
         ("refuse", "changed_my_mind", "No."),
         ("raise", "rules_failed", "raised KeyError"),
+        ("odd refusal", "rules_failed", "raised TypeError"),
         ("exit", "rules_failed", "raised SystemExit"),
         ("trespass", "rules_failed", "player.score"),
         ("mistype", "rules_failed", "field's type"),

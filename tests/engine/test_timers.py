@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.bench import ANN, Bench
 from tests.support.trial_game import game as trial
+from turnkeep import limits
 from turnkeep.engine.live import TIMER_RETRY_MS
 from turnkeep.engine.outages import Ledger, Outage
 from turnkeep.engine.views import PUBLIC
@@ -95,3 +96,21 @@ def test_a_timer_that_fails_rests_and_the_match_goes_on():
     assert (bench.view["notes"], len(bench.failures)) == (["a"], 1)
     bench.wait(TIMER_RETRY_MS)
     assert len(bench.failures) == 2
+
+
+def test_time_parked_is_credited_after_the_outage_that_came_before_it(bench):
+    bench.outage(5000)
+    bench.now_ms += 9000
+    bench.match.credit(Outage(bench.now_ms - 9000, bench.now_ms, "parked"), Ledger(bench.outages))
+    bench.wait(0)
+    assert (bench.view["notes"], bench.view["bell_ms"]) == ([], bench.now_ms + 1000)
+
+
+def test_timers_cannot_grow_a_log_for_ever(monkeypatch):
+    monkeypatch.setattr(limits, "UNASKED_CHANGES_PER_MATCH", 2)
+    bench = Bench(trial)
+    for _ in range(3):
+        bench.send(ANN, "wind", {"ms": 0})
+        bench.wait(1)
+        bench.change_worker()
+    assert (bench.view["notes"], len(bench.failures)) == (["rang"] * 2, 1)

@@ -4,6 +4,9 @@ import itertools
 import os
 import time
 from dataclasses import dataclass, field
+from datetime import timedelta
+
+from pydantic import field_validator
 
 from turnkeep.game import Game, Options, Params, Refused
 
@@ -24,6 +27,17 @@ class Trial:
 class TrialOptions(Options):
     seats: int = 1
 
+    @field_validator("seats")
+    @classmethod
+    def never_returns_for_99(cls, seats):
+        while seats == 99:
+            pass
+        return seats
+
+
+class Setup(Params):
+    word: str = "swordfish"
+
 
 class Text(Params):
     text: str
@@ -34,7 +48,7 @@ class Delay(Params):
     ms: int
 
 
-game = Game("trial", state=Trial, seats=lambda options: options.seats, options=TrialOptions)
+game = Game("trial", state=Trial, seats=lambda options: options.seats, options=TrialOptions, secret_setup=Setup)
 
 
 @game.setup
@@ -94,6 +108,8 @@ def misbehave(state, ctx, params):
             raise Refused("changed_my_mind", "No.")
         case "raise":
             raise KeyError(state.players[0].secret)
+        case "odd refusal":
+            raise Refused("later", "\ud800", retry_after_ms=timedelta(seconds=3))
         case "exit":
             raise SystemExit
         case "trespass":
@@ -130,6 +146,7 @@ def misbehave(state, ctx, params):
 def view(state, table):
     return {
         "notes": state.notes,
+        **({"huge": 2**70} if state.notes == ["huge"] else {}),
         "scores": [each.score for each in state.players],
         "bell_ms": table.deadline_ms("bell"),
     }

@@ -1,5 +1,5 @@
 -- Make a correspondence board its session's latest, if it follows from the one that is.
--- A board is "STEP PLY FORMAT PACKED", and steps rise along a game.
+-- A board is "STEP PLY FORMAT PACKED", and steps rise along a game. It is stored behind the furthest step so far.
 --
 -- KEYS     the latest board
 -- ARGV     the board moved from, the new board, 'any' | the ply that it may replace | '',
@@ -8,7 +8,7 @@
 -- Retry    safe
 
 local from, new, replaces = ARGV[1], ARGV[2], ARGV[3]
-local latest = redis.call('GET', KEYS[1])
+local furthest, latest = string.match(redis.call('GET', KEYS[1]) or '', '^(%d+) (.+)')
 
 if latest and latest ~= from and latest ~= new and replaces ~= 'any' then
   local step, ply = string.match(latest, '^(%d+) (%d+) ')
@@ -17,6 +17,7 @@ if latest and latest ~= from and latest ~= new and replaces ~= 'any' then
   end
 end
 if ARGV[4] ~= '0' then
-  redis.call('SET', KEYS[1], new, 'PX', ARGV[4])
+  furthest = math.max(tonumber(furthest) or 0, tonumber(string.match(new, '^%d+')))
+  redis.call('SET', KEYS[1], string.format('%.0f %s', furthest, new), 'PX', ARGV[4])
 end
 return 1

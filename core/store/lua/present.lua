@@ -1,7 +1,7 @@
 -- Note that players have a socket on their matches. take.lua tells a match when such a note runs out.
 --
--- ARGV     'seen', or 'expected' for those who have just been seated; how long a note lasts in ms; then
---          for each: match, player
+-- ARGV     'seen' | 'expected' if they have just been seated | 'away' if their match takes them to be;
+--          how long a note lasts in ms; then for each: match, player
 -- Returns  nothing
 -- Retry    safe
 
@@ -9,7 +9,9 @@ local presence, until_ms = partition.key('presence'), partition.now + tonumber(A
 
 for i = 3, #ARGV, 2 do
   local seat = ARGV[i] .. ' ' .. ARGV[i + 1]
-  if ARGV[1] == 'expected' then
+  if ARGV[1] == 'away' then
+    redis.call('ZREM', presence, seat)
+  elseif ARGV[1] == 'expected' then
     redis.call('ZADD', presence, 'NX', until_ms, seat)
   elseif redis.call('ZADD', presence, until_ms, seat) == 1 then
     partition.signal(ARGV[i], 'back ' .. ARGV[i + 1])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-import orjson
+import msgspec
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -127,7 +127,7 @@ async def _command_id(
 
 def json_response(content: object, status: int = 200) -> Response:
     """Views are JSON already, so FastAPI need not check them against the model again."""
-    return Response(orjson.dumps(content), status, media_type="application/json")
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
 Visitor = Annotated[Visit, Depends(_visit)]

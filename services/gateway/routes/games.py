@@ -5,6 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import WithDefaultSchema
 
 from turnkeep.game import Game, Params
 from turnkeep.refusals import Refused
@@ -15,6 +17,13 @@ router = APIRouter(prefix="/v1/games", tags=["games"])
 
 class NoParams(Params):
     """This command takes none."""
+
+
+class _WithoutDefaults(GenerateJsonSchema):
+    """A secret set-up's defaults are the secret of every match that a client creates."""
+
+    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
 
 
 class QueryOut(BaseModel):
@@ -94,7 +103,7 @@ def _describe(game: Game[Any]) -> GameOut:
         name=game.name,
         rules_version=game.version,
         options=game.options.model_json_schema(),
-        secret_setup=game.secret_setup.model_json_schema(),
+        secret_setup=game.secret_setup.model_json_schema(schema_generator=_WithoutDefaults),
         clients_create=game.clients_create,
         commands=commands,
         queries={
