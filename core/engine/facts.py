@@ -1,6 +1,6 @@
 """What a change means outside its match: for lists, ladders and notices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -79,10 +79,14 @@ _BOARD_TEXTS = {
 _ENDED_TEXTS = {"won": "You won", "lost": "You lost", "drew": "You drew", "aborted": "Your match was called off"}
 
 
-def facts_of(match_id: str, change: Change) -> Iterator[Fact]:
+def facts_of(match_id: str, change: Change) -> Iterable[Fact]:
     before, after = change.before, change.after
-    if before is not None and before.seats == after.seats and not after.ended and not change.effects.turns:
-        return
+    is_ordinary = before is not None and before.seats is after.seats and not after.ended and not change.effects.turns
+    return () if is_ordinary else _facts(match_id, change)
+
+
+def _facts(match_id: str, change: Change) -> Iterator[Fact]:
+    before, after = change.before, change.after
     for player in _players(after):
         if after.deleted:
             yield Listed(match_id, player, None)

@@ -17,7 +17,7 @@ from turnkeep.store.players import Player, token_digest
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.key_holder import KeyHolder
 from turnkeep_services.gateway.problems import as_refusal
-from turnkeep_services.gateway.socket_messages import Auth, Command, Follow, Ping, Watch, read_message
+from turnkeep_services.gateway.socket_messages import Auth, Command, Follow, Ping, Unfollow, Watch, read_message
 
 _ECHOED_CHARS = 256
 
@@ -189,7 +189,7 @@ class Session:
             raise key_not_allowed()
         else:
             inbox = inbox_of(keys.player(self.viewer))
-        if follow.op == "follow":
+        if not isinstance(follow, Unfollow):
             self._followed.add(inbox)
             self._gateway.inboxes.follow(self, inbox, follow.board, follow.after)
         elif inbox in self._followed:

@@ -1,50 +1,46 @@
 """What a client may say on the WebSocket. Fields that are not known are ignored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+import msgspec
+from msgspec import Meta, Struct
 
 from turnkeep import limits
-from turnkeep.refusals import Refused, describe_fault
+from turnkeep.refusals import Refused
 
-Seq = Annotated[int, Field(ge=0, lt=2**53)]
-CommandId = Annotated[str, Field(min_length=1, max_length=limits.COMMAND_ID_CHARS)]
-ShortText = Annotated[str, Field(max_length=256)]
-
-
-class _Message(BaseModel):
-    model_config = ConfigDict(strict=True)
+Seq = Annotated[int, Meta(ge=0, lt=2**53)]
+CommandId = Annotated[str, Meta(min_length=1, max_length=limits.COMMAND_ID_CHARS)]
+ShortText = Annotated[str, Meta(max_length=256)]
 
 
-class Auth(_Message):
-    op: Literal["auth"]
+class Auth(Struct):
     token: ShortText
 
 
-class Watch(_Message):
-    op: Literal["watch"]
+class Watch(Struct):
     match: ShortText
     after: Seq | None = None
     tip: ShortText | None = None
 
 
-class Unwatch(_Message):
-    op: Literal["unwatch"]
+class Unwatch(Struct):
     match: ShortText
 
 
-class Follow(_Message):
-    op: Literal["follow", "unfollow"]
+class Follow(Struct):
     board: ShortText | None = None
     after: Seq | None = None
 
 
-class Ping(_Message):
-    op: Literal["ping"]
+class Unfollow(Follow):
+    pass
 
 
-class Command(_Message):
-    op: Literal["command"]
+class Ping(Struct):
+    pass
+
+
+class Command(Struct):
     id: CommandId
     match: ShortText
     name: ShortText
@@ -54,14 +50,16 @@ class Command(_Message):
 
 ClientMessage = Auth | Watch | Unwatch | Follow | Ping | Command
 
-_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(Annotated[ClientMessage, Field(discriminator="op")])
-_UNKNOWN_OP = "op: must be auth, watch, unwatch, follow, unfollow, ping or command"
+_BY_OP: dict[str, type[ClientMessage]] = {
+    kind.__name__.lower(): kind for kind in (Auth, Watch, Unwatch, Follow, Unfollow, Ping, Command)
+}
 
 
 def read_message(fields: dict[str, Any]) -> ClientMessage:
+    op = fields.get("op")
+    if type(op) is not str or op not in _BY_OP:
+        raise Refused("invalid_request", f"op: must be one of {', '.join(_BY_OP)}.")
     try:
-        message: ClientMessage = _MESSAGES.validator.validate_python(fields)
-    except ValidationError as error:
-        faults = [describe_fault(each["loc"][1:], each["msg"]) for each in error.errors() if each["loc"]]
-        raise Refused("invalid_request", "; ".join(faults) or _UNKNOWN_OP) from None
-    return message
+        return msgspec.convert(fields, _BY_OP[op])
+    except msgspec.ValidationError as error:
+        raise Refused("invalid_request", str(error)) from None

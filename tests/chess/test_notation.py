@@ -4,6 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from turnkeep.games.chess.notation import read_move, read_squares
+from turnkeep.games.chess.position import new_board
+from turnkeep.games.chess.shortcuts import is_plainly_legal
 from turnkeep.refusals import Refused
 
 START = chess.STARTING_FEN
@@ -86,3 +88,16 @@ def test_no_spelling_of_a_legal_move_is_read_as_another(chance, chess960):
 def test_any_text_gives_a_legal_move_or_a_refusal(typed):
     legal = {move.uci() for move in chess.Board(CASTLES).legal_moves}
     assert read(CASTLES, typed) in legal | {"illegal_move", "invalid_params", "not_your_piece", "ambiguous_move"}
+
+
+@settings(max_examples=4)
+@given(st.randoms(use_true_random=True), st.sampled_from(["standard", "king-capture"]))
+def test_the_shortcuts_never_call_an_illegal_move_legal(chance, variant):
+    board, proofs = new_board(variant, START), 0
+    while len(board.move_stack) < 200 and (moves := list(board.legal_moves)):
+        own, legal = chess.SquareSet(board.occupied_co[board.turn]), {(m.from_square, m.to_square) for m in moves}
+        proven = {(origin, target) for origin in own for target in ~own if is_plainly_legal(board, origin, target)}
+        assert proven <= legal
+        proofs += len(proven)
+        board.push(chance.choice(moves))
+    assert proofs

@@ -59,3 +59,15 @@ async def test_the_client_misses_none_through_lost_connections_and_the_inbox_is_
                 if number == 10:
                     deployment.wait_until_ready()
             assert await bob.notices(offset=limits.KEPT_CHALLENGE_NOTICES - 1) == [heard[10]]
+
+
+async def test_unfollow_ends_the_notices_of_one_inbox(cluster):
+    ann, bob = Caller(cluster.urls[0], "Ann"), Caller(cluster.urls[0], "Bob")
+    async with bob.socket() as socket:
+        await socket.ask(op="follow", board="tictactoe")
+        await socket.send(op="unfollow", board="tictactoe")
+        await socket.ask(op="follow")
+        for _ in range(2):
+            match = ann.create("tictactoe", opponent=bob.id)
+            notice = (await socket.receive())["notice"]
+            assert (notice["kind"], notice["match"]) == ("challenge", match)

@@ -11,6 +11,7 @@ import chess
 
 from turnkeep.game import Refused
 from turnkeep.games.chess.king_capture import KingCaptureBoard
+from turnkeep.games.chess.shortcuts import is_plainly_legal
 from turnkeep.refusals import quoted
 
 _SQUARES = {name: square for square, name in enumerate(chess.SQUARE_NAMES)}
@@ -147,7 +148,7 @@ def _between(
         move = chess.Move(origin, target, promotion or chess.QUEEN)
     else:
         move = chess.Move(origin, target)
-    if not own & target_mask and board.is_legal(move):
+    if not own & target_mask and (is_plainly_legal(board, origin, target) or board.is_legal(move)):
         return move
     if board.kings & origin_mask and (castling := _castling_towards(board, origin, target)):
         return castling

@@ -10,13 +10,14 @@ import chess
 from turnkeep.game import Refused
 from turnkeep.games.chess.fen import push, set_up
 from turnkeep.games.chess.king_capture import KingCaptureBoard
+from turnkeep.games.chess.shortcuts import has_a_free_pawn
 
 Variant = Literal["standard", "chess960", "king-capture"]
 Color = Literal["white", "black"]
 Draw = Literal["stalemate", "insufficient_material", "repetition", "fifty_moves"]
 Ending = Literal["checkmate", "king_captured"] | Draw
 
-_QUEEN_LINES = [sum(1 << other for other in chess.SQUARES if chess.ray(square, other)) for square in chess.SQUARES]
+_KEPT_PLIES = 6
 _FIFTY_MOVES_PLIES = 100
 _SEVENTY_FIVE_MOVES_PLIES = 150
 
@@ -61,8 +62,9 @@ class Position:
     def play(self, move: chess.Move) -> None:
         """Makes a legal move."""
         board = self.board
-        # The board's own history would cost memory for every ply, and `seen` does its work.
-        board.clear_stack()
+        # The board's own history costs memory, and `seen` does its work. With none at all, each push is slower.
+        if len(board.move_stack) >= _KEPT_PLIES:
+            board.clear_stack()
         self.fen = push(board, self.fen, move)
         self.moves.append(move.uci())
         if board.halfmove_clock == 0:
@@ -81,7 +83,7 @@ class Position:
         board = self.board
         if self.variant == "king-capture":
             return "king_captured" if board.is_variant_end() else None
-        if not _has_a_free_pawn(board) and not any(board.generate_legal_moves()):
+        if not has_a_free_pawn(board) and not any(board.generate_legal_moves()):
             return "checkmate" if board.is_check() else "stalemate"
         if not board.pawns and board.is_insufficient_material():
             return "insufficient_material"
@@ -97,15 +99,6 @@ class Position:
         if self.seen.count(self.seen[-1]) >= repetitions:
             return "repetition"
         return "fifty_moves" if self.board.halfmove_clock >= quiet_plies else None
-
-
-def _has_a_free_pawn(board: chess.Board) -> bool:
-    """A cheap proof that there is a legal move: no check, and a pawn that can step and cannot be pinned."""
-    own = board.occupied_co[board.turn]
-    king = (board.kings & own).bit_length() - 1
-    pawns = board.pawns & own & ~_QUEEN_LINES[king]
-    steps = pawns << 8 if board.turn else pawns >> 8
-    return bool(steps & ~board.occupied) and not board.attackers_mask(not board.turn, king)
 
 
 def _digest(fen: str) -> str:

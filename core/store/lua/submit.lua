@@ -26,12 +26,17 @@ for i = 3, #ARGV, 5 do
   local match = ARGV[i]
   local mailbox, head = mailboxes .. match, heads .. match
   local result = 'queued'
-  if ARGV[i + 2] ~= '1' and redis.call('EXISTS', head) == 0 then
-    result = 'unknown_match'
-  elseif not has_room(mailbox, head, ARGV[i + 1]) then
+  if not has_room(mailbox, head, ARGV[i + 1]) then
     result = 'mailbox_full'
-  else
-    redis.call('XADD', mailbox, '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4])
+  -- A match with a mailbox exists, or is about to, which spares most commands a look at its head.
+  elseif not redis.call('XADD', mailbox, 'NOMKSTREAM', '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4]) then
+    if ARGV[i + 2] == '1' or redis.call('EXISTS', head) == 1 then
+      redis.call('XADD', mailbox, '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4])
+    else
+      result = 'unknown_match'
+    end
+  end
+  if result == 'queued' then
     now_ready[#now_ready + 1] = partition.now_text
     now_ready[#now_ready + 1] = match
   end
