@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from turnkeep.store.checkup import Finding, check_up
 from turnkeep.store.keys import Keys
 from turnkeep.store.leases import Offer, present_workers
 from turnkeep.store.link import Link
@@ -14,6 +15,10 @@ class PartitionCensus:
     owner: str | None
     backlog: int
     parked: int
+    # How long the oldest of each has waited, or 0.
+    command_wait_ms: int
+    timer_overdue_ms: int
+    outbox_wait_ms: int
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Census:
     partitions: list[PartitionCensus]
     # Matches that have not ended, by game and version.
     running: Counter[tuple[str, int]]
+    redis: list[Finding]
 
 
 async def take_census(link: Link, keys: Keys) -> Census | None:
@@ -31,13 +37,25 @@ async def take_census(link: Link, keys: Keys) -> Census | None:
     )
     if count is None:
         return None
-    census = Census(await present_workers(link, keys, int(seconds) * 1000 + int(microseconds) // 1000), [], Counter())
+    now_ms = int(seconds) * 1000 + int(microseconds) // 1000
+    census = Census(await present_workers(link, keys, now_ms), [], Counter(), await check_up(link))
     for partition in keys.partitions(int(count)):
-        asks = (("GET", "lease"), ("ZCARD", "ready"), ("SCARD", "parked"), ("HGETALL", "running"))
-        lease, backlog, parked, tally = await link.call_all([(verb, partition.key(name)) for verb, name in asks])
-        census.partitions.append(
-            PartitionCensus(partition.number, lease and lease.decode().split()[0], backlog, parked)
+        key = partition.key
+        lease, backlog, parked, tally, ready, timer, fact = await link.call_all(
+            [
+                ("GET", key("lease")),
+                ("ZCARD", key("ready")),
+                ("SCARD", key("parked")),
+                ("HGETALL", key("running")),
+                ("ZRANGE", key("ready"), 0, 0, "WITHSCORES"),
+                ("ZRANGE", key("timers"), "(0", "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES"),
+                ("XRANGE", key("outbox"), "-", "+", "COUNT", 1),
+            ]
         )
+        oldest = ready and ready[1], timer and timer[1], fact and fact[0][0].partition(b"-")[0]
+        waits_ms = [max(0, now_ms - int(since_ms or now_ms)) for since_ms in oldest]
+        owner = lease and lease.decode().split()[0]
+        census.partitions.append(PartitionCensus(partition.number, owner, backlog, parked, *waits_ms))
         for version, running in zip(tally[::2], tally[1::2], strict=True):
             game, _, number = version.decode().partition(":")
             census.running[game, int(number)] += int(running)

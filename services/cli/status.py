@@ -9,6 +9,10 @@ from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.inspection import linked, no_cluster, show
 
+# Longer than a takeover, so that one which is under way is no fault.
+_LONGEST_WAIT_MS = 5000
+_WAITS = {"command_wait_ms": "command", "timer_overdue_ms": "due timer", "outbox_wait_ms": "outbox entry"}
+
 
 def status(
     redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX, as_json: options.Json = False
@@ -47,6 +51,9 @@ def _report(census: Census) -> dict[str, Any]:
         faults.append(f"Partitions with no worker: {', '.join(map(str, unowned))}.")
     if parked := sum(each.parked for each in census.partitions):
         faults.append(f"Parked matches: {parked}.")
+    waits = {name: max(getattr(each, name) for each in census.partitions) for name in _WAITS}
+    faults += (f"The oldest {_WAITS[name]} has waited {ms} ms." for name, ms in waits.items() if ms > _LONGEST_WAIT_MS)
+    faults += (finding.text for finding in census.redis if finding.level == "fail")
     workers = [
         {
             "id": worker,
@@ -56,7 +63,15 @@ def _report(census: Census) -> dict[str, Any]:
         for worker, offer in census.workers.items()
     ]
     partitions = [asdict(each) for each in census.partitions]
-    return {"ok": not faults, "workers": workers, "partitions": partitions, "matches": matches, "faults": faults}
+    return {
+        "ok": not faults,
+        "workers": workers,
+        "partitions": partitions,
+        "matches": matches,
+        **waits,
+        "redis": [asdict(finding) for finding in census.redis],
+        "faults": faults,
+    }
 
 
 def _as_text(report: dict[str, Any]) -> str:
@@ -69,4 +84,6 @@ def _as_text(report: dict[str, Any]) -> str:
         "Running matches:",
     )
     lines += (f"  {each['game']} version {each['version']}: {each['running']}" for each in report["matches"])
+    lines.append("Longest waits: " + ", ".join(f"{subject} {report[name]} ms" for name, subject in _WAITS.items()))
+    lines.append("Redis: " + " ".join(finding["text"] for finding in report["redis"]))
     return "\n".join(lines + [f"FAULT {fault}" for fault in report["faults"]])

@@ -76,3 +76,18 @@ def test_the_check_of_documented_keys_can_fail(deployment):
     deployment.redis.mset(dict.fromkeys(strays, "x"))
     assert sorted(key for key, _, _ in undocumented(deployment)) == sorted(strays)
     deployment.redis.delete(*strays)
+
+
+def test_status_fails_on_what_has_waited_too_long(deployment):
+    deployment.start()
+    command = ("status", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix)
+    report = run(*command)
+    assert (report["ok"], report["workers"][0]["partitions"], report["timer_overdue_ms"]) == (True, 16, 0)
+    deployment.workers[0].stop()
+    key, minute_ago_ms = deployment.partitions[3].key, deployment.redis.time()[0] * 1000 - 60_000
+    deployment.redis.zadd(key("ready"), {"m": minute_ago_ms})
+    deployment.redis.zadd(key("timers"), {"m": minute_ago_ms})
+    deployment.redis.xadd(key("outbox"), {"fact": "{}"}, id=f"{minute_ago_ms}-0")
+    report = run(*command)
+    assert min(report[name] for name in ("command_wait_ms", "timer_overdue_ms", "outbox_wait_ms")) >= 60_000
+    assert [fault.split()[2] for fault in report["faults"]] == ["no", "command", "due", "outbox"]
