@@ -59,3 +59,8 @@ def test_the_exit_code_says_whether_the_targets_are_met(monkeypatch, score, exit
     monkeypatch.setattr(balance, "measure", lambda *_: [balance.figure("coins", "heads", [score] * 2, (45, 55))])
     result = run()
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (exit_code, verdict)
+
+
+def test_neither_seat_may_be_favoured_by_more_than_two_points():
+    [seat] = [figure for figure in balance.measure(RULESET, matches=1, seed=1) if figure.name == "challenger's score"]
+    assert (seat.low, seat.high) == (48, 52)

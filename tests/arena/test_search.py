@@ -5,7 +5,11 @@ from collections import Counter
 import pytest
 
 from turnkeep.games.arena.cards import (
+    Card,
+    Clan,
+    Effect,
     Fighter,
+    Ruleset,
     Situation,
     choose_deck,
     choose_plan,
@@ -83,3 +87,17 @@ def test_the_bot_finds_a_sure_win(seed):
     plan = choose_plan(RULESET, situation, random.Random(seed))
     answers = legal_plans(RULESET, KILN.starter, their_spent)
     assert {winner(resolve(fighters, (plan, answer)).fighters) for answer in answers} == {0}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_challenger_overlooks_none_of_its_openings(seed):
+    def clan(name, effects):
+        cards = tuple(Card(f"{name} {place}", 1, "normal", (effect,)) for place, effect in enumerate(effects))
+        return Clan(name, "", cards, cards[0], cards)
+
+    # Of 776 plans, only the two that put Strength and Vulnerable before the hit deal 18.
+    mine = clan("Mine", [Effect("strength"), Effect("vulnerable"), Effect("hit", 8), *[Effect("block")] * 5])
+    ruleset = Ruleset(0, RULESET.basics, (mine, clan("Other", [Effect("hit")] * 8)))
+    situation = Situation(1, Fighter(hp=40), Fighter(hp=18), mine.cards, (), None, None, ())
+    *preparation, blow = choose_plan(ruleset, situation, random.Random(seed))
+    assert (set(preparation), blow) == (set(mine.cards[:2]), mine.cards[2])

@@ -3,6 +3,8 @@
 Plans are made blind, so any fixed choice has an answer. The search draws a shortlist of plans for each side and runs
 fictitious play on them: in turn, each side takes its best reply to all that the other has taken so far. The replies
 approach a mixed equilibrium of the round, and the bot plays one of its own at random.
+
+The challenger opens against every clan at once. Each clan answers for itself, since the acceptor knows both clans.
 """
 
 import functools
@@ -10,7 +12,7 @@ import itertools
 import math
 import operator
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +38,15 @@ _SAFE_LEAD_HP = 5.0
 # Among plans with one result, the wider margin is safer against the plans that were not drawn.
 _WORTH_OF_MARGIN = 0.02
 
+# What the end of round 1 is worth to either seat, in HP: fitted to the results of self-play, then tuned for balance.
+_OPENING_SAFE_LEAD_HP = 4.0
+_OPENING_HP_PER_STRENGTH = 2.5
+# By the clan that will strike the token. Heron's hits are small, so doubling one gains it little.
+_OPENING_HP_PER_VULNERABLE = {"Kiln": 4.3, "Bramble": 3.6, "Heron": 1.6}
+# A special played now is missed later, a one-beat card most of all.
+_HP_PER_SHORT_SPECIAL = 0.9
+_HP_PER_LONG_SPECIAL = 0.5
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -52,13 +63,18 @@ class Situation:
 class _Option(NamedTuple):
     plan: tuple[Card, ...]
     beats: Timeline
+    spent_hp: float
+
+
+# What the bot's plan is worth against the opponent's.
+_Judge = Callable[[_Option, _Option], float]
 
 
 class _Rival:
     """The opponent with one hand that they may hold. Only the rows and columns that get chosen are resolved."""
 
-    def __init__(self, situation: Situation, mine: list[_Option], theirs: list[_Option]) -> None:
-        worth = functools.cache(lambda my, their: _worth(situation, mine[my].beats, theirs[their].beats))
+    def __init__(self, judge: _Judge, mine: list[_Option], theirs: list[_Option]) -> None:
+        worth = functools.cache(lambda my, their: judge(mine[my], theirs[their]))
         self._row = functools.cache(lambda my: [worth(my, their) for their in range(len(theirs))])
         self._column = functools.cache(lambda their: [worth(my, their) for my in range(len(mine))])
         self._totals = [0.0] * len(theirs)
@@ -78,27 +94,45 @@ def choose_deck(ruleset: Ruleset, clan: Clan, chance: random.Random) -> tuple[Ca
 
 
 def choose_plan(ruleset: Ruleset, situation: Situation, chance: random.Random) -> tuple[Card, ...]:
-    mine = _shortlist(ruleset, unspent(situation.deck, situation.spent), _MY_DRAWS, chance)
-    rivals = [
-        _Rival(situation, mine, _shortlist(ruleset, hand, _OPPONENT_DRAWS, chance))
-        for hand in _possible_hands(ruleset, situation)
-    ]
+    hand = unspent(situation.deck, situation.spent)
+    opponents = _possible_opponents(ruleset, situation)
+    # Few plans hold up against every clan, and a shortlist would often miss them.
+    mine = _options(ruleset.basics, hand)[0] if len(opponents) > 1 else _shortlist(ruleset, hand, _MY_DRAWS, chance)
+    rivals = [_Rival(judge, mine, _shortlist(ruleset, theirs, _OPPONENT_DRAWS, chance)) for theirs, judge in opponents]
     totals = [0.0] * len(mine)
-    replies = []
-    for _ in range(_REPLIES):
+    # Drawing the reply to play beforehand saves working out those after it.
+    for _ in range(chance.randint(_WARM_UP_REPLIES + 1, _REPLIES)):
         for rival in rivals:
             totals = list(map(operator.add, totals, rival.answer()))
-        replies.append(totals.index(max(totals)))
+        reply = totals.index(max(totals))
         for rival in rivals:
-            rival.observe(replies[-1])
-    return mine[chance.choice(replies[_WARM_UP_REPLIES:])].plan
+            rival.observe(reply)
+    return mine[reply].plan
 
 
-def _possible_hands(ruleset: Ruleset, situation: Situation) -> list[tuple[Card, ...]]:
-    if situation.opponent_deck is not None:
-        return [unspent(situation.opponent_deck, situation.opponent_spent)]
+def _possible_opponents(ruleset: Ruleset, situation: Situation) -> list[tuple[tuple[Card, ...], _Judge]]:
+    """Each hand that the opponent may hold, and how to judge a round against it."""
     clans = [situation.opponent_clan] if situation.opponent_clan else ruleset.clans
-    return [unspent(clan.cards, situation.opponent_spent) for clan in clans]
+    if situation.opponent_deck is not None:
+        clans = [_clan_of(ruleset, situation.opponent_deck)]
+    return [
+        (unspent(situation.opponent_deck or clan.cards, situation.opponent_spent), _judge(ruleset, situation, clan))
+        for clan in clans
+    ]
+
+
+def _clan_of(ruleset: Ruleset, deck: Sequence[Card]) -> Clan:
+    return next(clan for clan in ruleset.clans if clan.signature in deck)
+
+
+def _judge(ruleset: Ruleset, situation: Situation, opponent: Clan) -> _Judge:
+    if situation.round > 1:
+        return functools.partial(_later_worth, situation)
+    mine, theirs = (
+        _OPENING_HP_PER_VULNERABLE.get(clan.name, _HP_PER_VULNERABLE)
+        for clan in (_clan_of(ruleset, situation.deck), opponent)
+    )
+    return functools.partial(_opening_worth, situation, mine, theirs)
 
 
 def _shortlist(ruleset: Ruleset, hand: tuple[Card, ...], draws: int, chance: random.Random) -> list[_Option]:
@@ -113,7 +147,12 @@ def _shortlist(ruleset: Ruleset, hand: tuple[Card, ...], draws: int, chance: ran
 def _options(basics: tuple[Card, ...], hand: tuple[Card, ...]) -> tuple[list[_Option], list[float]]:
     plans = list(fillings(basics, hand, BEATS))
     weights = (_weight(plan, basics) for plan in plans)
-    return [_Option(plan, timeline(plan)) for plan in plans], list(itertools.accumulate(weights))
+    options = [_Option(plan, timeline(plan), _spent_hp(plan, basics)) for plan in plans]
+    return options, list(itertools.accumulate(weights))
+
+
+def _spent_hp(plan: tuple[Card, ...], basics: tuple[Card, ...]) -> float:
+    return sum(_HP_PER_SHORT_SPECIAL if card.cost == 1 else _HP_PER_LONG_SPECIAL for card in plan if card not in basics)
 
 
 def _weight(plan: tuple[Card, ...], basics: tuple[Card, ...]) -> float:
@@ -121,17 +160,36 @@ def _weight(plan: tuple[Card, ...], basics: tuple[Card, ...]) -> float:
     return _BASIC_WEIGHT ** sum(map(plan.count, basics)) / math.factorial(len(plan))
 
 
-def _worth(situation: Situation, my_beats: Timeline, their_beats: Timeline) -> float:
+def _opening_worth(
+    situation: Situation, hp_per_token_given: float, hp_per_token_taken: float, mine: _Option, theirs: _Option
+) -> float:
+    me, them = Side(0, situation.me), Side(1, situation.opponent)
+    if fight(me, them, mine.beats, theirs.beats):
+        return _result(me, them)
+    prospects = (
+        (me.hp - them.hp)
+        + (me.strength - them.strength) * _OPENING_HP_PER_STRENGTH
+        + (them.vulnerable * hp_per_token_given - me.vulnerable * hp_per_token_taken)
+        + (theirs.spent_hp - mine.spent_hp)
+    )
+    return math.tanh(prospects / _OPENING_SAFE_LEAD_HP)
+
+
+def _later_worth(situation: Situation, mine: _Option, theirs: _Option) -> float:
     """About 1 for a win and -1 for a loss, with an estimate in between while rounds remain."""
     me, them = Side(0, situation.me), Side(1, situation.opponent)
-    knockout = fight(me, them, my_beats, their_beats)
+    knockout = fight(me, them, mine.beats, theirs.beats)
     rounds_left = ROUNDS - situation.round
     if knockout or not rounds_left:
-        lead = max(me.hp, 0) - max(them.hp, 0)
-        return (lead > 0) - (lead < 0) + _WORTH_OF_MARGIN * lead
+        return _result(me, them)
     prospects = (
         (me.hp - them.hp)
         + (me.strength - them.strength) * _HP_PER_STRENGTH_AND_ROUND * rounds_left
         + (them.vulnerable - me.vulnerable) * _HP_PER_VULNERABLE
     )
     return math.tanh(prospects / (_SAFE_LEAD_HP * rounds_left))
+
+
+def _result(me: Side, them: Side) -> float:
+    lead = max(me.hp, 0) - max(them.hp, 0)
+    return (lead > 0) - (lead < 0) + _WORTH_OF_MARGIN * lead
