@@ -8,6 +8,8 @@ from turnkeep.ids import is_id
 from turnkeep.jsontext import canonical
 from turnkeep.refusals import unknown_match
 from turnkeep.store.messages import Mail
+from turnkeep.store.players import Player
+from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.routes.common import Body, CommandId, Match, Seq, Visitor, json_response
 
 router = APIRouter(prefix="/v1/matches", tags=["matches"])
@@ -43,12 +45,23 @@ async def send_command(
     if_seq: Seq = None,
 ) -> Response:
     """Answers once the command is stored, with the match as of then or later."""
-    player = visit.player
-    if not is_id(id):
-        raise unknown_match(id)
-    mail = Mail("command", name, player.id, player.name, command_id, if_seq)
-    await visit.gateway.envoy.ask(player, id, mail, canonical(params))
-    return json_response((await visit.gateway.reader.read_after_command(id)).seen_by(player.id))
+    return await run_command(visit.gateway, visit.player, id, name, params, command_id, if_seq)
+
+
+async def run_command(
+    gateway: Gateway,
+    sender: Player,
+    match_id: str,
+    name: str,
+    params: dict[str, Any],
+    command_id: str | None,
+    if_seq: int | None,
+) -> Response:
+    if not is_id(match_id):
+        raise unknown_match(match_id)
+    mail = Mail("command", name, sender.id, sender.name, command_id, if_seq)
+    await gateway.envoy.ask(sender, match_id, mail, canonical(params))
+    return json_response((await gateway.reader.read_after_command(match_id)).seen_by(sender.id))
 
 
 @router.post("/{id}/queries/{name}")

@@ -10,10 +10,7 @@ from pydantic import BaseModel, Field
 from turnkeep import limits
 from turnkeep.engine.formats import Arrangement
 from turnkeep.game.record import SERVER
-from turnkeep.ids import is_id
-from turnkeep.jsontext import canonical
-from turnkeep.refusals import Refused, unknown_match
-from turnkeep.store.messages import Mail
+from turnkeep.refusals import Refused
 from turnkeep.store.players import Player
 from turnkeep.store.results import results_after
 from turnkeep_services.gateway.routes.common import (
@@ -31,6 +28,7 @@ from turnkeep_services.gateway.routes.common import (
     json_response,
     visit_from,
 )
+from turnkeep_services.gateway.routes.matches import run_command
 
 router = APIRouter(prefix="/v1/server", tags=["server"])
 
@@ -154,10 +152,7 @@ async def send_server_command(
     command_id: CommandId,
     if_seq: Seq = None,
 ) -> Response:
-    if not is_id(id):
-        raise unknown_match(id)
-    await visit.gateway.dispatcher.ask(id, Mail("command", name, SERVER, "", command_id, if_seq), canonical(params))
-    return json_response((await visit.gateway.reader.read_after_command(id)).seen_by(SERVER))
+    return await run_command(visit.gateway, Player(SERVER, ""), id, name, params, command_id, if_seq)
 
 
 @router.get("/results")
