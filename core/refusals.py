@@ -12,6 +12,7 @@ STATUS_BY_CODE = {
     "unauthenticated": 401,
     "invalid_token": 401,
     "wrong_credentials": 401,
+    "banned": 403,
     "not_seated": 403,
     "reserved": 403,
     "server_only": 403,
@@ -57,6 +58,8 @@ STATUS_BY_CODE = {
     "too_many_open_matches": 429,
     "internal_error": 500,
     "unavailable": 503,
+    "no_new_matches": 503,
+    "storage_full": 503,
 }
 
 _DETAIL_CHARS = 2000

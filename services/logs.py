@@ -49,6 +49,10 @@ class RedisTrouble:
         self._activity = activity
         self._logged_s: float | None = None
 
+    @property
+    def is_well(self) -> bool:
+        return self._logged_s is None
+
     def failed(self, error: Unavailable) -> None:
         if self._logged_s is None or time.monotonic() - self._logged_s > _REPEAT_AFTER_S:
             self._logged_s = time.monotonic()

@@ -28,6 +28,7 @@ class Watchdog:
     """
 
     def __init__(self, *, shows_messages: bool = False) -> None:
+        self.failures = 0
         self._shows_messages = shows_messages
         self._ticks: int | None = None
 
@@ -66,6 +67,7 @@ class Watchdog:
         return self._log(match_id, entry.name or entry.kind, entry.command_id, error)
 
     def _log(self, match_id: str, name: str, command_id: str | None, error: BaseException) -> str:
+        self.failures += 1
         fault, where = describe_failure(error), whereabouts(error)
         if self._shows_messages:
             fault += f" ({error}) at {where[-1]}" if str(error) not in fault else ""

@@ -21,7 +21,7 @@ export class Feed extends Changing {
   }
 
   /** Takes a snapshot or a frame. Returns false if the watch must be asked for again. */
-  receive({ op, match: _id, tip, ack: _ack, ...message }) {
+  receive({ op, match: _id, tip, ack: _ack, rolled_back: isRolledBack = false, ...message }) {
     const isSnapshot = op === "snapshot";
     if (!isSnapshot && message.seq !== this.match?.seq + 1) return !(message.seq > this.match?.seq);
     try {
@@ -32,7 +32,7 @@ export class Feed extends Changing {
       return false;
     }
     this.#tip = tip;
-    this.changes.tell({ events: message.events ?? [], isSnapshot });
+    this.changes.tell({ events: message.events ?? [], isSnapshot, isRolledBack });
     return true;
   }
 }
@@ -85,7 +85,7 @@ export class Watch {
       if (!failure) listener(this.#match, update);
       else if (failure.code !== "closed") onError?.(failure);
     };
-    tell({ events: [], isSnapshot: true });
+    tell({ events: [], isSnapshot: true, isRolledBack: false });
     return this.#life.changes.add(tell);
   }
 

@@ -42,3 +42,5 @@ class Update:
     match: Match
     events: list[dict[str, Any]]
     is_snapshot: bool
+    # Redis has lost changes that this watch had shown.
+    is_rolled_back: bool = False

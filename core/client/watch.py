@@ -98,7 +98,9 @@ class Watch:
         for unread in self._readers:
             if is_behind := len(unread) >= _UNREAD_UPDATES:
                 unread.clear()
-            unread.append(Update(self.match, message.get("events", []), is_snapshot or is_behind))
+            unread.append(
+                Update(self.match, message.get("events", []), is_snapshot or is_behind, "rolled_back" in message)
+            )
         self._wake()
         return True
 

@@ -37,7 +37,7 @@ class Arrangement(msgspec.Struct):
 class Entry(msgspec.Struct):
     """One input, with all that is needed to apply it again."""
 
-    kind: Literal["create", "command", "timer", "outage", "clear", "away", "back"]
+    kind: Literal["create", "command", "timer", "outage", "clear", "away", "back", "abort"]
     name: str
     received_ms: int
     now_ms: int
@@ -52,6 +52,11 @@ class Entry(msgspec.Struct):
     # Of `sent_params`, so that a repeated id with another unlogged value is told apart.
     digest: str | None = None
     arrangement: Arrangement | None = None
+
+    def summary(self) -> dict[str, Any]:
+        """For those who may see secrets."""
+        about = {"kind": self.kind, "name": self.name, "player": self.player, "command_id": self.command_id}
+        return about | {"at_ms": self.now_ms, "params": orjson.loads(self.params)}
 
 
 def versioned(fields: dict[str, Any]) -> bytes:

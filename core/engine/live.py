@@ -151,6 +151,24 @@ class LiveMatch:
         if self.record.is_expired_at(entry.received_ms):
             self._apply_unasked(entry, ledger, entry.received_ms)
 
+    def abort(self, entry: Entry, ledger: Ledger) -> int:
+        """An operator ends the match with no result. No timer fires first, since a timer may be what is wrong."""
+        if self.record.ended:
+            raise Refused("match_ended", "The match is over.")
+        self._apply(entry, ledger, entry.received_ms, None)
+        return self.record.seq
+
+    def retry(self, received_ms: int, now_ms: int, ledger: Ledger) -> int:
+        """An operator has the timers that failed run again now."""
+        self.rest_timers(0)
+        self._fire_due_timers(received_ms, received_ms, now_ms, ledger)
+        if self.is_stuck_at(now_ms):
+            raise Refused("rules_failed", "Its timer failed again. The worker's log says where.")
+        return self.record.seq
+
+    def is_stuck_at(self, now_ms: int) -> bool:
+        return self._timers_rest_until_ms > now_ms and bool(self.moment.record.timers)
+
     def attend(self, entry: Entry, ledger: Ledger) -> None:
         """Takes a seat's going away or coming back, if it is news."""
         self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
@@ -207,7 +225,8 @@ class LiveMatch:
         self.remember((entry,), change.after.seq)
 
     def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[Moment, bytes, Views, Change]:
-        if sender is None and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
+        is_unasked = sender is None and entry.kind != "abort"
+        if is_unasked and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
             raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
         before, effects = self.moment.record, Effects(True, self.game.tracks_presence)
         moment = machine.advance(self.game, self.moment, entry, effects)

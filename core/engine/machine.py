@@ -85,6 +85,8 @@ def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> 
             hook(moment.state, ctx)
     elif entry.kind == "clear":
         ctx.delete()
+    elif entry.kind == "abort":
+        ctx.abort(reason="operator")
     else:
         return Moment(record, moment.state)
     return _settle(game, record, moment.state, ctx, was_open=None in moment.record.seats)

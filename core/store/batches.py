@@ -1,4 +1,4 @@
-"""A worker's two steps in a partition: take.lua and commit.lua."""
+"""A worker's steps in a partition: take.lua, commit.lua, and under a strict durability announce.lua."""
 
 import zlib
 from collections import defaultdict
@@ -20,10 +20,11 @@ from turnkeep.store.scripts import Argument, Call
 
 MATCHES_PER_BATCH = 64
 MAIL_PER_MATCH = 8
-UNPARK = b"-"
 
 
 Fate = Literal["", "ended", "erased", "deleted"]
+# A match is stuck while its timer fails. An int is the time since which it is parked, and "" is no change.
+Health = Literal["", "well", "stuck"] | int
 
 
 class Rejected(Enum):
@@ -65,12 +66,17 @@ class KnownLedger(NamedTuple):
 class Taken(NamedTuple):
     now_ms: int
     known: KnownLedger
+    # With the outages that have not ended, as far as they have come.
+    ledger: Ledger
+    has_held: bool
     deliveries: list[Delivery]
 
 
 class Committed(NamedTuple):
     at_ms: int
     still_ready: int
+    # Empty unless there are messages to announce.
+    watermark: bytes
 
 
 class Write(Struct):
@@ -84,8 +90,7 @@ class Write(Struct):
     log_items: Sequence[bytes] = ()
     bulletins: Sequence[bytes] = ()
     facts: Sequence[bytes] = ()
-    # The time since which it is parked, or UNPARK; empty for no change.
-    parked: int | bytes = b""
+    health: Health = ""
     # "GAME:VERSION", and 1 as a match begins or -1 as it ends.
     tally: tuple[str, int] = ("", 0)
 
@@ -95,6 +100,7 @@ class Batch:
     """One partition's commit, as it is gathered."""
 
     lease: Lease
+    holds_back: bool = False
     facts: list[bytes] = field(default_factory=list)
     answers: defaultdict[str, list[tuple[int, Outcome]]] = field(default_factory=lambda: defaultdict(list))
     _matches: int = 0
@@ -115,7 +121,7 @@ class Batch:
             write.fate,
             len(write.log_items),
             len(write.bulletins),
-            write.parked,
+            write.health,
             *write.tally,
             *write.log_items,
             *write.bulletins,
@@ -123,7 +129,7 @@ class Batch:
 
     def call(self) -> Call:
         answers = [part for gateway, each in self.answers.items() for part in (gateway, encode_answers(each))]
-        counts = limits.STORED_FRAMES, self._matches, len(self.facts)
+        counts = limits.STORED_FRAMES, self._matches, len(self.facts), int(self.holds_back)
         keys = self.lease.partition.script_keys
         return scripts.COMMIT(keys, self.lease.token, *counts, *self._arguments, *self.facts, *answers)
 
@@ -140,13 +146,20 @@ async def take(link: Link, asks: Sequence[tuple[Lease, KnownLedger]]) -> list[Ta
         )
         for lease, known in asks
     ]
-    replies = await link.try_all(calls)
+    # Nothing that is read here is told to anyone before the commit behind it is safe.
+    replies = await link.try_all(calls, safe=False)
     return [_failure(reply) or _taken(reply, known) for reply, (_, known) in zip(replies, asks, strict=True)]
 
 
 async def commit(link: Link, batches: Sequence[Batch]) -> list[Committed | Rejected | Unavailable]:
     replies = await link.try_all([batch.call() for batch in batches])
-    return [_failure(reply) or Committed(reply[1], reply[2]) for reply in replies]
+    return [_failure(reply) or Committed(*reply[1:]) for reply in replies]
+
+
+async def announce(link: Link, watermarks: Sequence[tuple[Lease, bytes]]) -> None:
+    """What fails here stays held, and the partition's next round finds it."""
+    calls = [scripts.ANNOUNCE(lease.partition.script_keys, lease.token, last) for lease, last in watermarks]
+    await link.try_all(calls, safe=False)
 
 
 def _failure(reply: Any) -> Rejected | Unavailable | None:
@@ -156,11 +169,12 @@ def _failure(reply: Any) -> Rejected | Unavailable | None:
 
 
 def _taken(reply: list[Any], known: KnownLedger) -> Taken:
-    _, now_ms, lines, flat = reply
-    if lines is not None:
-        spans = (line.decode().split() for line in lines)
-        ledger = Ledger(Outage(int(start), int(end), reason) for start, end, reason in spans)
-        known = KnownLedger(ledger, lines[-1] if lines else b"")
+    _, now_ms, ended, ongoing, held, flat = reply
+    if ended is not None:
+        known = KnownLedger(Ledger(map(_outage, ended)), ended[-1] if ended else b"")
+    ledger = known.ledger
+    for line in ongoing:
+        ledger = ledger.including(_outage(line))
     deliveries = []
     index = 0
     while index < len(flat):
@@ -168,4 +182,9 @@ def _taken(reply: list[Any], known: KnownLedger) -> Taken:
         letters = [Letter(*flat[at : at + 3]) for at in range(index + 3, end, 3)]
         deliveries.append(Delivery(flat[index].decode(), flat[index + 1].decode(), letters))
         index = end
-    return Taken(now_ms, known, deliveries)
+    return Taken(now_ms, known, ledger, held > 0, deliveries)
+
+
+def _outage(line: bytes) -> Outage:
+    start, end, reason = line.decode().split()
+    return Outage(int(start), int(end), reason)

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
-from turnkeep.store.checkup import Finding, check_up
-from turnkeep.store.keys import Keys
+from turnkeep.store.durability import Durability
+from turnkeep.store.keys import Keys, Partition
 from turnkeep.store.leases import Offer, present_workers
 from turnkeep.store.link import Link
+from turnkeep.store.scripts import Call
+
+NAMED_PER_PARTITION = 10
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,11 @@ class PartitionCensus:
     number: int
     owner: str | None
     backlog: int
+    # Matches that their worker cannot load, and those whose timer fails. Some of them are named.
     parked: int
+    stuck: int
+    failed: list[str]
+    is_paused: bool
     # How long the oldest of each has waited, or 0.
     command_wait_ms: int
     timer_overdue_ms: int
@@ -27,36 +35,62 @@ class Census:
     partitions: list[PartitionCensus]
     # Matches that have not ended, by game and version.
     running: Counter[tuple[str, int]]
-    redis: list[Finding]
+    durability: Durability
+    is_closed: bool
 
 
 async def take_census(link: Link, keys: Keys) -> Census | None:
     """None if no cluster has ever started under these keys."""
-    count, (seconds, microseconds) = await link.call_all(
-        [("HGET", keys.cluster.key("settings"), "partitions"), ("TIME",)]
+    (count, durability, closed), (seconds, microseconds) = await link.call_all(
+        [("HMGET", keys.cluster.key("settings"), "partitions", "durability", "closed"), ("TIME",)]
     )
     if count is None:
         return None
     now_ms = int(seconds) * 1000 + int(microseconds) // 1000
-    census = Census(await present_workers(link, keys, now_ms), [], Counter(), await check_up(link))
-    for partition in keys.partitions(int(count)):
-        key = partition.key
-        lease, backlog, parked, tally, ready, timer, fact = await link.call_all(
-            [
-                ("GET", key("lease")),
-                ("ZCARD", key("ready")),
-                ("SCARD", key("parked")),
-                ("HGETALL", key("running")),
-                ("ZRANGE", key("ready"), 0, 0, "WITHSCORES"),
-                ("ZRANGE", key("timers"), "(0", "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES"),
-                ("XRANGE", key("outbox"), "-", "+", "COUNT", 1),
-            ]
-        )
-        oldest = ready and ready[1], timer and timer[1], fact and fact[0][0].partition(b"-")[0]
-        waits_ms = [max(0, now_ms - int(since_ms or now_ms)) for since_ms in oldest]
-        owner = lease and lease.decode().split()[0]
-        census.partitions.append(PartitionCensus(partition.number, owner, backlog, parked, *waits_ms))
-        for version, running in zip(tally[::2], tally[1::2], strict=True):
+    workers = await present_workers(link, keys, now_ms)
+    census = Census(workers, [], Counter(), Durability.parse((durability or b"commit").decode()), closed is not None)
+    partitions = keys.partitions(int(count))
+    replies = iter(await link.call_all([call for each in partitions for call in _questions(each).values()]))
+    for partition in partitions:
+        answers = {name: next(replies) for name in _questions(partition)}
+        census.partitions.append(_of_partition(partition, answers, now_ms))
+        for version, running in zip(answers["tally"][::2], answers["tally"][1::2], strict=True):
             game, _, number = version.decode().partition(":")
             census.running[game, int(number)] += int(running)
     return census
+
+
+def _questions(partition: Partition) -> dict[str, Call]:
+    key = partition.key
+    return {
+        "lease": ("GET", key("lease")),
+        "backlog": ("ZCARD", key("ready")),
+        "parked": ("SCARD", key("parked")),
+        "stuck": ("SCARD", key("stuck")),
+        "some_parked": ("SRANDMEMBER", key("parked"), NAMED_PER_PARTITION),
+        "some_stuck": ("SRANDMEMBER", key("stuck"), NAMED_PER_PARTITION),
+        "paused": ("HEXISTS", key("pulse"), "paused_ms"),
+        "tally": ("HGETALL", key("running")),
+        "ready": ("ZRANGE", key("ready"), 0, 0, "WITHSCORES"),
+        "timer": ("ZRANGE", key("timers"), "(0", "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES"),
+        "fact": ("XRANGE", key("outbox"), "-", "+", "COUNT", 1),
+    }
+
+
+def _of_partition(partition: Partition, answers: dict[str, Any], now_ms: int) -> PartitionCensus:
+    def waited_ms(since_ms: bytes | None) -> int:
+        return max(0, now_ms - int(since_ms or now_ms))
+
+    lease, ready, timer, fact = (answers[name] for name in ("lease", "ready", "timer", "fact"))
+    return PartitionCensus(
+        number=partition.number,
+        owner=lease and lease.decode().split()[0],
+        backlog=answers["backlog"],
+        parked=answers["parked"],
+        stuck=answers["stuck"],
+        failed=sorted(each.decode() for each in answers["some_parked"] + answers["some_stuck"]),
+        is_paused=bool(answers["paused"]),
+        command_wait_ms=waited_ms(ready and ready[1]),
+        timer_overdue_ms=0 if answers["paused"] else waited_ms(timer and timer[1]),
+        outbox_wait_ms=waited_ms(fact and fact[0][0].partition(b"-")[0]),
+    )

@@ -6,7 +6,7 @@ import re
 import zlib
 
 MAX_PARTITIONS = 256
-_SLOTS = 16_384
+SLOTS = 16_384
 _PREFIX = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
 
@@ -28,6 +28,7 @@ class Partition(Slot):
     def __init__(self, prefix: str, number: int, count: int) -> None:
         super().__init__(prefix, _spread_tag(number, count))
         self.number = number
+        self.slot = slot_of(self._base)
         self.script_keys = self.guarded("pulse")
 
 
@@ -51,6 +52,9 @@ class Keys:
     def ladder(self, name: str) -> Slot:
         return Slot(self.prefix, f"ladder:{name}")
 
+    def barrier(self, salt: int) -> str:
+        return f"{self.prefix}:barrier:{salt}"
+
     def name(self, digest: str) -> str:
         return f"{self.prefix}:name:{digest}"
 
@@ -64,6 +68,13 @@ class Keys:
         return f"{self.prefix}:token:{digest}"
 
 
+def slot_of(key: str | bytes) -> int:
+    """A key's or a channel's slot in Redis Cluster."""
+    whole = key.encode() if isinstance(key, str) else key
+    tag, closed, _ = whole.partition(b"{")[2].partition(b"}")
+    return binascii.crc_hqx(tag if tag and closed else whole, 0) % SLOTS
+
+
 def partition_number(match_id: str, count: int) -> int:
     return zlib.crc32(match_id.encode()) % count
 
@@ -71,4 +82,4 @@ def partition_number(match_id: str, count: int) -> int:
 def _spread_tag(number: int, count: int) -> str:
     """A tag whose slot lies in the partition's own share of the slots, so that shards get equal work."""
     tags = (f"p{number}-{salt}" for salt in itertools.count())
-    return next(tag for tag in tags if binascii.crc_hqx(tag.encode(), 0) % _SLOTS * count // _SLOTS == number)
+    return next(tag for tag in tags if slot_of(tag) * count // SLOTS == number)

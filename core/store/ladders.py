@@ -68,9 +68,9 @@ class LadderStore:
         players = list({player for result in results for player in result.players})
         meetings = list({self._meeting(result) for result in results}) if per_pair_per_day else []
         # The length is read first, so a write that falls between these reads is caught by rate.lua.
-        length, counted, standings, factions, *met = await self._link.call_all(
+        length = await self._link.call(("LLEN", key("log")), safe=False)
+        counted, standings, factions, *met = await self._link.call_all(
             [
-                ("LLEN", key("log")),
                 ("SMISMEMBER", key("counted"), *(result.match for result in results)),
                 ("HMGET", key("standings"), *players),
                 ("HGETALL", key("factions")),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from turnkeep.store import scripts
+from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Keys, Partition
 from turnkeep.store.link import Link
 
@@ -25,10 +26,12 @@ class Lease:
         return cls(partition, f"{worker_id} {secrets.token_hex(8)}")
 
 
-async def ask(link: Link, action: Literal["take", "renew", "release"], leases: Sequence[Lease]) -> list[bool]:
+async def ask(
+    link: Link, action: Literal["take", "renew", "release"], leases: Sequence[Lease]
+) -> list[bool | Unavailable]:
     """For each lease, whether its token held it or has now taken it."""
     calls = [scripts.LEASE(each.partition.script_keys, action, each.token, LEASE_TTL_MS) for each in leases]
-    return [reply == 1 for reply in await link.call_all(calls)]
+    return [reply if isinstance(reply, Unavailable) else reply == 1 for reply in await link.try_all(calls)]
 
 
 async def attend(link: Link, keys: Keys, worker_id: str, offer: Offer) -> list[str]:
@@ -54,8 +57,8 @@ def rebalance_channel(keys: Keys) -> str:
 
 
 async def unleased(link: Link, partitions: Sequence[Partition]) -> list[Partition]:
-    leased = await link.call_all([("EXISTS", partition.key("lease")) for partition in partitions])
-    return [partition for partition, is_leased in zip(partitions, leased, strict=True) if not is_leased]
+    leased = await link.try_all([("EXISTS", partition.key("lease")) for partition in partitions])
+    return [partition for partition, is_leased in zip(partitions, leased, strict=True) if is_leased == 0]
 
 
 def _card(worker_id: str, offer: Offer) -> str:

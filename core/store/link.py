@@ -1,125 +1,166 @@
-"""One connection to Redis that many tasks share.
+"""Sends each call to the master of its first key, over one Line for each master.
 
-All that was asked while the last round trip was under way goes out in the next, as one write. So calls
-batch themselves under load and wait for nothing when idle. Nothing is ever sent twice.
+Calls to different slots keep no order. Nor does a call that is redirected, or whose script must be loaded.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import Any, cast
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any
 
-import hiredis
-from redis.exceptions import NoScriptError, RedisError, ResponseError
+from redis.exceptions import (
+    AskError,
+    ClusterDownError,
+    MovedError,
+    OutOfMemoryError,
+    ReadOnlyError,
+    ResponseError,
+    TryAgainError,
+)
 
-from turnkeep.store.endpoint import TIMEOUT_S, Endpoint, Unavailable
-from turnkeep.store.scripts import SOURCE_BY_SHA, Call
+from turnkeep.store.durability import Barrier
+from turnkeep.store.endpoint import Endpoint, Node, Unavailable
+from turnkeep.store.keys import slot_of
+from turnkeep.store.line import ASKING, Line
+from turnkeep.store.scripts import Call
 
-_CALLS_PER_TRIP = 1000
-
-pack = cast(Callable[[Call], bytes], hiredis.pack_command)
-
-_Request = tuple[Sequence[Call], asyncio.Future[list[Any]]]
+# Most slots move within this. For longer, the other calls of a batch would wait too long.
+_FOLLOW_FOR_S = 0.15
+_REDIRECTS_WITHOUT_A_PAUSE = 2
+_TRY_AGAIN_S = 0.02
+_SCAN_PAGE = 1000
 
 
 class Link:
-    def __init__(self, endpoint: Endpoint, name: str) -> None:
-        self._connection = endpoint.connection(name)
-        self._waiting: list[_Request] = []
-        self._sender: asyncio.Task[None] | None = None
+    def __init__(self, endpoint: Endpoint, name: str, barrier_for: Callable[[Node], Barrier] | None = None) -> None:
+        self._endpoint = endpoint
+        self._name = name
+        self._barrier_for = barrier_for
+        self._lines: dict[Node, Line] = {}
+        self._closing: set[asyncio.Task[None]] = set()
 
-    async def call(self, call: Call) -> Any:
-        return (await self.call_all([call]))[0]
+    async def call(self, call: Call, *, safe: bool = True) -> Any:
+        return (await self.call_all([call], safe=safe))[0]
 
-    async def call_all(self, calls: Sequence[Call]) -> list[Any]:
+    async def call_all(self, calls: Sequence[Call], *, safe: bool = True) -> list[Any]:
         """Raises Unavailable if any call fails."""
-        replies = await self.try_all(calls)
-        for reply in replies:
-            if isinstance(reply, Unavailable):
-                raise reply
-        return replies
+        return _all_good(await self.try_all(calls, safe=safe))
 
-    async def try_all(self, calls: Sequence[Call]) -> list[Any]:
-        """A reply for each call, or an Unavailable in its place."""
+    async def try_all(self, calls: Sequence[Call], *, safe: bool = True) -> list[Any]:
+        """A reply for each call, or an Unavailable in its place.
+
+        Where the link has barriers, replies wait for one. Those that no player will see need not be `safe`.
+        """
         if not calls:
             return []
-        replies: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
-        self._waiting.append((calls, replies))
-        if self._sender is None:
-            self._sender = asyncio.create_task(self._send_waiting())
-        return await replies
+        try:
+            await self._endpoint.locate()
+        except Unavailable as error:
+            return [error] * len(calls)
+        if self._endpoint.is_cluster:
+            return await self._across_slots(calls, safe)
+        return await self._on_node(self._endpoint.masters[0], calls, safe)
+
+    async def call_each_master(self, call: Call, *, safe: bool = True) -> list[Any]:
+        await self._endpoint.locate()
+        replies = await asyncio.gather(*(self._on_node(node, [call], safe) for node in self._endpoint.masters))
+        return _all_good([reply for (reply,) in replies])
+
+    async def scan(self, pattern: str) -> AsyncIterator[list[bytes]]:
+        """Pages of the keys on every master. A key may come twice, and one whose slot moves may be missed."""
+        await self._endpoint.locate()
+        for node in self._endpoint.masters:
+            cursor = None
+            while cursor != b"0":
+                call = ("SCAN", cursor or b"0", "MATCH", pattern, "COUNT", _SCAN_PAGE)
+                ((cursor, page),) = _all_good(await self._on_node(node, [call], False))
+                yield page
 
     async def close(self) -> None:
-        if self._sender is not None:
-            await asyncio.wait([self._sender])
-        await self._connection.disconnect(nowait=True)
+        lines, self._lines = self._lines, {}
+        await asyncio.gather(*self._closing, *(line.close() for line in lines.values()))
+        await self._endpoint.rest()
 
-    async def _send_waiting(self) -> None:
-        try:
-            while self._waiting:
-                await self._serve(self._next_requests())
-        finally:
-            self._sender = None
+    async def _on_node(self, node: Node, calls: Sequence[Call], safe: bool) -> list[Any]:
+        replies = await self._line_to(node).send(calls, safe)
+        return [self._failure(node, reply) if isinstance(reply, Exception) else reply for reply in replies]
 
-    def _next_requests(self) -> list[_Request]:
-        size = count = 0
-        while count < len(self._waiting) and size < _CALLS_PER_TRIP:
-            size += len(self._waiting[count][0])
-            count += 1
-        requests, self._waiting = self._waiting[:count], self._waiting[count:]
-        return requests
-
-    async def _serve(self, requests: list[_Request]) -> None:
-        calls = [call for request, _ in requests for call in request]
-        try:
-            async with asyncio.timeout(TIMEOUT_S):
-                replies = await self._exchange(calls)
-        except Exception as error:
-            await self._connection.disconnect(nowait=True)
-            # Those in the queue would only wait as long again, for the same answer.
-            requests, self._waiting = requests + self._waiting, []
-            for request, future in requests:
-                if future.done():
-                    continue
-                if isinstance(error, RedisError | OSError):
-                    future.set_result([Unavailable(str(error) or "Redis timed out")] * len(request))
-                else:
-                    future.set_exception(error)
-            return
-        start = 0
-        for request, future in requests:
-            if not future.done():
-                future.set_result(replies[start : start + len(request)])
-            start += len(request)
-
-    async def _exchange(self, calls: list[Call]) -> list[Any]:
-        if self._connection.is_connected and await self._was_closed_while_idle():
-            await self._connection.disconnect(nowait=True)
-        replies = await self._round_trip(calls)
-        failed = [index for index, reply in enumerate(replies) if isinstance(reply, ResponseError)]
-        # NOSCRIPT is the one answer which proves that a call did not run.
-        if unknown := [index for index in failed if isinstance(replies[index], NoScriptError)]:
-            loads: list[Call] = [("SCRIPT", "LOAD", SOURCE_BY_SHA[sha]) for sha in {calls[i][1] for i in unknown}]
-            again = await self._round_trip(loads + [calls[index] for index in unknown])
-            for index, reply in zip(unknown, again[len(loads) :], strict=True):
-                replies[index] = reply
-        for index in failed:
-            if isinstance(replies[index], ResponseError):
-                replies[index] = Unavailable(str(replies[index]))
+    async def _across_slots(self, calls: Sequence[Call], safe: bool) -> list[Any]:
+        replies: list[Any] = [None] * len(calls)
+        # By index: the node that was named in an ASK, if one was.
+        pending: dict[int, Node | None] = dict.fromkeys(range(len(calls)))
+        until_s, trips = time.monotonic() + _FOLLOW_FOR_S, 0
+        while pending:
+            trips += 1
+            if trips > _REDIRECTS_WITHOUT_A_PAUSE + 1:
+                await asyncio.sleep(_TRY_AGAIN_S)
+            is_last = trips > _REDIRECTS_WITHOUT_A_PAUSE and time.monotonic() > until_s
+            answers, pending = await self._send_by_node(calls, pending, safe), {}
+            for index, node, reply in answers:
+                # These errors prove that the call did not run.
+                if isinstance(reply, AskError | TryAgainError) and not is_last:
+                    pending[index] = self._follow(node, reply)
+                replies[index] = self._failure(node, reply) if isinstance(reply, Exception) else reply
         return replies
 
-    async def _was_closed_while_idle(self) -> bool:
-        try:
-            return bool(await self._connection.can_read())
-        except RedisError:
-            return True
+    async def _send_by_node(
+        self, calls: Sequence[Call], pending: dict[int, Node | None], safe: bool
+    ) -> list[tuple[int, Node, Any]]:
+        by_node: defaultdict[Node, list[int | None]] = defaultdict(list)
+        for index, asked in pending.items():
+            # A slot with no master is asked for anywhere, and the node says what is wrong.
+            node = asked or self._endpoint.master_of(_slot_of(calls[index])) or self._endpoint.masters[0]
+            by_node[node] += (None, index) if asked else (index,)
+        sent = [
+            self._line_to(node).send([ASKING if index is None else calls[index] for index in indexes], safe)
+            for node, indexes in by_node.items()
+        ]
+        answers = []
+        for (node, indexes), replies in zip(by_node.items(), sent, strict=True):
+            answers += [(i, node, reply) for i, reply in zip(indexes, await replies, strict=True) if i is not None]
+        return answers
 
-    async def _round_trip(self, calls: list[Call]) -> list[Any]:
-        connection = self._connection
-        await connection.send_packed_command(b"".join(map(pack, calls)), check_health=False)
-        replies: list[Any] = []
-        for _ in calls:
-            try:
-                replies.append(await connection.read_response())
-            except ResponseError as error:
-                replies.append(error)
-        return replies
+    def _follow(self, node: Node, redirect: ResponseError) -> Node | None:
+        if not isinstance(redirect, AskError):
+            return None
+        address = node.neighbour(redirect.host, redirect.port)
+        if isinstance(redirect, MovedError):
+            self._endpoint.moved(redirect.slot_id, address)
+            return None
+        return self._endpoint.node_at(address)
+
+    def _failure(self, node: Node, error: Exception) -> Unavailable:
+        if isinstance(error, ReadOnlyError):
+            self._endpoint.demoted(node)
+        elif isinstance(error, Unavailable | ClusterDownError | MovedError):
+            self._endpoint.doubt()
+        elif isinstance(error, OutOfMemoryError):
+            return Unavailable("Redis is out of memory", "Storage is full, and takes nothing until there is room.")
+        elif isinstance(error, AskError | TryAgainError):
+            return Unavailable("a slot is being moved")
+        return error if isinstance(error, Unavailable) else Unavailable(str(error))
+
+    def _line_to(self, node: Node) -> Line:
+        line = self._lines.get(node)
+        if line is None:
+            barrier = self._barrier_for(node) if self._barrier_for else None
+            line = Line(self._endpoint.connection(node, self._name), barrier)
+            for retired in [each for each in self._lines if each.retired.is_set()]:
+                closing = asyncio.create_task(self._lines.pop(retired).close())
+                self._closing.add(closing)
+                closing.add_done_callback(self._closing.remove)
+            self._lines[node] = line
+        return line
+
+
+def _all_good(replies: list[Any]) -> list[Any]:
+    for reply in replies:
+        if isinstance(reply, Unavailable):
+            raise reply
+    return replies
+
+
+def _slot_of(call: Call) -> int:
+    key = call[3] if call[0] == b"EVALSHA" else call[min(1, len(call) - 1)]
+    return slot_of(key if isinstance(key, bytes) else str(key))

@@ -1,7 +1,6 @@
 """The way into a match: submit.lua."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from msgspec import Struct
 
@@ -14,8 +13,6 @@ from turnkeep.store.link import Link
 from turnkeep.store.messages import Mail, encode_mail
 from turnkeep.store.scripts import Argument, Call
 
-Role = Literal["gateway", "worker"]
-
 
 class Parcel(Struct):
     match_id: str
@@ -23,34 +20,32 @@ class Parcel(Struct):
     params: bytes
 
 
-async def submit(
-    link: Link, parcels: Mapping[Partition, Sequence[Parcel]], role: Role = "gateway"
-) -> list[tuple[Parcel, Refused]]:
+async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> list[tuple[Parcel, Refused]]:
     """Queues the parcels in one round trip, and returns those that are not known to be queued."""
-    replies = await link.try_all([_call(partition, batch, role) for partition, batch in parcels.items()])
+    replies = await link.try_all([_call(partition, batch) for partition, batch in parcels.items()])
     failures: list[tuple[Parcel, Refused]] = []
     for batch, reply in zip(parcels.values(), replies, strict=True):
         if isinstance(reply, Unavailable):
             failures.extend((parcel, reply) for parcel in batch)
         elif reply.count(b"queued") < len(batch):
-            results = zip(batch, reply[1:], strict=True)
+            results = zip(batch, reply, strict=True)
             failures.extend((parcel, _refusal(parcel, why)) for parcel, why in results if why != b"queued")
     return failures
 
 
-async def announce_gateway(link: Link, partitions: Sequence[Partition]) -> int:
-    """Tells each partition that a gateway is up. Returns the longest that any has been without a worker, in ms."""
-    replies = await link.call_all([_call(partition, (), "gateway") for partition in partitions])
-    return max(int(reply[0]) for reply in replies)
+async def waiting_mail(link: Link, partition: Partition, match_id: str) -> list[dict[str, str]]:
+    """For operators."""
+    entries = await link.call(("XRANGE", partition.key(f"mailbox:{match_id}"), "-", "+"))
+    return [{"id": each.decode(), "mail": fields[1].decode(), "params": fields[3].decode()} for each, fields in entries]
 
 
-def _call(partition: Partition, parcels: Sequence[Parcel], role: Role) -> Call:
+def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
     arguments: list[Argument] = []
     for parcel in parcels:
         mail = parcel.mail
         creates = b"1" if mail.kind == "create" else b"0"
         arguments += parcel.match_id, mail.player, creates, encode_mail(mail), parcel.params
-    return scripts.SUBMIT(partition.script_keys, role, limits.WAITING_PER_MATCH, *arguments)
+    return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
 
 
 def _refusal(parcel: Parcel, result: bytes) -> Refused:

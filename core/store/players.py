@@ -29,6 +29,7 @@ class Player:
     key: str | None = None
     # When the token ends, whether it is used or not.
     expires_ms: int | None = None
+    is_banned: bool = False
 
 
 def token_digest(token: str) -> str:
@@ -70,10 +71,10 @@ class Players:
         found = await self._link.call(("GET", self._name_key(name)))
         if found is None:
             return None
-        call = ("HMGET", self._profile(found.decode()), "format", "name", "password")
-        stored_format, shown_name, password_hash = await self._link.call(call)
+        call = ("HMGET", self._profile(found.decode()), "format", "name", "password", "banned")
+        stored_format, shown_name, password_hash, banned = await self._link.call(call)
         check_format(int(stored_format))
-        return Player(found.decode(), shown_name.decode()), password_hash.decode()
+        return Player(found.decode(), shown_name.decode(), is_banned=bool(banned)), password_hash.decode()
 
     async def make_or_find(self, external_id: str, name: str) -> Player:
         index = self._keys.external(_digest(external_id))
@@ -124,16 +125,28 @@ class Players:
         ]
         held = [read_versioned(stored) if stored else {} for stored in await self._link.call_all(calls)]
         # A token is good only while its player exists, so a deletion need not find the tokens.
-        names = await self.names([each["id"] for each in held if each])
-        return [Player(name=names[each["id"]], **each) if each.get("id") in names else None for each in held]
+        asked = [("HMGET", self._profile(each["id"]), "name", "banned") for each in held if each]
+        profiles = iter(await self._link.call_all(asked))
+        players: list[Player | None] = []
+        for each in held:
+            name, banned = next(profiles) if each else (None, None)
+            players.append(None if name is None else Player(name=name.decode(), is_banned=bool(banned), **each))
+        return players
 
     async def _field(self, field: str, player_ids: Sequence[str]) -> dict[str, str]:
         values = await self._link.call_all([("HGET", self._profile(each), field) for each in player_ids])
         return {each: value.decode() for each, value in zip(player_ids, values, strict=True) if value is not None}
 
     async def revoke(self, digest: str) -> None:
-        channel = token_news_channel(self._keys)
-        await self._link.call_all([("DEL", self._keys.token(digest)), ("SPUBLISH", channel, digest)])
+        await self._link.call(("DEL", self._keys.token(digest)))
+        await self._link.call(("SPUBLISH", token_news_channel(self._keys), digest))
+
+    async def set_banned(self, player_id: str, *, is_banned: bool) -> bool:
+        """Returns whether the player exists. A ban closes their sockets."""
+        exists = await self._link.call(scripts.BAN((self._profile(player_id),), int(is_banned)))
+        if exists and is_banned:
+            await self._link.call(("SPUBLISH", token_news_channel(self._keys), player_id))
+        return bool(exists)
 
     def _profile(self, player_id: str) -> str:
         return self._keys.player(player_id).key("profile")

@@ -8,12 +8,13 @@ from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.inspection import linked, show
 
 
-def doctor(redis: options.Redis, as_json: options.Json = False) -> None:
-    """Check a Redis's version, eviction, memory and persistence. Exits with 1 where Turnkeep would not start."""
+def doctor(redis: options.Redis, durability: options.DurabilityName = None, as_json: options.Json = False) -> None:
+    """Check a Redis's version, eviction, memory and durability. Exits with 1 where Turnkeep would not start."""
 
     async def examine() -> list[Finding]:
-        async with linked(serving.cluster_at(redis, options.DEFAULT_PREFIX, None), "doctor") as link:
-            return await check_up(link)
+        cluster = serving.cluster_at(redis, options.DEFAULT_PREFIX, None, durability)
+        async with linked(cluster, "doctor") as link:
+            return await check_up(link, cluster.durability)
 
     with explained():
         findings = serving.run(examine())

@@ -7,6 +7,9 @@ from typing import Any
 
 import typer
 
+from turnkeep.ids import is_id
+from turnkeep.refusals import quoted
+from turnkeep.store.census import take_census
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.link import Link
@@ -22,6 +25,24 @@ async def linked(cluster: Cluster, command: str) -> AsyncIterator[Link]:
         raise Failure(f"Cannot use the Redis at {cluster.endpoint.description}: {error.cause}") from None
     finally:
         await link.close()
+
+
+@contextlib.asynccontextmanager
+async def settled(cluster: Cluster, command: str) -> AsyncIterator[Link]:
+    """A link to a cluster that exists already."""
+    async with linked(cluster, command) as link:
+        if await take_census(link, cluster.keys) is None:
+            raise no_cluster(cluster)
+        await cluster.settle(link)
+        yield link
+
+
+def typed_id(text: str) -> str:
+    """A match's or a player's id, also as the end of a URL."""
+    found = text.strip().rstrip("/").rpartition("/")[2].lower()
+    if not is_id(found):
+        raise Failure(f"{quoted(text)} is not an id. An id is 16 letters and digits.")
+    return found
 
 
 def no_cluster(cluster: Cluster) -> Failure:

@@ -1,7 +1,6 @@
 """The commands and their flags. Each imports its program only when run, so a worker never loads FastAPI."""
 
 import logging
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +9,14 @@ import typer
 
 from turnkeep.store.cluster import Cluster
 from turnkeep_services import logs
-from turnkeep_services.cli import options, serving
+from turnkeep_services.cli import controls, options, serving
 from turnkeep_services.cli.arena.balance import balance
 from turnkeep_services.cli.arena.bot import bot as arena_bot
 from turnkeep_services.cli.bot import bot
 from turnkeep_services.cli.doctor import doctor
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
+from turnkeep_services.cli.inspect_match import inspect
 from turnkeep_services.cli.link_secret import kept_secret
 from turnkeep_services.cli.load.command import load
 from turnkeep_services.cli.new import new
@@ -55,9 +55,11 @@ def up(
     disable_game: options.DisabledGames = None,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
+    durability: options.DurabilityName = None,
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
     cors_origin: options.CorsOrigins = None,
+    trusted_proxy: options.TrustedProxies = None,
     secret: options.Secret = None,
     old_secret: options.OldSecrets = None,
     public_url: options.PublicUrl = None,
@@ -75,14 +77,13 @@ def up(
     from turnkeep_services.workers.worker import Worker
 
     logs.configure(logging.WARNING)
-    access = options.access(rate_limits, server_key, cors_origin, dev=dev)
+    access = options.access(rate_limits, server_key, cors_origin, trusted_proxy, dev=dev)
     watchdog = Watchdog(shows_messages=dev)
 
     async def serve(cluster: Cluster) -> None:
         front = Gateway(cluster, catalog, watchdog, access)
         # New code may show another view, which no patch on the old one would lead to.
-        show_anew = partial(front.feeds.doubt_everything, even_tips=True)
-        async with running(reload_on_change((game or []) if reload or dev else [], catalog, show_anew)):
+        async with running(reload_on_change((game or []) if reload or dev else [], catalog, front.feeds.show_all_anew)):
             await serve_all(
                 front,
                 Worker(cluster, catalog, watchdog, cached_matches, rated_per_day),
@@ -98,7 +99,7 @@ def up(
         pages = pages_for(catalog, secret, old_secret or [], public_url)
         listener, url = serving.listen(host, port)
         with listener, storage(redis, data_dir.expanduser()) as kept, watchdog.armed():
-            serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions)))
+            serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions, durability)))
 
 
 @app.command()
@@ -110,9 +111,11 @@ def gateway(
     disable_game: options.DisabledGames = None,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
+    durability: options.DurabilityName = None,
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
     cors_origin: options.CorsOrigins = None,
+    trusted_proxy: options.TrustedProxies = None,
     secret: options.Secret = None,
     old_secret: options.OldSecrets = None,
     public_url: options.PublicUrl = None,
@@ -123,7 +126,7 @@ def gateway(
     from turnkeep_services.gateway.server import Server
 
     logs.configure()
-    access, watchdog = options.access(rate_limits, server_key, cors_origin), Watchdog()
+    access, watchdog = options.access(rate_limits, server_key, cors_origin, trusted_proxy), Watchdog()
 
     async def serve() -> None:
         server = Server(Gateway(cluster, catalog, watchdog, access), listener, pages)
@@ -134,7 +137,7 @@ def gateway(
     with explained():
         catalog = load_catalog(game or [], disable_game or [])
         pages = pages_for(catalog, secret, old_secret or [], public_url)
-        cluster = serving.cluster_at(redis, prefix, partitions)
+        cluster = serving.cluster_at(redis, prefix, partitions, durability)
         listener, url = serving.listen(host, port)
         with watchdog.armed():
             serving.run(serve())
@@ -147,11 +150,17 @@ def worker(
     disable_game: options.DisabledGames = None,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     partitions: options.Partitions = None,
+    durability: options.DurabilityName = None,
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
     settings: options.GameSettings = None,
     rated_per_day: options.RatedPerDay = None,
+    metrics_port: Annotated[
+        int | None, flag("--metrics-port", "Serve /metrics and /healthz.", min=0, max=65_535)
+    ] = None,
+    host: options.Host = options.DEFAULT_HOST,
 ) -> None:
     """Run one worker. Workers share the partitions among themselves."""
+    from turnkeep_services.workers.metrics import serve_metrics
     from turnkeep_services.workers.worker import Worker
 
     logs.configure()
@@ -160,17 +169,25 @@ def worker(
     async def work() -> None:
         runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day)
         serving.on_stop_signal(runtime.stop)
-        await runtime.run()
+        if metrics_port is None:
+            await runtime.run()
+            return
+        listener, url = serving.listen(host, metrics_port)
+        typer.echo(f"The worker's metrics are at {url} under /metrics")
+        async with running(serve_metrics(runtime, listener)):
+            await runtime.run()
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
-        cluster = serving.cluster_at(redis, prefix, partitions)
+        cluster = serving.cluster_at(redis, prefix, partitions, durability)
         with watchdog.armed():
             serving.run(work())
 
 
-for command in (new, status, doctor, verify, load, bot):
+for command in (new, status, doctor, verify, inspect, load, bot):
     app.command()(command)
+for name, control in controls.COMMANDS.items():
+    app.command(name)(control)
 
 arena = typer.Typer(no_args_is_help=True, help="Tools for the card arena.")
 arena.command("bot")(arena_bot)

@@ -1,5 +1,6 @@
 """The flags that several commands share. Each flag is also a TURNKEEP_* variable."""
 
+import ipaddress
 import secrets
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +31,7 @@ def is_on(name: str, text: str) -> bool:
     return word in ("on", "true", "yes", "1")
 
 
-_REDIS_HELP = "A redis://, rediss:// or unix:// URL."
+_REDIS_HELP = "A redis://, unix://, redis+sentinel:// or redis+cluster:// URL; rediss for TLS."
 
 Redis = Annotated[str, flag("--redis", _REDIS_HELP, metavar="URL")]
 OptionalRedis = Annotated[str | None, flag("--redis", _REDIS_HELP, metavar="URL")]
@@ -63,18 +64,38 @@ ServerKeys = Annotated[
 CorsOrigins = Annotated[
     list[str] | None, flag("--cors-origin", "A site whose pages may call the API, or *. Repeatable.", metavar="ORIGIN")
 ]
+TrustedProxies = Annotated[
+    list[str] | None, flag("--trusted-proxy", "Whose X-Forwarded-For is believed. Repeatable.", metavar="CIDR")
+]
+DurabilityName = Annotated[
+    str | None,
+    flag("--durability", "What an answer waits for, in the whole cluster.", metavar="commit|fsync|replica[:N]"),
+]
 
 
 def access(
-    rate_limits: str, server_keys: list[str] | None, cors_origins: list[str] | None, *, dev: bool = False
+    rate_limits: str,
+    server_keys: list[str] | None,
+    cors_origins: list[str] | None,
+    proxies: list[str] | None,
+    *,
+    dev: bool = False,
 ) -> Access:
     keys = [key.strip() for key in server_keys or ()]
     if any(len(key) < _SHORTEST_KEY or not key.isascii() for key in keys):
         raise typer.BadParameter(f"a key has at least {_SHORTEST_KEY} ASCII characters", param_hint="--server-key")
     if dev and not keys:
         keys = [secrets.token_urlsafe(24)]
-    origins = [_origin(part) for text in cors_origins or () for part in text.split(",") if part.strip()]
-    return Access(is_on("--rate-limits", rate_limits), keys, origins, has_playground=dev)
+    origins = [_origin(part) for part in _listed(cors_origins)]
+    try:
+        networks = [ipaddress.ip_network(part, strict=False) for part in _listed(proxies)]
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--trusted-proxy") from None
+    return Access(is_on("--rate-limits", rate_limits), keys, origins, has_playground=dev, trusted_proxies=networks)
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [part.strip() for text in values or () for part in text.split(",") if part.strip()]
 
 
 def _origin(typed: str) -> str:

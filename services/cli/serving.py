@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import uvloop
 
 from turnkeep.store.cluster import Cluster
+from turnkeep.store.durability import Durability
 from turnkeep.store.endpoint import Endpoint
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.logs import log
@@ -41,9 +42,10 @@ def on_stop_signal(stop: Callable[[], object]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop)
 
 
-def cluster_at(redis: str | Endpoint, prefix: str, partitions: int | None) -> Cluster:
+def cluster_at(redis: str | Endpoint, prefix: str, partitions: int | None, durability: str | None = None) -> Cluster:
     try:
-        return Cluster(Endpoint.from_url(redis) if isinstance(redis, str) else redis, prefix, partitions, log.warning)
+        endpoint = Endpoint.from_url(redis) if isinstance(redis, str) else redis
+        return Cluster(endpoint, prefix, partitions, log.warning, Durability.parse(durability) if durability else None)
     except ValueError as error:
         raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
 

@@ -59,7 +59,7 @@ async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Ser
 async def _announce(gateway: Gateway, server: Server, banner: str) -> None:
     while True:
         with contextlib.suppress(Unavailable):
-            if server.started and await gateway.has_workers():
+            if server.started and await gateway.heartbeat.beat():
                 print(banner, flush=True)
                 return
         await asyncio.sleep(0.02)

@@ -12,7 +12,7 @@ from turnkeep_services.gateway.gateway import Gateway
 
 class PostOffice:
     def __init__(self, gateway: Gateway) -> None:
-        self._dispatcher = gateway.dispatcher
+        self._heartbeat = gateway.heartbeat
         self._boards = LatestBoards(gateway.read_link, gateway.cluster.keys)
 
     async def latest(self, sessions: Sequence[Session]) -> list[Board | None]:
@@ -43,8 +43,8 @@ class PostOffice:
 
     def _require_redis(self) -> None:
         """Spares each page the wait for a Redis that is known to be away."""
-        if not self._dispatcher.is_open:
-            raise Unavailable("answers cannot be heard")
+        if not self._heartbeat.is_well:
+            raise Unavailable("the heartbeat fails")
 
 
 def _stored(board: Board) -> StoredBoard:

@@ -1,7 +1,8 @@
 """Who may use a gateway, and how much: the operator's choices."""
 
 import hmac
-from collections.abc import Sequence
+import ipaddress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -12,6 +13,32 @@ class Access:
     server_keys: Sequence[str] = ()
     cors_origins: Sequence[str] = ()
     has_playground: bool = False
+    trusted_proxies: Sequence[ipaddress.IPv4Network | ipaddress.IPv6Network] = ()
+
+    def client_address(self, peer: str, forwarded_for: Iterable[str]) -> str:
+        """The nearest address that is not a trusted proxy's. All before it in X-Forwarded-For, the client wrote."""
+        if not self.trusted_proxies:
+            return peer
+        hops = [hop for header in forwarded_for for hop in header.split(",")]
+        address = _address(peer)
+        while address and hops and any(address in network for network in self.trusted_proxies):
+            if (hop := _address(hops.pop())) is None:
+                break
+            address = hop
+        return str(address or peer)
 
     def is_server_key(self, text: str) -> bool:
         return any([hmac.compare_digest(text.strip().encode(), key.encode()) for key in self.server_keys])  # noqa: C419
+
+
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    """Some proxies add the port, and a socket that takes both families shows IPv4 addresses mapped."""
+    text = text.strip()
+    host = (
+        text[1:].partition("]")[0] if text.startswith("[") else text.partition(":")[0] if text.count(":") == 1 else text
+    )
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return None
+    return address.ipv4_mapped or address if isinstance(address, ipaddress.IPv6Address) else address

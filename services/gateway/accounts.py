@@ -35,12 +35,14 @@ class Accounts:
         found = await self._players.credentials(name)
         if found is None or not await self._off_the_loop(self._matches, found[1], _plain(password)):
             raise Refused("wrong_credentials", "No player signs in with this name and password.")
+        _check_ban(found[0])
         return found[0], await self._players.mint_token(found[0])
 
     async def holder(self, token_digest: str) -> Player:
         (player,) = await self._players.holders([token_digest])
         if player is None:
             raise invalid_token()
+        _check_ban(player)
         return player
 
     def _matches(self, hashed: str, password: str) -> bool:
@@ -57,6 +59,11 @@ class Accounts:
             return await asyncio.get_running_loop().run_in_executor(self._hashing_thread, work, *arguments)
         finally:
             self._waiting_hashes -= 1
+
+
+def _check_ban(player: Player) -> None:
+    if player.is_banned:
+        raise Refused("banned", "An operator has banned this player.")
 
 
 def _plain(password: str) -> str:

@@ -18,6 +18,7 @@ from turnkeep.store.leases import Offer
 from turnkeep.store.lists import Lists
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player, Players
+from turnkeep_services.gateway.admission import Admission
 from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.reader import Reader, Reading
 from turnkeep_services.watchdog import Watchdog
@@ -31,6 +32,7 @@ class Creation:
         lists: Lists,
         envoy: Envoy,
         reader: Reader,
+        admission: Admission,
         watchdog: Watchdog,
         *,
         quotas: bool,
@@ -42,6 +44,7 @@ class Creation:
         self._lists = lists
         self._envoy = envoy
         self._reader = reader
+        self._admission = admission
         self._watchdog = watchdog
         self._has_quotas = quotas
 
@@ -53,6 +56,7 @@ class Creation:
         self, game_name: str, options: dict[str, Any], arrangement: Arrangement, key: str | None
     ) -> Reading:
         game, match_id = self.current(game_name), new_id() if key is None else derived_id(SERVER, key)
+        await self._admit(match_id)
         mail = Mail("create", game.name, SERVER, "", key, version=game.version, arrangement=arrangement)
         await self._envoy.ask(Player(SERVER, ""), match_id, mail, canonical(options))
         return await self._reader.read_after_command(match_id)
@@ -66,6 +70,7 @@ class Creation:
         if opponent and not await self._players.names([opponent]):
             raise Refused("unknown_player", f"opponent: there is no player {opponent!r}.")
         match_id = new_id() if key is None else derived_id(player.id, key)
+        await self._admit(match_id)
         place = await self._reserve(player, match_id)
         try:
             await self._envoy.ask(
@@ -79,6 +84,14 @@ class Creation:
         if reading.record.status != "open":
             await self._release(player, match_id, place)
         return reading
+
+    async def _admit(self, match_id: str) -> None:
+        try:
+            self._admission.check_new_match()
+        except Refused:
+            # A repeat of a request that succeeded must succeed again.
+            if not await self._reader.read_many([match_id]):
+                raise
 
     async def _reserve(self, player: Player, match_id: str) -> bytes | None:
         if not self._has_quotas:

@@ -3,18 +3,25 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import takewhile
 
 from turnkeep import limits
 from turnkeep.refusals import Refused
 from turnkeep.store import mailboxes
 from turnkeep.store.cluster import Cluster
+from turnkeep.store.ear import Subscription
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
+from turnkeep.store.lanes import Lanes
 from turnkeep.store.link import Link
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.messages import Mail, Outcome, decode_answers
 from turnkeep.store.subscriber import Subscriber
+from turnkeep_services.logs import log
+from turnkeep_services.process import running
+from turnkeep_services.timings import Timings
 
 OnOutcome = Callable[[Outcome], None]
 
@@ -23,6 +30,7 @@ OnOutcome = Callable[[Outcome], None]
 _BUSY_UNANSWERED = 32
 _GATHER_PER_UNANSWERED_S = 0.000_05
 _LONGEST_GATHER_S = 0.01
+_SWEEP_EVERY_S = 0.2
 
 _NO_ANSWER = "No worker has answered yet, and the command may still be applied. Send it again under the same id."
 
@@ -30,39 +38,46 @@ _NO_ANSWER = "No worker has answered yet, and the command may still be applied. 
 class Dispatcher:
     def __init__(self, link: Link, cluster: Cluster, subscriber: Subscriber, gateway_id: str) -> None:
         self.outcomes: Counter[str] = Counter()
+        self.timings = Timings()
         self._link = link
         self._cluster = cluster
         self._subscriber = subscriber
         self._gateway_id = gateway_id
-        self._hears_answers = False
+        self._answers: dict[Partition, Subscription] = {}
         self._last_ticket = 0
-        self._unanswered: dict[int, tuple[float, OnOutcome]] = {}
+        self._unanswered: dict[int, tuple[float, Parcel, OnOutcome]] = {}
         self._unsent: defaultdict[Partition, list[Parcel]] = defaultdict(list)
-        self._has_unsent = asyncio.Event()
+        self._lanes = Lanes(cluster.endpoint, self._submit)
 
-    @property
-    def is_open(self) -> bool:
-        return self._hears_answers and self._subscriber.is_listening
+    def __len__(self) -> int:
+        return len(self._unanswered)
 
     async def open(self) -> None:
-        """Subscribes to the answers, which needs the partitions to be known."""
-        if not self._hears_answers:
-            for partition in self._cluster.partitions:
-                self._subscriber.subscribe(partition.key(f"answers:{self._gateway_id}"), self._on_answers)
-        await self._subscriber.confirmed()
-        self._hears_answers = True
+        """Returns once every partition's answers can be heard. The partitions must be known."""
+        for each in self._cluster.partitions[len(self._answers) :]:
+            channel = each.key(f"answers:{self._gateway_id}")
+            self._answers[each] = self._subscriber.subscribe(channel, self._on_answers, partial(self._give_up, each))
+        for subscription in self._answers.values():
+            await subscription.confirmed()
+
+    def open_partition_of(self, match_id: str) -> Partition:
+        partition = self._cluster.partition_of(match_id)
+        answers = self._answers.get(partition)
+        if answers is None or not answers.is_live:
+            raise _deaf()
+        return partition
 
     def send(self, match_id: str, mail: Mail, params: bytes, on_outcome: OnOutcome) -> None:
         """Either raises Refused, or calls `on_outcome` later, once."""
-        if not self.is_open:
-            raise Unavailable("answers cannot be heard")
+        partition = self.open_partition_of(match_id)
         if len(self._unanswered) >= limits.UNANSWERED_PER_GATEWAY:
             raise Refused("unavailable", "This gateway has too many commands under way.")
         self._last_ticket += 1
         mail.gateway, mail.ticket = self._gateway_id, self._last_ticket
-        self._unanswered[mail.ticket] = time.monotonic(), on_outcome
-        self._unsent[self._cluster.partition_of(match_id)].append(Parcel(match_id, mail, params))
-        self._has_unsent.set()
+        parcel = Parcel(match_id, mail, params)
+        self._unanswered[mail.ticket] = time.monotonic(), parcel, on_outcome
+        self._unsent[partition].append(parcel)
+        self._lanes.wake(partition)
 
     async def ask(self, match_id: str, mail: Mail, params: bytes) -> int:
         answer: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
@@ -73,30 +88,34 @@ class Dispatcher:
         return outcome
 
     async def run(self) -> None:
-        while True:
-            await self._has_unsent.wait()
-            self._has_unsent.clear()
-            parcels, self._unsent = self._unsent, defaultdict(list)
-            for parcel, refusal in await mailboxes.submit(self._link, parcels):
-                self._settle(parcel.mail.ticket, refusal)
-            if len(self._unanswered) >= _BUSY_UNANSWERED:
-                await asyncio.sleep(min(len(self._unanswered) * _GATHER_PER_UNANSWERED_S, _LONGEST_GATHER_S))
+        async with running(self._lanes.run()):
+            while True:
+                await asyncio.sleep(_SWEEP_EVERY_S)
+                self._give_up_on_overdue()
 
-    def give_up_on_overdue(self) -> None:
+    async def _submit(self, partitions: list[Partition]) -> Iterable[Partition]:
+        parcels = {partition: batch for partition in partitions if (batch := self._unsent.pop(partition, None))}
+        for parcel, refusal in await mailboxes.submit(self._link, parcels):
+            self._settle(parcel.mail.ticket, refusal)
+        if len(self._unanswered) >= _BUSY_UNANSWERED:
+            await asyncio.sleep(min(len(self._unanswered) * _GATHER_PER_UNANSWERED_S, _LONGEST_GATHER_S))
+        return ()
+
+    def _give_up_on_overdue(self) -> None:
         sent_before_s = time.monotonic() - limits.ANSWER_WAIT_MS / 1000
-        overdue = []
-        for ticket, (sent_s, _) in self._unanswered.items():
-            if sent_s > sent_before_s:
-                break
-            overdue.append(ticket)
-        for ticket in overdue:
-            self._settle(ticket, Refused("unavailable", _NO_ANSWER))
+        overdue = [each[1] for each in takewhile(lambda each: each[0] <= sent_before_s, self._unanswered.values())]
+        if overdue:
+            first = overdue[0]
+            log.warning("no answer", commands=len(overdue), match=first.match_id, command_id=first.mail.command_id)
+        for parcel in overdue:
+            self._settle(parcel.mail.ticket, Refused("unavailable", _NO_ANSWER))
 
-    def give_up_on_all(self) -> None:
-        """For when answers may have been lost. A sender that repeats its command learns what became of it."""
-        self._unsent.clear()
-        for ticket in list(self._unanswered):
-            self._settle(ticket, Unavailable("answers cannot be heard"))
+    def _give_up(self, partition: Partition) -> None:
+        """Its answers may have been lost. A sender that repeats its command learns what became of it."""
+        self._unsent.pop(partition, None)
+        for ticket, (_, parcel, _) in list(self._unanswered.items()):
+            if self._cluster.partition_of(parcel.match_id) is partition:
+                self._settle(ticket, _deaf())
 
     def _on_answers(self, message: bytes) -> None:
         for ticket, outcome in decode_answers(message):
@@ -106,6 +125,11 @@ class Dispatcher:
         if waiting := self._unanswered.pop(ticket, None):
             if isinstance(outcome, int):
                 self.outcomes["accepted"] += 1
+                self.timings.add(time.monotonic() - waiting[0])
             else:
                 self.outcomes["unavailable" if outcome.code == "unavailable" else "refused"] += 1
-            waiting[1](outcome)
+            waiting[2](outcome)
+
+
+def _deaf() -> Unavailable:
+    return Unavailable("answers cannot be heard")

@@ -21,8 +21,8 @@ class Envoy:
     async def ask(self, player: Player, match_id: str, mail: Mail, params: bytes) -> int:
         if player.key is None:
             return await self._dispatcher.ask(match_id, mail, params)
-        if not self._dispatcher.is_open:
-            raise Unavailable("answers cannot be heard")
+        # Refused here, it is known to be unsent, and the key stays free.
+        self._dispatcher.open_partition_of(match_id)
         named = f"{mail.command_id or secrets.token_hex(8)} {mail.name} {mail.if_seq} ".encode()
         attempt = Attempt(player, match_id, hashlib.blake2b(named + params, digest_size=8).hexdigest())
         if await self._keys.reserve(attempt):

@@ -15,6 +15,7 @@ import msgspec
 from turnkeep.engine.formats import decode_record
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.cluster import Cluster
+from turnkeep.store.ear import Subscription
 from turnkeep.store.messages import Bulletin, decode_bulletin
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.gateway.problems import as_refusal
@@ -45,7 +46,7 @@ class _Watch:
 @dataclass(slots=True)
 class _Feed:
     match_id: str
-    channel: str
+    subscription: Subscription = field(init=False)
     watches: dict[Watcher, _Watch] = field(default_factory=dict)
     catch_up: asyncio.Task[None] | None = None
     published_meanwhile: list[Bulletin] = field(default_factory=list)
@@ -53,6 +54,7 @@ class _Feed:
 
 class Feeds:
     def __init__(self, cluster: Cluster, subscriber: Subscriber, reader: Reader) -> None:
+        self.rollbacks = 0
         self._cluster = cluster
         self._subscriber = subscriber
         self._reader = reader
@@ -67,8 +69,10 @@ class Feeds:
         feed = self._feeds.get(match_id)
         if feed is None:
             channel = self._cluster.partition_of(match_id).key(f"feed:{match_id}")
-            feed = self._feeds[match_id] = _Feed(match_id, channel)
-            self._subscriber.subscribe(channel, partial(self._on_published, feed))
+            feed = self._feeds[match_id] = _Feed(match_id)
+            feed.subscription = self._subscriber.subscribe(
+                channel, partial(self._on_published, feed), partial(self._doubt, feed)
+            )
         watch = feed.watches[watcher] = _Watch(watcher, viewer, after, tip)
         self._put_behind(feed, watch)
 
@@ -78,7 +82,7 @@ class Feeds:
         if not feed.watches:
             del self._feeds[match_id]
             self._tracked.pop(match_id, None)
-            self._subscriber.unsubscribe(feed.channel)
+            self._subscriber.unsubscribe(feed.subscription)
 
     def attended_seats(self) -> set[tuple[str, str]]:
         return {
@@ -88,14 +92,16 @@ class Feeds:
             if watch.viewer in seats
         }
 
-    def doubt_everything(self, *, even_tips: bool = False) -> None:
-        """With `even_tips`, every watch gets a snapshot."""
+    def show_all_anew(self) -> None:
         for feed in self._feeds.values():
-            for watcher, watch in feed.watches.items():
-                tip = None if even_tips else watch.tip
-                # A new object, so that a catch-up which read before the doubt does not put it in step.
-                feed.watches[watcher] = _Watch(watcher, watch.viewer, watch.seq, tip, has_begun=watch.has_begun)
-                self._put_behind(feed, feed.watches[watcher])
+            self._doubt(feed, even_tips=True)
+
+    def _doubt(self, feed: _Feed, *, even_tips: bool = False) -> None:
+        for watcher, watch in feed.watches.items():
+            tip = None if even_tips else watch.tip
+            # A new object, so that a catch-up which read before the doubt does not put it in step.
+            feed.watches[watcher] = _Watch(watcher, watch.viewer, watch.seq, tip, has_begun=watch.has_begun)
+            self._put_behind(feed, feed.watches[watcher])
 
     def _on_published(self, feed: _Feed, message: bytes) -> None:
         bulletin = decode_bulletin(message)
@@ -122,7 +128,7 @@ class Feeds:
         while behind := [watch for watch in feed.watches.values() if not watch.is_in_step]:
             feed.published_meanwhile.clear()
             try:
-                await self._subscriber.confirmed()
+                await feed.subscription.confirmed()
                 stored = await self._reader.stored(feed.match_id, "frames")
                 record = decode_record(stored.record)
                 if self._feeds.get(feed.match_id) is feed and self._reader.tracks_presence(record):
@@ -135,7 +141,8 @@ class Feeds:
                     feed, [watch for watch in behind if watch not in missed], unknown_match(feed.match_id)
                 )
                 reading = await self._reader.read(feed.match_id, stored) if None in missed.values() else None
-                self._bring_in_step(feed, missed, stored.tip, reading)
+                lost = {watch for watch in missed if _is_lost(watch, record.seq, stored.tip, bulletins)}
+                self._bring_in_step(feed, missed, lost, stored.tip, reading)
             except Exception as error:
                 if self._end_watches(feed, behind, as_refusal(error)):
                     await asyncio.sleep(_RETRY_S)
@@ -143,7 +150,12 @@ class Feeds:
         feed.published_meanwhile.clear()
 
     def _bring_in_step(
-        self, feed: _Feed, missed: dict[_Watch, list[Bulletin] | None], tip: str, reading: Reading | None
+        self,
+        feed: _Feed,
+        missed: dict[_Watch, list[Bulletin] | None],
+        lost: set[_Watch],
+        tip: str,
+        reading: Reading | None,
     ) -> None:
         snapshots: dict[str, bytes] = {}
         for watch, bulletins in missed.items():
@@ -156,7 +168,9 @@ class Feeds:
                     heading = {"op": "snapshot", "match": feed.match_id, "tip": tip}
                     snapshots[audience] = msgspec.json.encode(heading | reading.seen_by(watch.viewer))
                 watch.seq, watch.tip = reading.record.seq, tip
-                watch.watcher.send(snapshots[audience])
+                self.rollbacks += watch in lost
+                snapshot = snapshots[audience]
+                watch.watcher.send(snapshot[:-1] + b',"rolled_back":true}' if watch in lost else snapshot)
             for bulletin in [*(bulletins or ()), *feed.published_meanwhile]:
                 if watch.is_in_step and bulletin.seq > watch.seq:
                     self._pass_on(feed, watch, bulletin)
@@ -173,6 +187,12 @@ class Feeds:
                 self.unwatch(watch.watcher, feed.match_id)
                 watch.watcher.watch_ended(feed.match_id, refusal)
         return is_any_left
+
+
+def _is_lost(watch: _Watch, seq: int, tip: str, bulletins: list[Bulletin]) -> bool:
+    """Whether the watch's tip is known to lie on a history that Redis has lost."""
+    tips = {each.seq - 1: each.previous_tip for each in bulletins} | {seq: tip}
+    return watch.tip is not None and (watch.seq > seq or tips.get(watch.seq, watch.tip) != watch.tip)
 
 
 def _missed(watch: _Watch, seq: int, tip: str, bulletins: list[Bulletin]) -> list[Bulletin] | None:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import orjson
 
+from turnkeep.store.ear import Subscription
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.link import Link
 from turnkeep.store.notices import newest_notices, notices_after
@@ -35,6 +36,7 @@ class _Place:
 class _Inbox:
     key: str
     board: str | None
+    subscription: Subscription = field(init=False)
     places: dict[Follower, _Place] = field(default_factory=dict)
     has_rung: bool = False
     reading: asyncio.Task[None] | None = None
@@ -50,7 +52,7 @@ class Inboxes:
         inbox = self._inboxes.get(key)
         if inbox is None:
             inbox = self._inboxes[key] = _Inbox(key, board)
-            self._subscriber.subscribe(key, lambda _: self._ring(inbox))
+            inbox.subscription = self._subscriber.subscribe(key, lambda _: self._ring(inbox), lambda: self._ring(inbox))
         inbox.places[follower] = _Place(after)
         self._ring(inbox)
 
@@ -59,11 +61,7 @@ class Inboxes:
         del inbox.places[follower]
         if not inbox.places:
             del self._inboxes[key]
-            self._subscriber.unsubscribe(key)
-
-    def ring_all(self) -> None:
-        for inbox in self._inboxes.values():
-            self._ring(inbox)
+            self._subscriber.unsubscribe(inbox.subscription)
 
     def _ring(self, inbox: _Inbox) -> None:
         inbox.has_rung = True
@@ -83,8 +81,8 @@ class Inboxes:
             inbox.reading = None
 
     async def _deliver(self, inbox: _Inbox, places: dict[Follower, _Place]) -> None:
+        await inbox.subscription.confirmed()
         if newcomers := {follower: place for follower, place in places.items() if not place.has_begun}:
-            await self._subscriber.confirmed()
             newest = max((each.number for each in await newest_notices(self._link, inbox.key, 0, 1)), default=0)
             for follower, place in newcomers.items():
                 place.after, place.has_begun = newest if place.after is None else min(place.after, newest), True

@@ -24,8 +24,7 @@ class Member(Protocol):
 class Roster:
     def __init__(self, players: Players) -> None:
         self.members: set[Member] = set()
-        # Set when news of a sign-out may have been lost.
-        self.is_in_doubt = False
+        self._doubts = 0
         self._players = players
         self._by_token: dict[str, set[Member]] = {}
         self._to_flush: list[Member] = []
@@ -40,7 +39,7 @@ class Roster:
             del self._by_token[token_digest]
 
     def on_token_news(self, message: bytes) -> None:
-        """Takes a revoked token's digest, a deleted player's id, or a key's digest and the match it is bound to."""
+        """Takes a revoked token's digest, a deleted or banned player's id, or a key's digest and its match."""
         subject, _, match_id = message.decode().partition(" ")
         concerned = (
             [each for each in self.members if each.viewer == subject]
@@ -53,16 +52,24 @@ class Roster:
             else:
                 member.sign_out()
 
+    def doubt(self) -> None:
+        """News of a sign-out may have been lost."""
+        self._doubts += 1
+
+    def tell_all(self, message: bytes) -> None:
+        for member in self.members:
+            member.send(message)
+
     async def recheck_if_in_doubt(self) -> None:
-        if not self.is_in_doubt:
+        if not self._doubts:
             return
-        digests = list(self._by_token)
+        doubts, digests = self._doubts, list(self._by_token)
         for start in range(0, len(digests), _TOKENS_PER_CHECK):
             some = digests[start : start + _TOKENS_PER_CHECK]
             for token_digest, holder in zip(some, await self._players.holders(some), strict=True):
-                if holder is None:
+                if holder is None or holder.is_banned:
                     self.on_token_news(token_digest.encode())
-        self.is_in_doubt = False
+        self._doubts -= doubts
 
     def flush_soon(self, member: Member) -> None:
         """Writes wait for the end of the batch being read, so that an ack can still join its frame."""

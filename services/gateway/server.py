@@ -14,6 +14,7 @@ from turnkeep_services.gateway import playground, problems
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
+from turnkeep_services.gateway.metrics import Metrics
 from turnkeep_services.gateway.routes import games, health, ladders, matches, notices, players, session_keys, studio
 from turnkeep_services.gateway.socket import Upgrade
 
@@ -40,7 +41,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         responses={"default": {"description": "A refusal", "content": content}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.gateway = gateway
+    app.state.gateway, app.state.metrics = gateway, Metrics(gateway)
     exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
     modules = (matches, players, games, ladders, notices, session_keys, studio, health)
     for router in (*(module.router for module in modules), exports):

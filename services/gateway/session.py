@@ -216,7 +216,7 @@ class Session:
         except Exception as error:
             # To stay open would serve what follows as a spectator's, unasked.
             refusal = as_refusal(error)
-            self.close_with(refusal, CloseCode.BAD_TOKEN if refusal.status == 401 else CloseCode.TRY_LATER)
+            self.close_with(refusal, CloseCode.BAD_TOKEN if refusal.status in (401, 403) else CloseCode.TRY_LATER)
             return
         if player.expires_ms is not None and self._is_open:
             left_s = (player.expires_ms - self._gateway.cluster.now_ms()) / 1000

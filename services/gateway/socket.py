@@ -38,7 +38,8 @@ _READ_BUFFER_BYTES = 2048
 
 
 class Socket(WSListener):
-    def __init__(self, gateway: Gateway, connections: set[Any]) -> None:
+    def __init__(self, gateway: Gateway, connections: set[Any], forwarded_for: list[str]) -> None:
+        self._forwarded_for = forwarded_for
         self._gateway = gateway
         self._connections = connections
         self._fragments: bytearray | None = None
@@ -48,7 +49,8 @@ class Socket(WSListener):
         self._transport = transport
         transport.underlying_transport.set_write_buffer_limits(high=limits.UNSENT_BYTES_PER_SOCKET)
         peer = transport.underlying_transport.get_extra_info("peername")
-        self._session = Session(self._gateway, self, peer[0] if peer else "")
+        address = self._gateway.access.client_address(peer[0] if peer else "", self._forwarded_for)
+        self._session = Session(self._gateway, self, address)
         self._connections.add(self)
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
@@ -162,7 +164,7 @@ class Upgrade(asyncio.Protocol):
             return _turn_away(Refused("not_found", f"The WebSocket is at {PATH.decode()}."))
         if len(self.gateway.roster.members) >= limits.SOCKETS_PER_GATEWAY:
             return _turn_away(Refused("unavailable", "This gateway has all the sockets that it takes."))
-        return Socket(self.gateway, self._connections)
+        return Socket(self.gateway, self._connections, request.headers.getall("X-Forwarded-For", []))
 
 
 def _turn_away(refusal: Refused) -> WSUpgradeResponseWithListener:

@@ -24,7 +24,7 @@ from turnkeep.engine.machine import Moment
 from turnkeep.engine.outages import Outage
 from turnkeep.engine.states import decode_state
 from turnkeep.refusals import Refused, unknown_match
-from turnkeep.store.batches import UNPARK, Batch, Delivery, Fate, Letter, Taken, Write
+from turnkeep.store.batches import Batch, Delivery, Fate, Health, Letter, Taken, Write
 from turnkeep.store.matches import StoredMatch
 from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
 from turnkeep.store.outbox import encode_fact
@@ -45,6 +45,8 @@ class Actor:
         self._tip_stem = secrets.token_urlsafe(6)
         self._origin = b""
         self._was_parked = False
+        # As Redis has it, or "" if that is not known.
+        self._health: Health = "well"
         self._parked: Refused | None = None
 
     @property
@@ -58,7 +60,7 @@ class Actor:
         stored, self.stored = self.stored, None
         if stored is None:
             return
-        self.tip = stored.tip
+        self.tip, self._health = stored.tip, ""
         try:
             record = formats.decode_record(stored.record)
             game = self._catalog.version(record.game, record.rules_version)
@@ -70,7 +72,7 @@ class Actor:
         else:
             match.committed(stored.committed_ms)
             if stored.parked_ms is not None:
-                match.credit(Outage(stored.parked_ms, taken.now_ms, "parked"), taken.known.ledger)
+                match.credit(Outage(stored.parked_ms, taken.now_ms, "parked"), taken.ledger)
             self.match = match
             self._was_parked = stored.parked_ms is not None
 
@@ -84,7 +86,7 @@ class Actor:
                     if mail.kind != "clear":
                         answers.append((mail, self._obey(mail, letter, taken)))
                     elif self.match:
-                        self.match.clear(Entry("clear", "", letter.received_ms, taken.now_ms), taken.known.ledger)
+                        self.match.clear(Entry("clear", "", letter.received_ms, taken.now_ms), taken.ledger)
                 elif self.match:
                     _take_signal(self.match, letter, taken)
                 if time.monotonic() > until_s:
@@ -112,9 +114,12 @@ class Actor:
             refusal = Refused("rules_failed", f"The game's code for {mail.name!r} hung or crashed its worker.")
             batch.answers[mail.gateway].append((mail.ticket, refusal))
 
-    def committed(self, at_ms: int) -> None:
-        if self.match and self.match.changes:
-            self.match.committed(at_ms)
+    def committed(self, at_ms: int) -> int:
+        """Returns how many changes that stored."""
+        if not (self.match and (changes := len(self.match.changes))):
+            return 0
+        self.match.committed(at_ms)
+        return changes
 
     def _park(self, error: BaseException) -> Refused:
         fault = str(error) if isinstance(error, Refused | UnknownFormat) else describe_failure(error)
@@ -125,15 +130,24 @@ class Actor:
 
     def _obey(self, mail: Mail, letter: Letter, taken: Taken) -> Outcome:
         received_ms, now_ms = letter.received_ms, taken.now_ms
-        entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
-        entry.arrangement = mail.arrangement
         try:
+            if mail.kind in ("abort", "retry"):
+                return self._obey_operator(mail, received_ms, taken)
+            entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
+            entry.arrangement = mail.arrangement
             if self.match:
-                return self.match.command(entry, taken.known.ledger, mail)
+                return self.match.command(entry, taken.ledger, mail)
             return self._parked or self._create(mail, entry)
         except Refused as refusal:
             # Made anew here, where a game's odd subclass can harm only its own match.
             return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
+
+    def _obey_operator(self, mail: Mail, received_ms: int, taken: Taken) -> int:
+        if self.match is None:
+            raise self._parked or unknown_match(self.id)
+        if mail.kind == "retry":
+            return self.match.retry(received_ms, taken.now_ms, taken.ledger)
+        return self.match.abort(Entry("abort", "", received_ms, taken.now_ms), taken.ledger)
 
     def _create(self, mail: Mail, entry: Entry) -> int:
         if mail.kind != "create":
@@ -148,17 +162,19 @@ class Actor:
         match = self.match
         if match is None:
             if self._parked and self.tip:
-                return Write(self.tip, now_ms + TIMER_RETRY_MS, parked=self._owned_since_ms)
+                return Write(self.tip, now_ms + TIMER_RETRY_MS, health=self._owned_since_ms)
             return Write(self.tip)
-        parked, self._was_parked = UNPARK if self._was_parked else b"", False
+        was_parked, self._was_parked = self._was_parked, False
+        known, self._health = self._health, "stuck" if match.is_stuck_at(now_ms) else "well"
+        health: Health = "" if known == self._health else self._health
         record = match.record
         fate: Fate = "deleted" if record.deleted else "ended" if record.ended else ""
         facts: list[bytes] = []
-        if parked and match.game.tracks_presence:
+        if was_parked and match.game.tracks_presence:
             # Word of comings and goings was dropped while it was parked, so the roll is called anew.
             facts += (encode_fact(Expected(self.id, each, each in record.away)) for each in filter(None, record.seats))
         if not match.changes:
-            return Write(self.tip, match.wake_ms, fate, facts=facts, parked=parked)
+            return Write(self.tip, match.wake_ms, fate, facts=facts, health=health)
         if fate == "ended" and (before := match.changes[-1].before) and before.memos:
             fate = "erased"
         log_items, bulletins = [], []
@@ -174,14 +190,14 @@ class Actor:
         tally = f"{record.game}:{record.rules_version}" if running else "", running
         stored_record = formats.encode_record(record)
         return Write(
-            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, parked, tally
+            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, health, tally
         )
 
 
 def _take_signal(match: LiveMatch, letter: Letter, taken: Taken) -> None:
     kind, _, subject = letter.mail.decode().partition(" ")
     if kind == "tick":
-        match.tick(int(subject), letter.received_ms, taken.now_ms, taken.known.ledger)
+        match.tick(int(subject), letter.received_ms, taken.now_ms, taken.ledger)
     else:
         entry = Entry("away" if kind == "away" else "back", "", letter.received_ms, taken.now_ms, player=subject)
-        match.attend(entry, taken.known.ledger)
+        match.attend(entry, taken.ledger)

@@ -10,6 +10,9 @@ class ActorCache:
         self._capacity = capacity
         self._actors: OrderedDict[str, Actor] = OrderedDict()
 
+    def __len__(self) -> int:
+        return len(self._actors)
+
     def check_out(self, match_id: str, tip: str) -> Actor | None:
         """Removes the actor, and returns it if it is at this tip. Only a commit puts it back."""
         actor = self._actors.pop(match_id, None)

@@ -74,4 +74,4 @@ class Relay:
         parcels: defaultdict[Partition, list[Parcel]] = defaultdict(list)
         for match_id in await Lists(self._link, self._cluster.keys).claim_expired(game, most):
             parcels[self._cluster.partition_of(match_id)].append(Parcel(match_id, Mail("clear", "", "", ""), b"{}"))
-        await mailboxes.submit(self._link, parcels, "worker")
+        await mailboxes.submit(self._link, parcels)

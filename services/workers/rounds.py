@@ -1,7 +1,13 @@
-"""A worker's round: take the mail of every partition that has some, apply it, commit. Two round trips."""
+"""A worker's round: take the mail of every partition that has some, apply it, commit. Two round trips.
 
+Under a strict durability the commit holds its messages back and waits behind a barrier, and a third trip
+announces them. They are held in Redis, so that the next owner announces them if this one dies in between.
+"""
+
+import asyncio
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,10 +21,11 @@ from turnkeep.store.leases import Lease
 from turnkeep.store.link import Link
 from turnkeep.store.matches import LOG_PAGE, read_log, read_matches
 from turnkeep_services.logs import RedisTrouble, log
+from turnkeep_services.timings import Timings
 from turnkeep_services.workers.actor import Actor
 from turnkeep_services.workers.cache import ActorCache
 
-# Leases are renewed between rounds, so a round must be far shorter than a lease.
+# Leases are renewed between rounds, so those of all lanes together must be far shorter than a lease.
 _ROUND_S = 0.2
 _LOADS_PER_ROUND = 128
 # One could be chance.
@@ -53,29 +60,40 @@ class Rounds:
         catalog: Catalog,
         supervisor: Supervisor,
         cache: ActorCache,
+        worker_id: str,
         on_facts: Callable[[], None],
     ) -> None:
+        self.changes = 0
+        self.commits: Counter[str] = Counter()
+        self.timings = Timings()
         self._link = link
         self._cluster = cluster
         self._catalog = catalog
         self._supervisor = supervisor
         self._cache = cache
+        self._worker_id = worker_id
         self._on_facts = on_facts
+        # One suspect at a time, or a letter in another lane would be blamed with it.
+        self._under_mark = asyncio.Lock()
         self._trouble = RedisTrouble("a round")
 
     async def play(self, holdings: Sequence[Holding]) -> list[Holding]:
         """Returns the holdings that have more to do, those that were not served first."""
-        works = await self._take(holdings)
+        began_s, works = time.monotonic(), await self._take(holdings)
+        if not works:
+            return []
         try:
             await self._find_actors(works)
             served = await self._apply_while_there_is_time(works)
         except Unavailable as error:
             self._trouble.failed(error)
             return []
-        return [work.holding for work in works[len(served) :]] + await self._commit(served)
+        unfinished = await self._commit(served)
+        self.timings.add(time.monotonic() - began_s)
+        return [work.holding for work in works[len(served) :]] + unfinished
 
     async def _apply_while_there_is_time(self, works: list[_Work]) -> list[_Work]:
-        until_s = time.monotonic() + _ROUND_S
+        until_s = time.monotonic() + _ROUND_S / len(self._cluster.endpoint.masters)
         served: list[_Work] = []
         for work in works:
             if served and time.monotonic() > until_s:
@@ -91,8 +109,9 @@ class Rounds:
         for holding, result in zip(holdings, results, strict=True):
             if isinstance(result, Taken):
                 holding.known = result.known
-                if result.deliveries:
-                    works.append(_Work(holding, result, Batch(holding.lease)))
+                if result.deliveries or result.has_held:
+                    holds_back = result.has_held or self._cluster.durability.is_strict
+                    works.append(_Work(holding, result, Batch(holding.lease, holds_back)))
                 else:
                     holding.wary_rounds = 0
             elif isinstance(result, Unavailable):
@@ -126,7 +145,8 @@ class Rounds:
             # A late commit of ours may have landed since the take, and then this mail is already spent.
             if actor.tip == delivery.tip:
                 if work.holding.wary_rounds:
-                    await self._read_warily(actor, delivery, work)
+                    async with self._under_mark:
+                        await self._read_warily(actor, delivery, work)
                 else:
                     actor.read(delivery, work.taken, work.batch, until_s)
                 read.append(actor.id)
@@ -137,7 +157,7 @@ class Rounds:
 
     async def _read_warily(self, actor: Actor, delivery: Delivery, work: _Work) -> None:
         partition, suspect = work.holding.lease.partition, f"{actor.id}:{actor.tip}:{delivery.letters[0].subject}"
-        if await suspects.accuse(self._link, partition, suspect) >= _DEATHS_TO_CONVICT:
+        if await suspects.accuse(self._link, partition, suspect, self._worker_id) >= _DEATHS_TO_CONVICT:
             actor.turn_down(delivery, work.taken, work.batch)
         else:
             actor.read(delivery, work.taken, work.batch, until_s=0)
@@ -148,12 +168,15 @@ class Rounds:
             self._cache.check_in(work.actors.pop(match_id))
 
     async def _commit(self, works: list[_Work]) -> list[Holding]:
-        unfinished = []
+        unfinished, watermarks = [], []
         for work, result in zip(works, await batches.commit(self._link, [w.batch for w in works]), strict=True):
             if isinstance(result, Committed):
                 self._trouble.worked()
+                self.commits["ok"] += 1
+                if result.watermark:
+                    watermarks.append((work.holding.lease, result.watermark))
                 for actor in work.actors.values():
-                    actor.committed(result.at_ms)
+                    self.changes += actor.committed(result.at_ms)
                     self._cache.check_in(actor)
                 work.holding.wary_rounds = max(0, work.holding.wary_rounds - 1) if result.still_ready else 0
                 if work.batch.facts:
@@ -162,7 +185,10 @@ class Rounds:
                 if result.still_ready or len(work.taken.deliveries) == batches.MATCHES_PER_BATCH:
                     unfinished.append(work.holding)
             elif isinstance(result, Rejected):
+                self.commits[result.name.lower()] += 1
                 log.warning("commit rejected", partition=work.holding.lease.partition.number, why=result.name)
             else:
+                self.commits["unavailable"] += 1
                 self._trouble.failed(result)
+        await batches.announce(self._link, watermarks)
         return unfinished

@@ -5,17 +5,18 @@ is free up to it. Safety never rests on this: every take and commit checks the l
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.store import leases
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
+from turnkeep.store.lanes import Lanes
 from turnkeep.store.leases import Lease
 from turnkeep.store.link import Link
 from turnkeep_services.logs import RedisTrouble, log
-from turnkeep_services.process import nap
+from turnkeep_services.process import nap, running
 from turnkeep_services.workers.rounds import Holding
 
 BEAT_S = 0.2
@@ -32,55 +33,94 @@ class Tenancy:
     ) -> None:
         self.holdings: dict[Partition, Holding] = {}
         self.alarm = asyncio.Event()
+        self.leases_lost = 0
+        self.trouble = RedisTrouble("the roll call")
+        self._lease_trouble = RedisTrouble("lease renewal")
         self._link = link
         self._cluster = cluster
         self._catalog = catalog
         self._worker_id = worker_id
         self._on_beat = on_beat
+        self._lanes = Lanes(cluster.endpoint, self._tend)
+        self._share = 0
+        self._bids_under_way = 0
+
+    def stop(self) -> None:
+        """Makes `run` return once no bid is under way, so that `hand_over` knows every lease."""
+        self._lanes.stop()
 
     async def run(self) -> None:
-        trouble = RedisTrouble("lease renewal")
-        while True:
-            try:
-                await self._beat()
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
-            self._on_beat()
-            await nap(self.alarm, BEAT_S)
+        async with running(self._keep_beating(), self._keep_calling_the_roll()):
+            await self._lanes.run()
 
     async def hand_over(self) -> None:
         await leases.leave(self._link, self._cluster.keys, self._worker_id, self._catalog.offered)
         await self._release(list(self.holdings))
 
-    async def _beat(self) -> None:
-        held = [holding.lease for holding in self.holdings.values()]
-        for lease, renewed in zip(held, await leases.ask(self._link, "renew", held), strict=True):
-            if not renewed:
-                del self.holdings[lease.partition]
-                log.warning("lease lost", partition=lease.partition.number)
-        await self._cluster.settle(self._link)
-        workers = await leases.attend(self._link, self._cluster.keys, self._worker_id, self._catalog.offered)
-        wanted = share(len(self._cluster.partitions), workers, self._worker_id)
-        if len(self.holdings) > wanted:
-            await self._release(list(self.holdings)[wanted:])
-        elif len(self.holdings) < wanted:
-            await self._take_up_to(wanted)
+    async def _keep_beating(self) -> None:
+        while True:
+            for partition in self.holdings:
+                self._lanes.wake(partition)
+            self._on_beat()
+            await asyncio.sleep(BEAT_S)
 
-    async def _take_up_to(self, wanted: int) -> None:
-        others = [partition for partition in self._cluster.partitions if partition not in self.holdings]
-        free = await leases.unleased(self._link, others)
+    async def _keep_calling_the_roll(self) -> None:
+        partitions = 0
+        while True:
+            try:
+                await self._cluster.settle(self._link)
+                partitions = len(self._cluster.partitions)
+                workers = await leases.attend(self._link, self._cluster.keys, self._worker_id, self._catalog.offered)
+                self._share = share(partitions, workers, self._worker_id)
+                self.trouble.worked()
+            except Unavailable as error:
+                self.trouble.failed(error)
+                # The roll may be on a shard that is down, and then a free partition should not wait for it.
+                self._share = partitions if self._cluster.endpoint.is_cluster else self._share
+            if len(self.holdings) != self._share:
+                for partition in self._cluster.partitions:
+                    self._lanes.wake(partition)
+            await nap(self.alarm, BEAT_S)
+
+    async def _tend(self, partitions: list[Partition]) -> Iterable[Partition]:
+        try:
+            await self._renew([self.holdings[each].lease for each in partitions if each in self.holdings])
+            excess = len(self.holdings) - self._share
+            if excess > 0 and (held := [each for each in partitions if each in self.holdings]):
+                await self._release(held[-excess:])
+            elif excess < 0:
+                await self._take_among([each for each in partitions if each not in self.holdings])
+        except Unavailable as error:
+            self._lease_trouble.failed(error)
+        return ()
+
+    async def _renew(self, held: list[Lease]) -> None:
+        for lease, renewed in zip(held, await leases.ask(self._link, "renew", held), strict=True):
+            if isinstance(renewed, Unavailable):
+                self._lease_trouble.failed(renewed)
+            elif not renewed:
+                del self.holdings[lease.partition]
+                self.leases_lost += 1
+                log.warning("lease lost", partition=lease.partition.number)
+
+    async def _take_among(self, partitions: list[Partition]) -> None:
+        free = await leases.unleased(self._link, partitions)
         taken = []
-        while free and (missing := wanted - len(self.holdings)):
+        while free and (missing := self._share - len(self.holdings) - self._bids_under_way) > 0:
             bids = [Lease.for_worker(partition, self._worker_id) for partition in free[:missing]]
             del free[:missing]
-            for lease, won in zip(bids, await leases.ask(self._link, "take", bids), strict=True):
-                if won:
+            self._bids_under_way += len(bids)
+            outcomes = await leases.ask(self._link, "take", bids)
+            self._bids_under_way -= len(bids)
+            for lease, won in zip(bids, outcomes, strict=True):
+                if won is True:
                     self.holdings[lease.partition] = Holding(lease, self._cluster.now_ms())
                     taken.append(lease.partition.number)
         if taken:
             log.info("partitions taken", partitions=taken)
+            self._on_beat()
+            # Bids in other lanes may have been held back for ones here that were lost.
+            self.alarm.set()
 
     async def _release(self, partitions: list[Partition]) -> None:
         await leases.ask(self._link, "release", [self.holdings.pop(partition).lease for partition in partitions])

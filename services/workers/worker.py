@@ -1,4 +1,4 @@
-"""One worker process: its parts, and the loop that plays a round whenever a partition may have mail."""
+"""One worker process: its parts, and how a round comes to be played whenever a partition may have mail."""
 
 import asyncio
 import contextlib
@@ -7,8 +7,10 @@ from functools import partial
 from turnkeep.engine.catalog import Catalog
 from turnkeep.store import leases
 from turnkeep.store.cluster import Cluster
+from turnkeep.store.ear import Subscription
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
+from turnkeep.store.lanes import Lanes
 from turnkeep.store.link import Link
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.logs import log
@@ -25,59 +27,54 @@ class Worker:
         self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, cached_matches: int, rated_per_day: int | None
     ) -> None:
         self.id = process_id()
+        self.watchdog = watchdog
         name = f"turnkeep-worker-{self.id}"
-        self._links = [Link(cluster.endpoint, f"{name}-{use}") for use in ("rounds", "leases", "relay")]
-        round_link, lease_link, relay_link = self._links
-        self._tenancy = Tenancy(lease_link, cluster, catalog, self.id, on_beat=self._look_everywhere)
-        self._relay = Relay(relay_link, cluster, lambda: list(self._tenancy.holdings), rated_per_day)
-        cache = ActorCache(cached_matches)
-        self._rounds = Rounds(round_link, cluster, catalog, watchdog, cache, self._relay.alarm.set)
-        self._subscriber = Subscriber(cluster.endpoint, f"{name}-wakes", on_gap=self._look_everywhere)
-        self._subscriber.subscribe(leases.rebalance_channel(cluster.keys), lambda _: self._tenancy.alarm.set())
-        self._listening: set[Partition] = set()
-        self._to_visit: dict[Partition, None] = {}
-        self._alarm = asyncio.Event()
-        self._is_stopping = False
+        round_link, relay_link = cluster.link(f"{name}-rounds"), cluster.link(f"{name}-relay")
+        lease_link = Link(cluster.endpoint, f"{name}-leases")
+        self._links = [round_link, lease_link, relay_link]
+        self.tenancy = Tenancy(lease_link, cluster, catalog, self.id, on_beat=self._look_everywhere)
+        self._relay = Relay(relay_link, cluster, lambda: list(self.tenancy.holdings), rated_per_day)
+        self.cache = ActorCache(cached_matches)
+        self.rounds = Rounds(round_link, cluster, catalog, watchdog, self.cache, self.id, self._relay.alarm.set)
+        self._lanes = Lanes(cluster.endpoint, self._play_round)
+        self._subscriber = Subscriber(cluster.endpoint, f"{name}-wakes")
+        self._subscriber.subscribe(leases.rebalance_channel(cluster.keys), lambda _: self.tenancy.alarm.set())
+        self._wakes: dict[Partition, Subscription] = {}
 
     def stop(self) -> None:
-        """Makes `run` finish its round, hand its partitions over, and return."""
-        self._is_stopping = True
-        self._alarm.set()
+        """Makes `run` finish its rounds, hand its partitions over, and return."""
+        self._lanes.stop()
 
     async def run(self) -> None:
         log.info("worker started", worker=self.id)
         try:
-            async with running(self._subscriber.run(), self._tenancy.run(), self._relay.run()):
-                await self._play_rounds()
+            async with running(self._subscriber.run(), self._relay.run()), asyncio.TaskGroup() as tasks:
+                tasks.create_task(self.tenancy.run())
+                await self._lanes.run()
+                self.tenancy.stop()
             # With Redis away the leases lapse by themselves.
             with contextlib.suppress(Unavailable):
-                await self._tenancy.hand_over()
+                await self.tenancy.hand_over()
         finally:
             for link in self._links:
                 await link.close()
         log.info("worker stopped", worker=self.id)
 
-    async def _play_rounds(self) -> None:
-        holdings = self._tenancy.holdings
-        while not self._is_stopping:
-            if not self._to_visit:
-                await self._alarm.wait()
-                self._alarm.clear()
-            partitions, self._to_visit = self._to_visit, {}
-            unfinished = await self._rounds.play([holdings[each] for each in partitions if each in holdings])
-            self._to_visit = dict.fromkeys(holding.lease.partition for holding in unfinished) | self._to_visit
+    async def _play_round(self, partitions: list[Partition]) -> list[Partition]:
+        holdings = self.tenancy.holdings
+        unfinished = await self.rounds.play([holdings[each] for each in partitions if each in holdings])
+        return [holding.lease.partition for holding in unfinished]
 
-    def _wake(self, partition: Partition, _message: bytes = b"") -> None:
-        self._to_visit[partition] = None
-        self._alarm.set()
+    def _wake(self, partition: Partition, _message: bytes) -> None:
+        self._lanes.wake(partition)
 
     def _look_everywhere(self) -> None:
         """Runs at each beat, since a wake-up may be lost and a timer sends none."""
-        owned = set(self._tenancy.holdings)
-        for partition in self._listening - owned:
-            self._subscriber.unsubscribe(partition.key("wake"))
-        for partition in owned - self._listening:
-            self._subscriber.subscribe(partition.key("wake"), partial(self._wake, partition))
-        self._listening = owned
-        for partition in self._tenancy.holdings:
-            self._wake(partition)
+        owned = self.tenancy.holdings
+        for partition in self._wakes.keys() - owned.keys():
+            self._subscriber.unsubscribe(self._wakes.pop(partition))
+        for partition in owned:
+            if partition not in self._wakes:
+                channel = partition.key("wake")
+                self._wakes[partition] = self._subscriber.subscribe(channel, partial(self._wake, partition))
+            self._lanes.wake(partition)

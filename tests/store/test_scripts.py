@@ -7,7 +7,7 @@ from redis.crc import key_slot
 
 from turnkeep import limits
 from turnkeep.engine.facts import Closed, Opened, Told
-from turnkeep.store import batches, leases, mailboxes, outbox
+from turnkeep.store import batches, leases, mailboxes, outbox, pulses
 from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Write
 from turnkeep.store.cluster import Cluster, Incompatible
 from turnkeep.store.endpoint import Endpoint
@@ -33,6 +33,7 @@ class Store:
     async def open(self):
         await self.cluster.settle(self.link)
         (self.partition,) = self.cluster.partitions
+        await pulses.announce_gateway(self.link, [self.partition])
         self.lease = Lease.for_worker(self.partition, "worker")
         await leases.ask(self.link, "take", [self.lease])
         self.redis.persist(self.partition.key("lease"))
@@ -132,7 +133,7 @@ async def test_no_timer_fires_past_the_last_gateway_until_the_ledger_has_the_out
     await store.commit(*taken.deliveries, wake_ms=taken.now_ms - 3000)
     store.redis.hset(store.partition.key("pulse"), "gateway_ms", taken.now_ms - 5000)
     assert (await store.take()).deliveries == []
-    await mailboxes.announce_gateway(store.link, [store.partition])
+    await pulses.announce_gateway(store.link, [store.partition])
     later = await store.take()
     assert [letter.params for letter in later.deliveries[0].letters] == [b""]
     lines = store.redis.lrange(store.partition.key("outages"), 0, -1)

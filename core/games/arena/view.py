@@ -8,7 +8,7 @@ from turnkeep.games.arena.state import CHALLENGER, Duel
 
 
 def view(duel: Duel, table: Table) -> dict[str, Any]:
-    # A challenge that is withdrawn or cleared ends without a step of the rules.
+    # A challenge that is withdrawn or cleared, or a match that an operator aborts, ends without a step of the rules.
     is_over = table.status == "ended"
     is_open = table.status == "open"
     plans = [each.plans for each in duel.rounds]
@@ -20,7 +20,7 @@ def view(duel: Duel, table: Table) -> dict[str, Any]:
         "players": list(table.seats),
         "clans": [side.clan for side in duel.sides],
         "opponent": table.reserved_for,
-        "to_move": None if duel.to_move is None else table.seats[duel.to_move],
+        "to_move": None if duel.to_move is None or is_over else table.seats[duel.to_move],
         "deadline_ms": table.open_until_ms if is_open else deadline_ms(duel, table),
         "result": duel.result,
         "reason": duel.reason,

@@ -10,16 +10,18 @@ from turnkeep.games.chess.state import Chess, offered_by
 
 def view(state: Chess, table: Table) -> dict[str, Any]:
     position = state.position
-    playing = state.phase == "playing"
+    # An operator's abort ends a match without a step of the rules.
+    is_over = table.status == "ended"
+    playing = state.phase == "playing" and not is_over
     white, black = state.white_seat, 1 - state.white_seat
     return {
-        "phase": state.phase,
+        "phase": "over" if is_over else state.phase,
         "variant": position.variant,
         "rated": state.rated,
         "opponent": table.reserved_for,
         "turn": position.turn if playing else None,
         "winner": state.winner,
-        "reason": state.reason,
+        "reason": state.reason or ("aborted" if is_over else None),
         "initial_fen": position.initial_fen,
         "fen": position.fen,
         "moves": position.moves,
@@ -27,21 +29,21 @@ def view(state: Chess, table: Table) -> dict[str, Any]:
             "white": {"seat": white, "ready": state.players[white].ready},
             "black": {"seat": black, "ready": state.players[black].ready},
         },
-        "clock": _clock(state.clock, table) if state.clock else None,
+        "clock": _clock(state.clock, table, playing) if state.clock else None,
         "expires_ms": table.deadline_ms(ABANDONED),
-        "draw_offer": offered_by(state.draw_offer),
-        "takeback_offer": offered_by(state.takeback_offer),
+        "draw_offer": offered_by(state.draw_offer) if playing else None,
+        "takeback_offer": offered_by(state.takeback_offer) if playing else None,
         "claimable_draw": position.claimable_draw() if playing else None,
     }
 
 
-def _clock(clock: Clock, table: Table) -> dict[str, Any]:
+def _clock(clock: Clock, table: Table, playing: bool) -> dict[str, Any]:
     return {
         "initial_ms": clock.initial_ms,
         "increment_ms": clock.increment_ms,
         "days": clock.days,
         "white_ms": clock.white_ms,
         "black_ms": clock.black_ms,
-        "running": clock.running,
+        "running": clock.running if playing else None,
         "deadline_ms": table.deadline_ms(FLAG),
     }

@@ -1,14 +1,15 @@
 -- Store what a batch of one partition's matches did, and only then tell anyone.
 -- Every check precedes the first write: Redis does not roll a script back.
 --
--- ARGV     lease token, frames to keep, number of matches, number of facts; then
+-- ARGV     lease token, frames to keep, number of matches, number of facts,
+--          '1' to hold all messages back for announce.lua; then
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
 --              'ended' | 'erased' if it ended with memos | 'deleted' | '',
 --              number of log items, number of bulletins,
---              since when it is parked or '-' if no longer or '', its game and version,
+--              'well' | 'stuck' | since when it is parked | '' for no change, its game and version,
 --              what to add to that version's count of running matches, the items, the bulletins;
 --          the facts for the outbox; and pairs of a gateway and its answers
--- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready}
+-- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready, the id of the last held message}
 -- Retry    never: after a doubtful commit the caller takes the mail again
 
 local FIXED_ARGS = 13
@@ -22,7 +23,7 @@ if not partition.is_leased_to(ARGV[1]) then
   return { 'fenced' }
 end
 
-local starts, cursor = {}, 5
+local starts, cursor = {}, 6
 for n = 1, tonumber(ARGV[3]) do
   if (redis.call('HGET', partition.key('match:' .. ARGV[cursor]), 'tip') or '') ~= ARGV[cursor + 1] then
     return { 'stale' }
@@ -33,6 +34,15 @@ end
 
 local ready, timers = partition.key('ready'), partition.key('timers')
 local deadlines, emptied = {}, {}
+local held = ARGV[5] == '1' and partition.key('held')
+
+local function tell(channel, message)
+  if held then
+    redis.call('XADD', held, '*', channel, message)
+  else
+    redis.call('SPUBLISH', partition.key(channel), message)
+  end
+end
 
 for _, i in ipairs(starts) do
   local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] ~= ''
@@ -48,6 +58,8 @@ for _, i in ipairs(starts) do
       -- It lingers so that a command which is sent again is still known.
       redis.call('PEXPIRE', partition.key('match:' .. match), ENDED_KEEP_MS)
       redis.call('PEXPIRE', partition.key('log:' .. match), ENDED_KEEP_MS + LOG_OUTLIVES_HEAD_MS)
+    elseif ended then
+      redis.call('ZADD', partition.key('ended'), partition.now_text, match)
     end
   end
 
@@ -63,15 +75,17 @@ for _, i in ipairs(starts) do
       redis.call('PEXPIRE', frames, ENDED_KEEP_MS)
     end
     for b = first_bulletin, last_bulletin do
-      redis.call('SPUBLISH', partition.key('feed:' .. match), ARGV[b])
+      tell('feed:' .. match, ARGV[b])
     end
   end
 
-  if ARGV[i + 10] == '-' then
+  local health = ARGV[i + 10]
+  if health == 'well' or health == 'stuck' then
+    redis.call(health == 'well' and 'SREM' or 'SADD', partition.key('stuck'), match)
     redis.call('HDEL', partition.key('match:' .. match), 'parked_ms')
     redis.call('SREM', partition.key('parked'), match)
-  elseif ARGV[i + 10] ~= '' then
-    redis.call('HSETNX', partition.key('match:' .. match), 'parked_ms', ARGV[i + 10])
+  elseif health ~= '' then
+    redis.call('HSETNX', partition.key('match:' .. match), 'parked_ms', health)
     redis.call('SADD', partition.key('parked'), match)
   end
 
@@ -112,7 +126,8 @@ for _ = 1, tonumber(ARGV[4]) do
 end
 
 for i = cursor, #ARGV, 2 do
-  redis.call('SPUBLISH', partition.key('answers:' .. ARGV[i]), ARGV[i + 1])
+  tell('answers:' .. ARGV[i], ARGV[i + 1])
 end
 
-return { 'ok', partition.now, redis.call('ZCARD', ready) }
+local last_held = held and redis.call('XREVRANGE', held, '+', '-', 'COUNT', 1)[1]
+return { 'ok', partition.now, redis.call('ZCARD', ready), last_held and last_held[1] or '' }

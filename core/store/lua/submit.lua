@@ -1,15 +1,14 @@
 -- Put commands into their matches' mailboxes, mark the matches ready, and wake the partition's owner.
--- With no commands it is the gateway's heartbeat.
 --
--- ARGV     'gateway' | 'worker', mailbox limit, then
+-- ARGV     mailbox limit, then
 --          for each command: match, player, '1' if it creates the match, mail, params
--- Returns  {ms since a worker was heard, then for each command 'queued' | 'unknown_match' | 'mailbox_full'}
+-- Returns  for each command, 'queued' | 'unknown_match' | 'mailbox_full'
 -- Retry    a repeat queues the commands again, and the worker knows them by their ids
 
 local UNPACK_LIMIT = 4000
 
-local limit = tonumber(ARGV[2])
-local results = { partition.now - partition.pulse(ARGV[1]).worker }
+local limit = tonumber(ARGV[1])
+local results = {}
 local mailboxes, heads = partition.key('mailbox:'), partition.key('match:')
 local now_ready = {}
 
@@ -22,7 +21,7 @@ local function has_room(mailbox, head, player)
   return waiting < limit and string.find(redis.call('HGET', head, 'record') or '', player, 1, true) ~= nil
 end
 
-for i = 3, #ARGV, 5 do
+for i = 2, #ARGV, 5 do
   local match = ARGV[i]
   local mailbox, head = mailboxes .. match, heads .. match
   local result = 'queued'

@@ -3,7 +3,8 @@
 --
 -- ARGV     lease token, most matches, most mail for each, the newest ledger line that the caller has,
 --          the time after which a player is away
--- Returns  {'fenced'} | {'ok', now, ledger or nil if unchanged, batch}
+-- Returns  {'fenced'} | {'ok', now, ledger or nil if unchanged, outages that have not ended,
+--          how many messages are held back, batch}
 --          batch is flat: match, tip or '', number of mails, then for each: stream id, mail, params
 -- Retry    safe
 
@@ -11,18 +12,18 @@ if not partition.is_leased_to(ARGV[1]) then
   return { 'fenced' }
 end
 
-local heard, last_outage = partition.pulse('worker')
+ledger.hear('worker')
 local ready, timers = partition.key('ready'), partition.key('timers')
 
 -- Past a gateway's last sign of life, an outage may have begun that the ledger does not show yet.
-local horizon = math.min(partition.now, heard.gateway)
+local horizon = math.min(partition.now, ledger.heard.gateway, ledger.paused_ms or partition.now)
 for _, match in ipairs(redis.call('ZRANGEBYSCORE', timers, '-inf', horizon - 1, 'LIMIT', 0, ARGV[2])) do
   partition.signal(match, string.format('tick %.0f', horizon))
   redis.call('ZREM', timers, match)
 end
 
 -- After an outage, players get their usual time to come back.
-if (tonumber(string.match(last_outage, ' (%d+) ')) or 0) + tonumber(ARGV[5]) < horizon then
+if (tonumber(string.match(ledger.newest, ' (%d+) ')) or 0) + tonumber(ARGV[5]) < horizon then
   local presence = partition.key('presence')
   for _, seat in ipairs(redis.call('ZRANGEBYSCORE', presence, '-inf', horizon - 1, 'LIMIT', 0, ARGV[2])) do
     local match, player = string.match(seat, '(%S+) (%S+)')
@@ -48,5 +49,7 @@ for _, match in ipairs(redis.call('ZRANGE', ready, 0, tonumber(ARGV[2]) - 1)) do
   end
 end
 
-local ledger = last_outage ~= ARGV[4] and redis.call('LRANGE', partition.key('outages'), 0, -1)
-return { 'ok', partition.now, ledger, batch }
+local ended = ledger.newest ~= ARGV[4] and redis.call('LRANGE', partition.key('outages'), 0, -1)
+local ongoing = { ledger.silence('gateway') }
+ongoing[#ongoing + 1] = ledger.pause()
+return { 'ok', partition.now, ended, ongoing, redis.call('XLEN', partition.key('held')), batch }

@@ -88,7 +88,8 @@ def gateway_of(request: Request) -> Gateway:
 
 
 def visit_from(request: Request) -> Visit:
-    return Visit(gateway_of(request), request.client.host if request.client else "")
+    gateway, peer = gateway_of(request), request.client.host if request.client else ""
+    return Visit(gateway, gateway.access.client_address(peer, request.headers.getlist("x-forwarded-for")))
 
 
 async def _anonymous_visit(request: Request) -> Visit:

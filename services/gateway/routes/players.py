@@ -36,6 +36,7 @@ class SignedIn(PlayerOut):
 @router.post("/players", status_code=201)
 async def sign_up(visit: Stranger, body: SignUp) -> SignedIn:
     """Without a password the player is a guest: the name need not be unique, and the token is the only key."""
+    visit.gateway.admission.check_room()
     if body.password is not None:
         visit.gateway.password_rate.spend(visit.address)
     player, token = await visit.gateway.accounts.sign_up(body.name, body.password)

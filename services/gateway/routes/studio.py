@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
@@ -129,18 +128,8 @@ async def inspect_match(visit: Studio, id: str, player: str | None = None, at: S
 @router.get("/matches/{id}/log")
 async def get_log(visit: Studio, id: str, offset: Offset = 0, limit: Limit = DEFAULT_LIMIT) -> Response:
     """The match's inputs, oldest first, secrets and all."""
-    items = [
-        {
-            "seq": seq,
-            "kind": e.kind,
-            "name": e.name,
-            "player": e.player,
-            "at_ms": e.now_ms,
-            "params": orjson.loads(e.params),
-        }
-        for seq, e in enumerate(await visit.gateway.reader.entries(id, offset, limit), offset + 1)
-    ]
-    return json_response({"items": items})
+    entries = enumerate(await visit.gateway.reader.entries(id, offset, limit), offset + 1)
+    return json_response({"items": [{"seq": seq, **entry.summary()} for seq, entry in entries]})
 
 
 @router.post("/matches/{id}/commands/{name}", response_model=Match)

@@ -1,0 +1,76 @@
+"""A gateway's metrics, and the whole cluster's. They are read at each scrape from counts that are kept anyway."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import REGISTRY, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from turnkeep.store.census import Census, take_census
+from turnkeep.store.endpoint import Unavailable
+from turnkeep_services.gateway.gateway import Gateway
+
+# The route takes no token, so this bounds what callers can make Redis do.
+_CENSUS_LASTS_S = 1
+
+
+class Metrics(Collector):
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._census: Census | None = None
+        self._census_due_s = 0.0
+        self._counting = asyncio.Lock()
+
+    async def text(self) -> bytes:
+        async with self._counting:
+            if time.monotonic() > self._census_due_s:
+                try:
+                    self._census = await take_census(self._gateway.plain_link, self._gateway.cluster.keys)
+                except Unavailable:
+                    self._census = None
+                self._census_due_s = time.monotonic() + _CENSUS_LASTS_S
+        return generate_latest(REGISTRY) + generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        gateway, name = self._gateway, "turnkeep_gateway_{}".format
+        yield GaugeMetricFamily(name("sockets"), "Open WebSockets.", len(gateway.roster.members))
+        yield GaugeMetricFamily(name("watched_matches"), "Matches with a watcher.", len(gateway.feeds))
+        yield GaugeMetricFamily(name("unanswered_commands"), "Commands under way.", len(gateway.dispatcher))
+        yield GaugeMetricFamily(name("redis_up"), "1 while all of Redis answers.", gateway.heartbeat.is_well)
+        yield CounterMetricFamily(name("rollbacks"), "Watches whose history Redis lost.", gateway.feeds.rollbacks)
+        commands = CounterMetricFamily(name("commands"), "Commands submitted.", labels=["outcome"])
+        for outcome in ("accepted", "refused", "unavailable"):
+            commands.add_metric([outcome], gateway.dispatcher.outcomes[outcome])
+        yield commands
+        yield gateway.dispatcher.timings.metric(name("command_seconds"), "From taking a command to its ack.")
+        if self._census:
+            yield from _of_the_cluster(self._census, gateway.admission.memory_ratio, gateway.catalog.names)
+
+
+def _of_the_cluster(census: Census, memory_ratio: float, games: list[str]) -> Iterator[Metric]:
+    partitions = census.partitions
+    gauges = {
+        "workers": ("Workers present.", len(census.workers)),
+        "partitions": ("Partitions.", len(partitions)),
+        "unowned_partitions": ("Partitions with no worker.", sum(each.owner is None for each in partitions)),
+        "backlog_matches": ("Matches with waiting commands.", sum(each.backlog for each in partitions)),
+        "command_wait_seconds": ("The oldest command's wait.", max(each.command_wait_ms for each in partitions) / 1000),
+        "timer_overdue_seconds": ("The oldest timer's wait.", max(each.timer_overdue_ms for each in partitions) / 1000),
+        "outbox_wait_seconds": ("The oldest fact's wait.", max(each.outbox_wait_ms for each in partitions) / 1000),
+        "failed_matches": ("Matches that are parked or stuck.", sum(each.parked + each.stuck for each in partitions)),
+        "clocks_paused": ("1 while an operator has paused the clocks.", any(each.is_paused for each in partitions)),
+        "closed": ("1 while an operator has stopped new matches.", census.is_closed),
+        "redis_memory_ratio": ("How full the fullest master is; 0 with no limit.", memory_ratio),
+    }
+    for name, (description, value) in gauges.items():
+        yield GaugeMetricFamily(f"turnkeep_cluster_{name}", description, value)
+    by_game = Counter(dict.fromkeys(games, 0))
+    for (game, _), count in census.running.items():
+        by_game[game] += count
+    running = GaugeMetricFamily("turnkeep_cluster_running_matches", "Matches that have not ended.", labels=["game"])
+    for game, count in by_game.items():
+        running.add_metric([game], count)
+    yield running
