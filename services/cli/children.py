@@ -12,15 +12,19 @@ _PR_SET_PDEATHSIG = 1
 _STOP_WAIT_S = 30
 
 
-@contextlib.contextmanager
-def child(command: Sequence[str], **popen: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def spawn(command: Sequence[str], when_orphaned: signal.Signals, **popen: Any) -> "subprocess.Popen[bytes]":
     """In its own session, so that Ctrl-C reaches only the parent, which stops its children in order."""
     prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
     # Covers a parent that is killed outright. Other systems have nothing like it.
-    die_with_parent = (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)) if prctl else None
-    with subprocess.Popen(
+    die_with_parent = (lambda: prctl(_PR_SET_PDEATHSIG, when_orphaned)) if prctl else None
+    return subprocess.Popen(
         command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=die_with_parent, **popen
-    ) as process:
+    )
+
+
+@contextlib.contextmanager
+def child(command: Sequence[str], **popen: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    with spawn(command, signal.SIGTERM, **popen) as process:
         try:
             yield process
         finally:
