@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import signal
 import subprocess
 import sys
@@ -10,6 +11,14 @@ from typing import Any
 
 _PR_SET_PDEATHSIG = 1
 _STOP_WAIT_S = 30
+
+# Without -P, a file of the user's in this folder could stand in for a module of the same name.
+TURNKEEP = (sys.executable, "-P", "-m", "turnkeep_services")
+
+
+def own_environment() -> dict[str, str]:
+    """A deployment's settings in the environment must not lead a throw-away process to its Redis."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
 
 
 def spawn(command: Sequence[str], when_orphaned: signal.Signals, **popen: Any) -> "subprocess.Popen[bytes]":

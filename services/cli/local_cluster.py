@@ -1,11 +1,9 @@
 """A throw-away cluster of real processes on loopback."""
 
 import contextlib
-import os
 import re
 import secrets
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from turnkeep_services.cli.children import child
+from turnkeep_services.cli.children import TURNKEEP, child, own_environment
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.private_redis import find_server, private_redis
 
@@ -36,8 +34,7 @@ class LocalCluster:
 @contextlib.contextmanager
 def local_cluster(game_files: Sequence[Path] = ()) -> Iterator[LocalCluster]:
     """Redis, a gateway and a worker; or `turnkeep up` in try-out mode where no Redis is installed."""
-    # A deployment's settings in the environment must not lead these processes to its Redis.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
+    environment = own_environment()
     server_key = environment["TURNKEEP_SERVER_KEY"] = secrets.token_urlsafe(24)
     games = [part for path in game_files for part in ("--game", str(path))]
     with contextlib.ExitStack() as stack:
@@ -45,8 +42,7 @@ def local_cluster(game_files: Sequence[Path] = ()) -> Iterator[LocalCluster]:
         log = stack.enter_context((folder / "log").open("wb"))
 
         def start(*arguments: str) -> "subprocess.Popen[bytes]":
-            # Without -P, a file of the user's in this folder could stand in for a module of the same name.
-            command = [sys.executable, "-P", "-m", "turnkeep_services", *arguments, *games]
+            command = [*TURNKEEP, *arguments, *games]
             return stack.enter_context(child(command, env=environment, stdout=subprocess.PIPE, stderr=log))
 
         serving = ("--port", "0", "--rate-limits", "off")

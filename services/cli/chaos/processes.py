@@ -57,6 +57,7 @@ class Process:
         self.log_path = log_path
         self._command = command
         self._environment = environment
+        self._is_wanted = False
         self._popen: subprocess.Popen[bytes]
 
     def __enter__(self) -> Self:
@@ -75,15 +76,18 @@ class Process:
         return self._popen.poll() is None
 
     def start(self) -> None:
+        self._is_wanted = True
         with self.log_path.open("ab") as log:
             # A frozen process would never hear SIGTERM.
             self._popen = spawn(self._command, signal.SIGKILL, stdout=log, stderr=log, env=self._environment)
 
     def kill(self) -> None:
+        self._is_wanted = False
         self._popen.kill()
         self._popen.wait()
 
     async def drain(self) -> None:
+        self._is_wanted = False
         self._popen.terminate()
         await until(lambda: not self.is_running, f"{self.name} to stop")
 
@@ -93,7 +97,7 @@ class Process:
     def thaw(self) -> None:
         self._popen.send_signal(signal.SIGCONT)
 
-    def insist_on_running(self) -> None:
-        if not self.is_running:
+    def insist_on_health(self) -> None:
+        if self._is_wanted and not self.is_running:
             tail = "\n".join(self.log_path.read_text(errors="replace").splitlines()[-_LOG_TAIL_LINES:])
             raise Failure(f"{self.name} ended by itself, with status {self._popen.returncode}. Its log ends:\n{tail}")

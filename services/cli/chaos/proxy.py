@@ -43,6 +43,11 @@ class Proxy:
         for connection in list(self.connections):
             connection.abort()
 
+    @property
+    def has_caught(self) -> bool:
+        """Whether the trigger of a `hold` has come."""
+        return any(fault.trigger for connection in self.connections for fault in connection.delays)
+
     def point_at(self, target_port: int) -> None:
         """For new connections. The old ones stay where they are, as when a DNS name moves."""
         self.target_port = target_port

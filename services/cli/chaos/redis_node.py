@@ -24,7 +24,7 @@ _STORAGE = {
 
 class Node(Process):
     def __init__(self, name: str, command: list[str], folder: Path, port: int, proxy: Proxy | None) -> None:
-        super().__init__(name, command, folder / "log")
+        super().__init__(name, command, folder.with_suffix(".log"))
         self.folder = folder
         self.port = port
         self.proxy = proxy
@@ -52,7 +52,7 @@ class Node(Process):
 
     async def until_up(self) -> None:
         async def answers() -> Any:
-            self.insist_on_running()
+            self.insist_on_health()
             return await self.call("PING")
 
         await until(answers, f"{self.name} to answer", every_s=0.02)

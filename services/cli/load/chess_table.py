@@ -1,16 +1,17 @@
 """A scripted game of chess under load."""
 
 import time
+from typing import Any, ClassVar
 
 from turnkeep.client import Client
 from turnkeep_services.cli.load.scripts import Script
 from turnkeep_services.cli.load.table import SignUp, Table
 
-# Clocks run, as they do in real games, and are too long for a flag to fall.
-_CLOCK = {"initial_s": 3600, "increment_s": 2}
-
 
 class ChessTable(Table):
+    # Clocks run, as they do in real games, and are too long for a flag to fall.
+    terms: ClassVar[dict[str, Any]] = {"clock": {"initial_s": 3600, "increment_s": 2}}
+
     def __init__(self, script: Script) -> None:
         super().__init__(script.title)
         self._script = script
@@ -20,7 +21,7 @@ class ChessTable(Table):
         first, second = await sign_up(), await sign_up()
         script = self._script
         color = "white" if " w " in script.initial_fen else "black"
-        options = {"color": color, "clock": _CLOCK, "variant": script.variant, "fen": script.initial_fen}
+        options = {"color": color, "variant": script.variant, "fen": script.initial_fen, **self.terms}
         match = await first.create_match("chess", options)
         await second.command(match.id, "join")
         self._watches = [await first.watch(match.id), await second.watch(match.id)]

@@ -1,0 +1,100 @@
+"""The flags of `turnkeep chaos`."""
+
+import asyncio
+import contextlib
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.failure import Failure, explained
+from turnkeep_services.cli.inspection import show
+from turnkeep_services.cli.options import Json, flag
+from turnkeep_services.cli.private_redis import find_server
+
+if TYPE_CHECKING:
+    from turnkeep_services.cli.chaos.run import Plan
+
+_REPLICAS = {"single": 0, "sentinel": 2, "cluster": 1}
+# An ended match is compacted after an hour, and its log must still be there for the check.
+_MOST_SECONDS = 1800
+_INTERRUPTED = 130
+
+
+def chaos(
+    seed: Annotated[int, flag("--seed", "Chooses the faults and the games.")] = 1,
+    seconds: Annotated[float, flag("--seconds", "How long faults come.", min=1, max=_MOST_SECONDS)] = 60,
+    topology: Annotated[str, flag("--topology", "Of Redis.", metavar="single|sentinel|cluster")] = "single",
+    durability: Annotated[
+        str | None,
+        flag("--durability", "By default, the least that survives every fault.", metavar="commit|fsync|replica[:N]"),
+    ] = None,
+    games: Annotated[int, flag("--games", "Matches at once.", min=2, max=2000)] = 100,
+    fault: Annotated[list[str] | None, flag("--fault", "Only faults of this kind. Repeatable.", metavar="KIND")] = None,
+    log_dir: Annotated[Path | None, flag("--log-dir", "Keep each process's log here.", metavar="DIR")] = None,
+    as_json: Json = False,
+) -> None:
+    """Start a cluster on loopback, break it while games are played, and check that nothing was lost."""
+    from turnkeep_services.cli.chaos.report import as_text
+    from turnkeep_services.cli.chaos.run import run
+
+    async def run_until_signalled(server: str, folder: Path) -> dict[str, Any]:
+        task = asyncio.create_task(run(plan, server, folder, partial(typer.echo, err=True)))
+        # Once only: a second signal must not cut the cleaning up short.
+        serving.on_stop_signal(lambda: task.cancelling() or task.cancel())
+        return await task
+
+    with explained():
+        plan = _plan(seed, seconds, topology.strip().lower(), durability, games, fault or [])
+        if (server := find_server()) is None:
+            raise Failure("Chaos needs redis-server or valkey-server on PATH.")
+        with _scratch_folder(log_dir and log_dir.expanduser()) as folder:
+            try:
+                report = serving.run(run_until_signalled(server, folder))
+            except asyncio.CancelledError:
+                raise SystemExit(_INTERRUPTED) from None
+    show(report, as_text(report), as_json=as_json)
+
+
+def _plan(seed: int, seconds: float, topology: str, durability: str | None, games: int, names: list[str]) -> "Plan":
+    from turnkeep_services.cli.chaos.run import Plan
+    from turnkeep_services.cli.chaos.schedule import draw_schedule, kinds_for
+
+    if topology not in _REPLICAS:
+        raise Failure(f"--topology is one of {', '.join(_REPLICAS)}, and {topology!r} is not.")
+    replicas = _REPLICAS[topology]
+    durability = (durability or (f"replica:{replicas}" if replicas else "commit")).strip().lower()
+    if not (parts := re.fullmatch(r"commit|fsync|(replica)(?::([1-9]\d*))?", durability)):
+        raise Failure(f"--durability is commit, fsync, replica or replica:N, and {durability!r} is not.")
+    awaited = int(parts[2] or 1) if parts[1] else 0
+    if awaited > replicas:
+        raise Failure(f"--durability {durability} needs more replicas than the {replicas} of --topology {topology}.")
+    # Any replica may be promoted, while the old master goes on writing to the others.
+    kinds = {kind.name: kind for kind in kinds_for(topology, survives_fail_over=awaited == replicas)}
+    wanted = {name.replace("_", "-") for text in names for name in text.lower().replace(",", " ").split()}
+    if unknown := sorted(wanted - kinds.keys()):
+        raise Failure(f"--fault: {topology} under {durability} has no {unknown[0]!r}. It has: {', '.join(kinds)}.")
+    schedule = draw_schedule(seed, seconds, [kind for name, kind in kinds.items() if name in (wanted or kinds)])
+    return Plan(seed, seconds, topology, durability, games, schedule)
+
+
+@contextlib.contextmanager
+def _scratch_folder(log_dir: Path | None) -> Iterator[Path]:
+    try:
+        if log_dir:
+            log_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Failure(f"Cannot keep logs in {log_dir}: {error.strerror}.") from None
+    with tempfile.TemporaryDirectory(prefix="turnkeep-chaos-") as folder:
+        try:
+            yield Path(folder)
+        finally:
+            if log_dir:
+                for path in Path(folder).glob("*.log"):
+                    shutil.copy(path, log_dir)

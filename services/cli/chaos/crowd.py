@@ -1,0 +1,129 @@
+"""Pairs of players, each of which starts a new match as its last one ends."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, ClassVar
+
+from turnkeep.client import Client, Match, Refused
+from turnkeep_services.cli.chaos.testimony import Testimony
+from turnkeep_services.cli.chaos.witness import Witness
+from turnkeep_services.cli.load.arena_table import ArenaTable
+from turnkeep_services.cli.load.chess_table import ChessTable
+from turnkeep_services.cli.load.scripts import Script, random_scripts
+from turnkeep_services.cli.load.table import Table
+
+CLOCK_S = 5
+_INCREMENT_S = 0.1
+# So no flag falls by slow play, however busy the machine: only by one long wait.
+_RESIGN_BELOW_MS = 4000
+_SCRIPTS = 24
+_PLIES = 100
+_PAIRS_PER_ARENA_PAIR = 8
+_STUCK_AFTER_S = 10
+
+
+class _BulletTable(ChessTable):
+    terms: ClassVar[dict[str, Any]] = {"clock": {"initial_s": CLOCK_S, "increment_s": _INCREMENT_S}, "rated": True}
+
+    def __init__(self, script: Script, is_closing: Callable[[], bool]) -> None:
+        super().__init__(script)
+        self._is_closing = is_closing
+
+    async def play_side(self, side: int) -> None:
+        watch, moves, color = self._watches[side], self._script.moves, ("white", "black")[side]
+
+        def is_due(match: Match) -> bool:
+            return match.view["turn"] == color or match.status == "ended"
+
+        while (match := await watch.until(is_due)).status != "ended":
+            ply = len(match.view["moves"])
+            try:
+                if ply >= len(moves) or match.view["clock"][f"{color}_ms"] < _RESIGN_BELOW_MS or self._is_closing():
+                    await watch.command("resign")
+                else:
+                    await watch.command("move", {"move": moves[ply]})
+            except Refused as refusal:
+                # A flag has fallen, which is judged from the log.
+                if refusal.code != "match_ended":
+                    raise
+                return
+
+
+class Crowd:
+    def __init__(self, urls: Sequence[str], testimony: Testimony, pairs: int, seed: int) -> None:
+        self._testimony = testimony
+        self._seed = seed
+        self._scripts = random_scripts(_SCRIPTS, _PLIES, seed)
+        self._numbers = itertools.count()
+        self._is_closing = False
+        self._playing: dict[asyncio.Task[None], Sequence[Witness]] = {}
+        chance = random.Random(seed)
+        turns = [[*urls[first:], *urls[:first]] for first in range(len(urls))]
+        self._witnesses = [Witness(turns[number % len(urls)], testimony, chance) for number in range(2 * pairs)]
+
+    def players_at(self, gateway_url: str) -> frozenset[str]:
+        return frozenset(witness.id for witness in self._witnesses if witness.gateway_url == gateway_url)
+
+    @contextlib.asynccontextmanager
+    async def playing(self) -> AsyncIterator[None]:
+        """After the block, the matches under way are played to an end."""
+        try:
+            for witness in self._witnesses:
+                await witness.sign_up("Chaos")
+            for number, pair in enumerate(zip(self._witnesses[::2], self._witnesses[1::2], strict=True)):
+                is_arena = number % _PAIRS_PER_ARENA_PAIR == 1
+                self._playing[asyncio.create_task(self._keep_playing(pair, is_arena))] = pair
+            yield
+            await self._finish()
+        finally:
+            for task in self._playing:
+                task.cancel()
+            await asyncio.gather(*self._playing, return_exceptions=True)
+            await asyncio.gather(*(witness.close() for witness in self._witnesses))
+
+    async def _finish(self) -> None:
+        self._is_closing, closing_s = True, time.monotonic()
+        unfinished = set(self._playing)
+        while unfinished and time.monotonic() - max(closing_s, *self._testimony.last_ack_s) < _STUCK_AFTER_S:
+            finished, unfinished = await asyncio.wait(unfinished, timeout=0.5)
+            for task in finished:
+                task.result()
+        for task in unfinished:
+            self._fail(self._playing[task], f"nothing moved for {_STUCK_AFTER_S} s after the last fault")
+
+    async def _keep_playing(self, pair: Sequence[Witness], is_arena: bool) -> None:
+        while not self._is_closing:
+            number = next(self._numbers)
+            script = self._scripts[number % len(self._scripts)]
+            table = ArenaTable(number, self._seed) if is_arena else _BulletTable(script, lambda: self._is_closing)
+            if fault := await self._play(table, pair):
+                self._fail(pair, fault)
+                # A player whose token is refused would otherwise spin.
+                await asyncio.sleep(1)
+            for witness in pair:
+                witness.leave()
+
+    async def _play(self, table: Table, pair: Sequence[Witness]) -> str | None:
+        unseated = iter(pair)
+
+        async def take_seat() -> Client:
+            return next(unseated)
+
+        try:
+            await table.start(take_seat)
+            await table.play()
+            if not table.fault:
+                for witness in pair:
+                    await witness.see_the_end()
+        except (Refused, TimeoutError) as error:
+            return str(error) or "the last frame never came"
+        return table.fault
+
+    def _fail(self, pair: Sequence[Witness], fault: str) -> None:
+        self._testimony.violations.add("failed", f"{' and '.join(each.whereabouts for each in pair)}: {fault}")
+        for witness in pair:
+            witness.leave()

@@ -1,0 +1,114 @@
+"""Gateways and workers on one Redis, each of which can be ended and brought back."""
+
+import contextlib
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+import httpx
+
+from turnkeep.store.census import Census, take_census
+from turnkeep.store.link import Link
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.chaos.processes import HOST, Process, reserved_port, until
+from turnkeep_services.cli.children import TURNKEEP, own_environment
+from turnkeep_services.cli.inspection import linked
+from turnkeep_services.cli.options import DEFAULT_PREFIX
+
+
+def name_part(process: Process) -> str:
+    """What its id and the names of its Redis connections contain."""
+    return f"-{process.pid}-"
+
+
+class Fleet:
+    link: Link
+    _http: httpx.AsyncClient
+
+    def __init__(self, redis_url: str) -> None:
+        self.redis_url = redis_url
+        self.cluster = serving.cluster_at(redis_url, DEFAULT_PREFIX, None)
+        self.workers: list[Process] = []
+        self.urls: dict[Process, str] = {}
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def started(
+        cls, redis_url: str, folder: Path, gateways: int, workers: int, flags: Sequence[str] = ()
+    ) -> AsyncIterator["Fleet"]:
+        fleet = cls(redis_url)
+        async with contextlib.AsyncExitStack() as stack:
+
+            def start(role: str, number: int, *own_flags: str) -> Process:
+                name, command = f"{role}-{number}", [*TURNKEEP, role, "--redis", redis_url, *flags, *own_flags]
+                return stack.enter_context(Process(name, command, folder / f"{name}.log", own_environment()))
+
+            fleet.link = await stack.enter_async_context(linked(fleet.cluster, "chaos"))
+            fleet._http = await stack.enter_async_context(httpx.AsyncClient(trust_env=False))
+            fleet.workers = [start("worker", number) for number in range(workers)]
+            for number in range(gateways):
+                port = stack.enter_context(reserved_port())
+                gateway = start("gateway", number, "--host", HOST, "--port", str(port), "--rate-limits", "off")
+                fleet.urls[gateway] = f"http://{HOST}:{port}"
+            await fleet.until_whole()
+            await fleet.cluster.settle(fleet.link)
+            yield fleet
+
+    @property
+    def gateways(self) -> list[Process]:
+        return list(self.urls)
+
+    @property
+    def processes(self) -> list[Process]:
+        return [*self.gateways, *self.workers]
+
+    async def census(self) -> Census:
+        found: list[Census] = []
+
+        async def is_taken() -> bool:
+            for process in self.processes:
+                process.insist_on_health()
+            if census := await take_census(self.link, self.cluster.keys):
+                found.append(census)
+            return bool(found)
+
+        await until(is_taken, "Redis to show the cluster")
+        return found[0]
+
+    async def partitions_of(self, worker: Process) -> list[int]:
+        return [each.number for each in (await self.census()).partitions if name_part(worker) in (each.owner or "")]
+
+    async def bring_back(self, *processes: Process) -> None:
+        for process in processes:
+            process.start()
+        for process in processes:
+            await self.until_serving(process)
+
+    async def until_serving(self, process: Process) -> None:
+        async def is_serving() -> bool:
+            process.insist_on_health()
+            if process not in self.urls:
+                return bool(await self.partitions_of(process))
+            with contextlib.suppress(httpx.TransportError):
+                return (await self._http.get(f"{self.urls[process]}/readyz")).is_success
+            return False
+
+        await until(is_serving, f"{process.name} to serve", every_s=0.1)
+
+    async def until_whole(self) -> None:
+        """Every gateway is ready, and the workers share the partitions evenly."""
+
+        async def is_shared() -> bool:
+            shares = Counter(partition.owner for partition in (await self.census()).partitions)
+            is_even = max(shares.values()) - min(shares.values()) <= 1
+            return is_even and None not in shares and len(shares) == len(self.workers)
+
+        await until(is_shared, "the workers to share the partitions", every_s=0.1)
+        for gateway in self.gateways:
+            await self.until_serving(gateway)
+
+    async def until_relayed(self) -> None:
+        async def are_outboxes_empty() -> bool:
+            return not any(partition.outbox_wait_ms for partition in (await self.census()).partitions)
+
+        await until(are_outboxes_empty, "the outboxes to empty")

@@ -1,0 +1,130 @@
+"""One chaos run, from starting its cluster to its report."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.matches import read_log
+from turnkeep_services.cli.chaos.crowd import Crowd
+from turnkeep_services.cli.chaos.fleet import Fleet
+from turnkeep_services.cli.chaos.judge import Judge
+from turnkeep_services.cli.chaos.processes import until
+from turnkeep_services.cli.chaos.report import report_of
+from turnkeep_services.cli.chaos.schedule import BOTH, Fault
+from turnkeep_services.cli.chaos.stage import Stage
+from turnkeep_services.cli.chaos.testimony import Testimony, Violations, now_ms
+from turnkeep_services.cli.chaos.topologies import TOPOLOGIES, started
+from turnkeep_services.cli.children import TURNKEEP, child, own_environment
+from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.games import load_catalog
+
+_GATEWAYS = 2
+_WORKERS = 3
+_LOGS_AT_ONCE = 32
+# A fault that is late still leaves the players a moment after the one before it.
+_BREATH_S = 0.3
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    seconds: float
+    topology: str
+    durability: str
+    games: int
+    schedule: Sequence[Fault]
+
+
+async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object]) -> dict[str, Any]:
+    settings = {"appendfsync": "always"} if plan.durability == "fsync" else {}
+    flags = ("--durability", plan.durability) if plan.durability != "commit" else ()
+    async with (
+        started(TOPOLOGIES[plan.topology], server, folder, settings, proxied=True) as redis,
+        Fleet.started(redis.url, folder, _GATEWAYS, _WORKERS, flags) as fleet,
+    ):
+        testimony = Testimony(len(fleet.cluster.partitions))
+        crowd = Crowd(list(fleet.urls.values()), testimony, plan.games, plan.seed)
+        stage = Stage(redis, fleet, crowd, testimony)
+        inflicted: list[Fault] = []
+        async with crowd.playing():
+            started_s = time.monotonic()
+            try:
+                await _conduct(stage, plan, inflicted, say)
+            except* (Failure, Unavailable) as errors:
+                # What was played until then is still worth checking.
+                testimony.violations.add("crashes", str(getattr(error := errors.exceptions[0], "cause", error)))
+            played_s = time.monotonic() - started_s
+        say(f"Checking {testimony.acked} commands in {len(testimony.accounts)} matches.")
+        judge = await _judge(fleet, testimony)
+        await _verify(fleet, folder, testimony.violations)
+        for process in fleet.processes:
+            if count := process.log_path.read_text(errors="replace").count("Traceback"):
+                testimony.violations.add("crashes", f"the log of {process.name} has {count} tracebacks")
+    heading = {"seed": plan.seed, "topology": plan.topology, "durability": plan.durability}
+    return report_of(heading, inflicted, played_s, stage, judge)
+
+
+async def _conduct(stage: Stage, plan: Plan, inflicted: list[Fault], say: Callable[[str], object]) -> None:
+    """Every fault of the schedule comes, in order. On a busy machine they come late, and the run is longer."""
+    started_s, lanes = time.monotonic(), {lane: asyncio.Lock() for lane in BOTH}
+
+    async def inflict(fault: Fault) -> None:
+        say(f"{fault} (at {now_ms()}, after {stage.testimony.acked} commands)")
+        inflicted.append(fault)
+        await fault.kind.inflict(stage, fault.draw)
+        if "redis" in fault.kind.lanes:
+            await stage.redis.until_whole()
+        await asyncio.sleep(_BREATH_S)
+        for lane in fault.kind.lanes:
+            lanes[lane].release()
+
+    async with asyncio.TaskGroup() as faults:
+        for fault in plan.schedule:
+            await asyncio.sleep(started_s + fault.at_s - time.monotonic())
+            for lane in fault.kind.lanes:
+                await lanes[lane].acquire()
+            faults.create_task(inflict(fault))
+    await asyncio.sleep(started_s + plan.seconds - time.monotonic())
+    await stage.fleet.until_whole()
+
+
+async def _judge(fleet: Fleet, testimony: Testimony) -> Judge:
+    judge, unread = Judge(testimony, load_catalog([], ())), iter(list(testimony.accounts))
+
+    async def judge_next_matches() -> None:
+        for match_id in unread:
+
+            async def is_judged(match_id: str = match_id) -> bool:
+                judge.check(
+                    match_id, [each async for each in read_log(fleet.link, fleet.cluster, match_id, 0, sys.maxsize)]
+                )
+                return True
+
+            await until(is_judged, f"the log of match {match_id}")
+
+    async with asyncio.TaskGroup() as readers:
+        for _ in range(_LOGS_AT_ONCE):
+            readers.create_task(judge_next_matches())
+    return judge
+
+
+async def _verify(fleet: Fleet, folder: Path, violations: Violations) -> None:
+    await fleet.until_relayed()
+    command, path = [*TURNKEEP, "verify", "--json", "--redis", fleet.redis_url], folder / "verify.log"
+    with path.open("wb") as log, child(command, stdout=log, stderr=subprocess.STDOUT, env=own_environment()) as verify:
+        while verify.poll() is None:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+    last_line = path.read_text(errors="replace").strip().rpartition("\n")[2]
+    try:
+        faults = json.loads(last_line)["faults"]
+    except (ValueError, KeyError):
+        faults = []
+    for fault in faults or [f"turnkeep verify failed: {last_line}"] * bool(verify.returncode):
+        violations.add("verify_faults", fault)

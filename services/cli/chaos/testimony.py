@@ -1,0 +1,75 @@
+"""What players saw, kept small enough for millions of commands, and the violations found in it."""
+
+import time
+from array import array
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, get_args
+
+import orjson
+
+Kind = Literal[
+    "lost", "duplicated", "out_of_order", "frame_gaps", "false_frames", "flagged", "failed", "crashes", "verify_faults"
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SNAPSHOT = -1
+
+_EXAMPLES_PER_KIND = 10
+
+
+def now_ms() -> int:
+    """Redis runs on this machine, so this is its time too."""
+    return int(time.time() * 1000)
+
+
+def digest(value: object) -> int:
+    """Never SNAPSHOT: Python keeps the hash -1 for errors."""
+    return hash(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+
+
+def digest_of_match(status: str, places: object, seats: list[str | None], view: dict[str, Any]) -> int:
+    # An arena box is a memo, which no log holds.
+    return digest([status, places, seats, {**view, "box": None} if "box" in view else view])
+
+
+class Violations:
+    def __init__(self) -> None:
+        self.counts: Counter[Kind] = Counter()
+        self.examples: list[str] = []
+
+    def add(self, kind: Kind, text: str) -> None:
+        self.counts[kind] += 1
+        if self.counts[kind] <= _EXAMPLES_PER_KIND:
+            self.examples.append(f"{kind}: {text}")
+
+
+@dataclass(slots=True)
+class Account:
+    """One player's, of one match."""
+
+    # In the order of sending, each command's id with the `seq` of its ack.
+    acks: dict[str, int] = field(default_factory=dict)
+    refused: list[str] = field(default_factory=list)
+    # For each frame and snapshot: its `seq`, the digest of the match then, and that of its events or SNAPSHOT.
+    sights: "array[int]" = field(default_factory=lambda: array("q"))
+    left_ms: int | None = None
+
+
+class Blackout(NamedTuple):
+    """A time in which one gateway failed its players while the cluster was up. Turnkeep does not credit that."""
+
+    players: frozenset[str]
+    start_ms: int
+    end_ms: int
+
+
+class Testimony:
+    def __init__(self, partitions: int) -> None:
+        self.accounts: defaultdict[str, defaultdict[str, Account]] = defaultdict(lambda: defaultdict(Account))
+        self.violations = Violations()
+        self.blackouts: list[Blackout] = []
+        self.acked = 0
+        self.repeats = 0
+        # By partition.
+        self.unanswered = [0] * partitions
+        self.last_ack_s = [0.0] * partitions
