@@ -13,6 +13,7 @@ from turnkeep_services.cli import controls, options, serving
 from turnkeep_services.cli.arena.balance import balance
 from turnkeep_services.cli.arena.bot import bot as arena_bot
 from turnkeep_services.cli.bot import bot
+from turnkeep_services.cli.chaos.command import chaos
 from turnkeep_services.cli.doctor import doctor
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
@@ -184,7 +185,7 @@ def worker(
             serving.run(work())
 
 
-for command in (new, status, doctor, verify, inspect, load, bot):
+for command in (new, status, doctor, verify, inspect, load, chaos, bot):
     app.command()(command)
 for name, control in controls.COMMANDS.items():
     app.command(name)(control)
