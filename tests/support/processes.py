@@ -106,6 +106,7 @@ class Process:
 
 class RedisServer:
     def __init__(self, folder, *settings):
+        folder.mkdir(exist_ok=True)
         self.folder = folder
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
@@ -127,13 +128,23 @@ class RedisServer:
         self.process = Process([needs(find_server(), "redis-server"), *flags], self.folder / "redis.log")
         wait_for(self._answers, "Redis")
 
+    def follow(self, master):
+        """Becomes its replica."""
+        master.client.config_set("repl-diskless-sync-delay", 0)
+        self.client.replicaof("127.0.0.1", master.port)
+        self.catch_up_with(master)
+
+    def catch_up_with(self, master):
+        wait_for(lambda: master.client.pipeline(transaction=False).set("mark", "").wait(1, 100).execute()[1], "a sync")
+
     def _answers(self):
         with contextlib.suppress(redis.ConnectionError):
             return self.client.ping()
 
 
 class Deployment:
-    def __init__(self, redis_server, folder, partitions=16):
+    def __init__(self, redis_server, folder, partitions=16, flags=()):
+        self.flags = flags
         self.redis = redis_server.client
         self.redis_url = redis_server.url
         self.folder = folder
@@ -207,8 +218,13 @@ class Deployment:
     def key(self, kind, match_id):
         return self.partition_of(match_id).key(f"{kind}:{match_id}")
 
+    def operate(self, *arguments):
+        """Runs one of the operator's commands."""
+        command = [*TURNKEEP, *arguments, "--redis", self.redis_url, "--prefix", self.keys.prefix]
+        return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+
     def _run(self, role, *flags):
         shared = ["--redis", self.redis_url, "--prefix", self.keys.prefix, "--partitions", str(len(self.partitions))]
         games = [part for path in GAME_FILES for part in ("--game", path)]
         log_path = self.folder / f"{role}-{len(self.gateways) + len(self.workers)}.log"
-        return Process([*TURNKEEP, role, *shared, *games, *flags], log_path)
+        return Process([*TURNKEEP, role, *shared, *games, *self.flags, *flags], log_path)

@@ -17,13 +17,14 @@ class Traffic:
         self.deployment = deployment
         self.acked = {}
         self.seen = []
+        self.outages = []
         self.is_stopping = False
         self.stopped = set()
         self.under_way = 0
 
-    async def flows(self):
-        """Returns once every match has made two more moves."""
-        wanted = {match: len(acks) + 2 for match, acks in self.acked.items()}
+    async def flows(self, matches=None):
+        """Returns once each of these matches, or of all, has made two more moves."""
+        wanted = {match: len(self.acked[match]) + 2 for match in matches or self.acked}
         await eventually(lambda: all(len(self.acked[match]) >= wanted[match] for match in wanted), "moves")
 
     async def play(self, watch, moves, side):
@@ -44,7 +45,9 @@ class Traffic:
         self.seen.append(seen)
         async for update in watch.updates():
             assert update.is_snapshot or update.match.seq == seen[-1].seq + 1
+            assert not update.is_rolled_back
             seen.append(update.match)
+            self.outages += [(update.match.id, each["reason"]) for each in update.events if each["type"] == "outage"]
 
     def check(self, scripts):
         for (match, acks), script in zip(self.acked.items(), scripts, strict=True):
