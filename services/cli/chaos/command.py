@@ -35,7 +35,7 @@ def chaos(
         str | None,
         flag("--durability", "By default, the least that survives every fault.", metavar="commit|fsync|replica[:N]"),
     ] = None,
-    games: Annotated[int, flag("--games", "Matches at once.", min=2, max=2000)] = 100,
+    games: Annotated[int, flag("--games", "Matches at once.", min=2, max=2000)] = 200,
     fault: Annotated[list[str] | None, flag("--fault", "Only faults of this kind. Repeatable.", metavar="KIND")] = None,
     log_dir: Annotated[Path | None, flag("--log-dir", "Keep each process's log here.", metavar="DIR")] = None,
     as_json: Json = False,

@@ -17,12 +17,14 @@ from turnkeep_services.cli.load.scripts import Script, random_scripts
 from turnkeep_services.cli.load.table import Table
 
 CLOCK_S = 5
-_INCREMENT_S = 0.1
+_INCREMENT_S = 0.06
+# A player who has gained this much spends it, so that no clock grows longer than an outage.
+_SPARE_S = 0.5
 # So no flag falls by slow play, however busy the machine: only by one long wait.
-_RESIGN_BELOW_MS = 4000
-_SCRIPTS = 24
-_PLIES = 100
-_PAIRS_PER_ARENA_PAIR = 8
+_RESIGN_BELOW_S = 4
+_SCRIPTS = 16
+_PLIES = 160
+_PAIRS_PER_ARENA_PAIR = 25
 _STUCK_AFTER_S = 10
 
 
@@ -40,9 +42,11 @@ class _BulletTable(ChessTable):
             return match.view["turn"] == color or match.status == "ended"
 
         while (match := await watch.until(is_due)).status != "ended":
-            ply = len(match.view["moves"])
+            ply, left_s = len(match.view["moves"]), match.view["clock"][f"{color}_ms"] / 1000
+            if left_s > CLOCK_S + _SPARE_S:
+                await asyncio.sleep(_SPARE_S)
             try:
-                if ply >= len(moves) or match.view["clock"][f"{color}_ms"] < _RESIGN_BELOW_MS or self._is_closing():
+                if ply >= len(moves) or left_s < _RESIGN_BELOW_S or self._is_closing():
                     await watch.command("resign")
                 else:
                     await watch.command("move", {"move": moves[ply]})

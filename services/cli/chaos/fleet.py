@@ -63,17 +63,13 @@ class Fleet:
         return [*self.gateways, *self.workers]
 
     async def census(self) -> Census:
-        found: list[Census] = []
-
-        async def is_taken() -> bool:
+        async def take() -> Census | None:
             for process in self.processes:
                 process.insist_on_health()
-            if census := await take_census(self.link, self.cluster.keys):
-                found.append(census)
-            return bool(found)
+            return await take_census(self.link, self.cluster.keys)
 
-        await until(is_taken, "Redis to show the cluster")
-        return found[0]
+        census: Census = await until(take, "Redis to show the cluster")
+        return census
 
     async def partitions_of(self, worker: Process) -> list[int]:
         return [each.number for each in (await self.census()).partitions if name_part(worker) in (each.owner or "")]

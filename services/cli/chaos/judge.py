@@ -1,5 +1,6 @@
 """Holds what players saw of a match against its stored log."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -28,13 +29,13 @@ class Judge:
         self._catalog = catalog
         self._report = testimony.violations.add
 
-    def check(self, match_id: str, log: Sequence[bytes]) -> None:
+    async def check(self, match_id: str, log: Sequence[bytes]) -> None:
         accounts = self._testimony.accounts[match_id]
         entries = [decode_entry(item) for item in log[1:]]
         self._check_acks(match_id, accounts, entries)
         try:
             replay = self._replay(match_id, decode_origin(log[0]), entries) if log else iter(())
-            self._check_sights(match_id, accounts, replay)
+            await self._check_sights(match_id, accounts, replay)
         except (Refused, LookupError) as error:
             self._report("false_frames", f"the log of match {match_id} does not replay: {error}")
 
@@ -58,11 +59,13 @@ class Judge:
                 if (player, command_id) in logged:
                     self._report("duplicated", f"command {command_id} of match {match_id} was refused and applied")
 
-    def _check_sights(
+    async def _check_sights(
         self, match_id: str, accounts: Mapping[str, Account], replay: Iterator[tuple[Moment, Effects]]
     ) -> None:
         truth: dict[tuple[str, int], tuple[int, int]] = {}
         for moment, effects in replay:
+            # The proxies run in this loop, and sentinels and `turnkeep verify` wait behind them.
+            await asyncio.sleep(0)
             record = moment.record
             views = render(self._catalog.version(record.game, record.rules_version), moment)
             digests: dict[int, int] = {}

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from turnkeep.store.endpoint import Unavailable
 from turnkeep_services.cli.children import spawn
@@ -21,14 +21,14 @@ PATIENCE_S = 60
 _LOG_TAIL_LINES = 5
 
 
-async def until(condition: Callable[[], object], what: str, every_s: float = 0.05) -> None:
-    """The condition may be a coroutine function. A Redis that does not answer counts as not yet."""
+async def until(condition: Callable[[], object], what: str, every_s: float = 0.05) -> Any:
+    """Returns the first true result, awaited if need be. A Redis that does not answer counts as not yet."""
     deadline_s = time.monotonic() + PATIENCE_S
     while True:
         with contextlib.suppress(Unavailable):
             result = condition()
-            if await result if inspect.isawaitable(result) else result:
-                return
+            if result := await result if inspect.isawaitable(result) else result:
+                return result
         if time.monotonic() > deadline_s:
             raise Failure(f"Waited {PATIENCE_S} s in vain for {what}.")
         await asyncio.sleep(every_s)

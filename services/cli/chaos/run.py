@@ -25,9 +25,8 @@ from turnkeep_services.cli.children import TURNKEEP, child, own_environment
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.games import load_catalog
 
-_GATEWAYS = 2
-_WORKERS = 3
-_LOGS_AT_ONCE = 32
+GATEWAYS = 2
+WORKERS = 3
 # A fault that is late still leaves the players a moment after the one before it.
 _BREATH_S = 0.3
 
@@ -47,7 +46,7 @@ async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object
     flags = ("--durability", plan.durability) if plan.durability != "commit" else ()
     async with (
         started(TOPOLOGIES[plan.topology], server, folder, settings, proxied=True) as redis,
-        Fleet.started(redis.url, folder, _GATEWAYS, _WORKERS, flags) as fleet,
+        Fleet.started(redis.url, folder, GATEWAYS, WORKERS, flags) as fleet,
     ):
         testimony = Testimony(len(fleet.cluster.partitions))
         crowd = Crowd(list(fleet.urls.values()), testimony, plan.games, plan.seed)
@@ -62,8 +61,11 @@ async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object
                 testimony.violations.add("crashes", str(getattr(error := errors.exceptions[0], "cause", error)))
             played_s = time.monotonic() - started_s
         say(f"Checking {testimony.acked} commands in {len(testimony.accounts)} matches.")
-        judge = await _judge(fleet, testimony)
-        await _verify(fleet, folder, testimony.violations)
+        judge = Judge(testimony, load_catalog([], ()))
+        async with asyncio.TaskGroup() as checks:
+            checks.create_task(_verify(fleet, folder, testimony.violations))
+            for match_id in testimony.accounts:
+                await judge.check(match_id, await _stored_log(fleet, match_id))
         for process in fleet.processes:
             if count := process.log_path.read_text(errors="replace").count("Traceback"):
                 testimony.violations.add("crashes", f"the log of {process.name} has {count} tracebacks")
@@ -95,24 +97,13 @@ async def _conduct(stage: Stage, plan: Plan, inflicted: list[Fault], say: Callab
     await stage.fleet.until_whole()
 
 
-async def _judge(fleet: Fleet, testimony: Testimony) -> Judge:
-    judge, unread = Judge(testimony, load_catalog([], ())), iter(list(testimony.accounts))
+async def _stored_log(fleet: Fleet, match_id: str) -> list[bytes]:
+    async def read() -> list[list[bytes]]:
+        # In a list, since an empty log is an answer too.
+        return [[item async for item in read_log(fleet.link, fleet.cluster, match_id, 0, sys.maxsize)]]
 
-    async def judge_next_matches() -> None:
-        for match_id in unread:
-
-            async def is_judged(match_id: str = match_id) -> bool:
-                judge.check(
-                    match_id, [each async for each in read_log(fleet.link, fleet.cluster, match_id, 0, sys.maxsize)]
-                )
-                return True
-
-            await until(is_judged, f"the log of match {match_id}")
-
-    async with asyncio.TaskGroup() as readers:
-        for _ in range(_LOGS_AT_ONCE):
-            readers.create_task(judge_next_matches())
-    return judge
+    log: list[bytes] = (await until(read, f"the log of match {match_id}"))[0]
+    return log
 
 
 async def _verify(fleet: Fleet, folder: Path, violations: Violations) -> None:

@@ -10,7 +10,6 @@ from turnkeep.client import Client, Match, Player, Refused
 from turnkeep.client.addresses import Gateways
 from turnkeep.client.connection import Connection
 from turnkeep.store.keys import partition_number
-from turnkeep_services.cli.chaos.processes import PATIENCE_S
 from turnkeep_services.cli.chaos.testimony import SNAPSHOT, Testimony, digest, digest_of_match, now_ms
 
 _SHARE_REPEATED = 0.02
@@ -24,7 +23,7 @@ class Witness(Client):
     _connection: "_NotingConnection | None"
 
     def __init__(self, urls: Sequence[str], testimony: Testimony, chance: random.Random) -> None:
-        super().__init__(urls, patience_s=PATIENCE_S)
+        super().__init__(urls)
         self.id = ""
         self.testimony = testimony
         self.chance = chance
@@ -67,7 +66,7 @@ class Witness(Client):
 
     async def see_the_end(self) -> None:
         for watch in list(self._connected()._watches.values()):
-            await watch.until(lambda match: match.status == "ended", timeout_s=PATIENCE_S)
+            await watch.until(lambda match: match.status == "ended", timeout_s=self._patience_s)
 
     def leave(self) -> None:
         for match_id, watch in list(self._connected()._watches.items()):
@@ -84,7 +83,7 @@ class _NotingConnection(Connection):
     """The client mends a gap in frames without a word, so it must be seen from inside."""
 
     def __init__(self, gateways: Gateways, witness: Witness) -> None:
-        super().__init__(gateways, witness.token, PATIENCE_S)
+        super().__init__(gateways, witness.token, witness._patience_s)
         self.url = gateways.current
         self._witness = witness
         self._testimony = witness.testimony

@@ -1,0 +1,203 @@
+"""What the loss of a process costs players: `python benchmarks/survival.py [takeover] [rolling] [dormant]`.
+
+takeover  the longest that any partition stands still after its worker is killed, or drained
+rolling   how many commands fail while every gateway and worker is restarted in turn under live games
+dormant   start-up and takeover beside many dormant matches and beside none, in alternation
+"""
+
+import argparse
+import asyncio
+import contextlib
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+
+from turnkeep.client import Client
+from turnkeep.engine.formats import Arrangement
+from turnkeep.game.record import SERVER
+from turnkeep.games.chess import game as chess
+from turnkeep.ids import new_id
+from turnkeep.jsontext import canonical
+from turnkeep.store import mailboxes
+from turnkeep.store.keys import Partition
+from turnkeep.store.mailboxes import Parcel
+from turnkeep.store.messages import Mail
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.chaos.fleet import Fleet
+from turnkeep_services.cli.chaos.processes import Process, until
+from turnkeep_services.cli.chaos.run import GATEWAYS, WORKERS, Plan, run
+from turnkeep_services.cli.chaos.schedule import KINDS, Fault
+from turnkeep_services.cli.chaos.stage import Draw
+from turnkeep_services.cli.chaos.topologies import started
+from turnkeep_services.cli.chaos.topology import SingleRedis
+from turnkeep_services.cli.private_redis import find_server
+from turnkeep_services.process import running
+
+KILLED_MS = 3000
+DRAINED_MS = 250
+ALLOWED_RATIO = 1.2
+# It is part of each figure, since a partition is seen to move only when it is asked to.
+PROBE_PAUSE_S = 0.02
+DORMANT_AT_ONCE = 2000
+DORMANT_PLAYERS = 100
+
+
+@contextlib.asynccontextmanager
+async def own_fleet(server: str) -> AsyncIterator[Fleet]:
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            started(SingleRedis, server, Path(folder)) as redis,
+            Fleet.started(redis.url, Path(folder), gateways=1, workers=2) as fleet,
+        ):
+            yield fleet
+
+
+@contextlib.asynccontextmanager
+async def probes(fleet: Fleet) -> AsyncIterator[tuple[Client, list[str]]]:
+    """A player with a new match in each partition."""
+    async with Client(list(fleet.urls.values())) as client:
+        await client.sign_up("Probe")
+        matches: dict[Partition, str] = {}
+        while len(matches) < len(fleet.cluster.partitions):
+            match_id = (await client.create_match("chess")).id
+            matches[fleet.cluster.partition_of(match_id)] = match_id
+        yield client, list(matches.values())
+
+
+async def standstill_ms(fleet: Fleet, end: Callable[[Process], Awaitable[None]]) -> float:
+    """The longest time without an ack in any partition, from the signal until all have moved without that worker."""
+    worker = fleet.workers[0]
+    async with probes(fleet) as (client, matches):
+        acks_s: dict[str, list[float]] = {match_id: [] for match_id in matches}
+
+        async def probe(match_id: str) -> None:
+            while True:
+                await client.command(match_id, "ready")
+                acks_s[match_id].append(time.monotonic())
+                await asyncio.sleep(PROBE_PAUSE_S)
+
+        async def until_all_move() -> None:
+            # The first ack may have been on its way already.
+            counts = {match_id: len(acks) + 2 for match_id, acks in acks_s.items()}
+            await until(lambda: all(len(acks_s[each]) >= count for each, count in counts.items()), "acks")
+
+        async with running(*map(probe, matches)):
+            await until_all_move()
+            signalled_s = time.monotonic()
+            await end(worker)
+            await until_all_move()
+    await fleet.bring_back(worker)
+    await fleet.until_whole()
+    since = ([signalled_s, *(each for each in acks if each > signalled_s)] for acks in acks_s.values())
+    return 1000 * max(later - earlier for times in since for earlier, later in itertools.pairwise(times))
+
+
+async def killed_ms(fleet: Fleet) -> float:
+    async def kill(worker: Process) -> None:
+        worker.kill()
+
+    return await standstill_ms(fleet, kill)
+
+
+async def drained_ms(fleet: Fleet) -> float:
+    return await standstill_ms(fleet, Process.drain)
+
+
+async def start_up_ms(fleet: Fleet) -> float:
+    """From starting the gateway and the workers until a command is acknowledged in every partition."""
+    async with probes(fleet) as (client, matches):
+        token = client.token
+    await asyncio.gather(*(process.drain() for process in fleet.processes))
+    started_s = time.monotonic()
+    await fleet.bring_back(*fleet.processes)
+    async with Client(list(fleet.urls.values()), token=token) as client:
+        await asyncio.gather(*(client.command(match_id, "ready") for match_id in matches))
+    spent_s = time.monotonic() - started_s
+    await fleet.until_whole()
+    return 1000 * spent_s
+
+
+async def add_dormant(fleet: Fleet, count: int) -> None:
+    """Workers make them from the mail that a server's request would bring. Each has a timer, a week away."""
+    async with Client(list(fleet.urls.values())) as client:
+        players = [(await client.sign_up("Sleeper")).id for _ in range(DORMANT_PLAYERS)]
+    pairs, options = itertools.cycle(itertools.pairwise(players)), canonical({"clock": {"days": 3}})
+    for made in range(0, count, DORMANT_AT_ONCE):
+        parcels: dict[Partition, list[Parcel]] = {}
+        for _ in range(min(DORMANT_AT_ONCE, count - made)):
+            seating, match_id = Arrangement([*next(pairs)], {}), new_id()
+            mail = Mail("create", chess.name, SERVER, "", version=chess.version, arrangement=seating)
+            parcels.setdefault(fleet.cluster.partition_of(match_id), []).append(Parcel(match_id, mail, options))
+        assert not await mailboxes.submit(fleet.link, parcels)
+
+        async def are_made() -> bool:
+            return not any(partition.backlog for partition in (await fleet.census()).partitions)
+
+        await until(are_made, "the matches to be made")
+        await fleet.until_relayed()
+    timers = await fleet.link.call_all([("ZCARD", each.key("timers")) for each in fleet.cluster.partitions])
+    assert sum(timers) == (await fleet.census()).running.total() == count
+
+
+async def takeover(server: str, sizes: argparse.Namespace) -> bool:
+    is_met = True
+    async with own_fleet(server) as fleet:
+        for name, measure, target_ms in (("killed", killed_ms, KILLED_MS), ("drained", drained_ms, DRAINED_MS)):
+            times_ms = [await measure(fleet) for _ in range(sizes.trials)]
+            median, worst = statistics.median(times_ms), max(times_ms)
+            print(f"a {name} worker's matches move again: median {median:.0f} ms, worst {worst:.0f} ms of {target_ms}")
+            is_met &= worst <= target_ms
+    return is_met
+
+
+async def rolling(server: str, sizes: argparse.Namespace) -> bool:
+    kinds = {kind.name: kind for kind in KINDS}
+    turns = [("drain-gateway", each) for each in range(GATEWAYS)] + [("drain-worker", each) for each in range(WORKERS)]
+    schedule = [Fault(3 * turn, kinds[name], Draw(number, 0)) for turn, (name, number) in enumerate(turns, 1)]
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Plan(1, schedule[-1].at_s + 3, "single", "commit", sizes.games, schedule)
+        report = await run(plan, server, Path(folder), say=lambda _: None)
+    print(
+        f"{GATEWAYS} gateways and {WORKERS} workers restarted in turn under {sizes.games} games:"
+        f" {report['acked']:,} commands acknowledged, {report['failed']} failed, {report['lost']} lost"
+    )
+    for line in report["violations"] + report["too_little"]:
+        print(line)
+    return bool(report["ok"])
+
+
+async def dormant(server: str, sizes: argparse.Namespace) -> bool:
+    is_met = True
+    async with own_fleet(server) as empty, own_fleet(server) as full:
+        await add_dormant(full, sizes.dormant)
+        for name, measure in (("start-up", start_up_ms), ("killed worker", killed_ms), ("drained worker", drained_ms)):
+            trials = [(await measure(empty), await measure(full)) for _ in range(sizes.trials)]
+            none, many = map(statistics.median, zip(*trials, strict=True))
+            print(
+                f"{name:15} {none:5.0f} ms beside none {many:5.0f} ms beside {sizes.dormant:,}  ratio {many / none:.2f}"
+            )
+            # A drain takes a few milliseconds, whose ratio is the scheduler's. It is held to its own target.
+            is_met &= many <= DRAINED_MS if measure is drained_ms else many / none <= ALLOWED_RATIO
+    return is_met
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (takeover, rolling, dormant)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help="all, if none is named")
+    for flag, default in (("--trials", 7), ("--games", 500), ("--dormant", 100_000)):
+        parser.add_argument(flag, type=int, default=default, help=f"{default} by default")
+    sizes = parser.parse_args()
+    if set(sizes.parts) - parts.keys() or min(sizes.trials, sizes.games - 1, sizes.dormant) < 1:
+        parser.error(f"the parts are {', '.join(parts)}, and they need a trial, two games and a dormant match")
+    server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
+    verdicts = [serving.run(parts[name](server, sizes)) for name in sizes.parts or parts]
+    sys.exit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from turnkeep_services.cli.chaos.command import chaos
+from turnkeep_services.cli.chaos.schedule import draw_schedule, kinds_for
+
+
+def test_a_seed_fixes_the_schedule_and_a_longer_run_only_adds_to_it():
+    kinds = kinds_for("cluster", survives_fail_over=True)
+    short, long = draw_schedule(7, 60, kinds), draw_schedule(7, 300, kinds)
+    assert short == long[: len(short)] != draw_schedule(8, 60, kinds)
+    assert {fault.kind for fault in long} == set(kinds)
+    assert 2 <= 300 / len(long) <= 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--topology ring", "one of single, sentinel, cluster"),
+        ("--durability replica", "needs more replicas than the 0"),
+        ("--durability replica:0", "'replica:0' is not"),
+        ("--fault reshard", "single under commit has no 'reshard'"),
+        ("--topology cluster --durability commit --fault Lose_Master", "has no 'lose-master'"),
+        ("--topology Sentinel --durability replica --fault fail-over", "has no 'fail-over'"),
+    ],
+)
+def test_a_run_that_makes_no_sense_is_refused(flags, complaint):
+    app = typer.Typer()
+    app.command()(chaos)
+    result = CliRunner().invoke(app, flags.split())
+    assert (result.exit_code, complaint in result.output) == (1, True), result.output
