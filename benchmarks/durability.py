@@ -1,0 +1,73 @@
+"""What each durability costs: `python benchmarks/durability.py`. It uses the Redis on PATH.
+
+Each setting plays one game, for the latency of an idle server, and then many at once. The settings take turns.
+"""
+
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import psutil
+
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.chaos.fleet import Fleet
+from turnkeep_services.cli.chaos.sentinel_set import SentinelSet
+from turnkeep_services.cli.chaos.topologies import started
+from turnkeep_services.cli.chaos.topology import SingleRedis, Topology
+from turnkeep_services.cli.load.chess_table import ChessTable
+from turnkeep_services.cli.load.run import measure
+from turnkeep_services.cli.load.scripts import random_scripts
+from turnkeep_services.cli.private_redis import find_server
+
+RUNS = 3
+GAMES = 200
+PLIES = 80
+LIMIT_S = 120
+SETTINGS: list[tuple[str, type[Topology], str]] = [
+    ("commit", SingleRedis, "everysec"),
+    ("fsync", SingleRedis, "always"),
+    ("commit", SentinelSet, "everysec"),
+    ("replica", SentinelSet, "everysec"),
+]
+
+
+async def play(fleet: Fleet, games: int) -> dict[str, float]:
+    tables = [ChessTable(script) for script in random_scripts(games, PLIES, seed=1)]
+    report = await measure(list(fleet.urls.values()), tables, None, LIMIT_S)
+    if not report["ok"]:
+        sys.exit(f"The games went wrong: {report['faults']}")
+    return {"moves": report["moves"], "moves_per_s": report["moves_per_s"], "p50_ms": report["latency_ms"]["p50"]}
+
+
+async def one_run(server: str, durability: str, kind: type[Topology], appendfsync: str) -> tuple[float, float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            started(kind, server, Path(folder), {"appendfsync": appendfsync}) as redis,
+            Fleet.started(redis.url, Path(folder), 1, 1, ("--durability", durability)) as fleet,
+        ):
+            processes = [psutil.Process(each.pid) for each in (*fleet.processes, *redis.nodes)]
+            idle = await play(fleet, 1)
+            before_s = sum(sum(each.cpu_times()[:2]) for each in processes)
+            busy = await play(fleet, GAMES)
+            cpu_s = sum(sum(each.cpu_times()[:2]) for each in processes) - before_s
+    return idle["p50_ms"], busy["moves_per_s"], busy["moves"] / cpu_s
+
+
+async def main(server: str) -> None:
+    results = defaultdict(list)
+    for _ in range(RUNS):
+        for setting in SETTINGS:
+            results[setting].append(await one_run(server, *setting))
+    medians = {setting: [*map(statistics.median, zip(*runs, strict=True))] for setting, runs in results.items()}
+    for (durability, kind, appendfsync), (idle_ms, per_s, per_cpu_s) in medians.items():
+        ratio = per_s / medians[SETTINGS[0]][1]
+        print(
+            f"{durability:8} {kind.__name__:12} appendfsync {appendfsync:9} idle p50 {idle_ms:5.2f} ms"
+            f"  {per_s:5.0f} moves/s ({ratio:.2f})  {per_cpu_s:5.0f} moves per CPU-second"
+        )
+
+
+if __name__ == "__main__":
+    serving.run(main(find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")))
