@@ -1,0 +1,18 @@
+# The paths are listed so that /metrics stays private under any controller.
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: turnkeep
+spec:
+  tls:
+    - { hosts: [play.example.com], secretName: turnkeep-tls }
+  rules:
+    - host: play.example.com
+      http:
+        paths:
+          - { path: /v1, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /c, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /c-pieces, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /c-static, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /docs, pathType: Exact, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /openapi.json, pathType: Exact, backend: { service: { name: gateway, port: { name: http } } } }

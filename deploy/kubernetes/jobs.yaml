@@ -1,0 +1,29 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: jobs
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app.kubernetes.io/component: jobs }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/component: jobs }
+    spec:
+      terminationGracePeriodSeconds: 60
+      containers:
+        - name: turnkeep
+          args: [jobs]
+          env:
+            - name: TURNKEEP_REDIS
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_REDIS }
+            - name: TURNKEEP_ARCHIVE
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_ARCHIVE }
+            - name: TURNKEEP_JOBS_REDIS
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_JOBS_REDIS, optional: true }
+          resources:
+            requests: { cpu: 100m, memory: 256Mi }
+            limits: { memory: 1Gi }

@@ -1,0 +1,235 @@
+# For `promtool test rules`. Each check lists every alert that fires at its time, so one that should not also fails it.
+rule_files: [alerts.yaml]
+evaluation_interval: 10s
+
+tests:
+  - name: one gateway dies, then the other
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x4 0x20 }
+      - { series: 'up{job="turnkeep-gateway", instance="b"}', values: 1x9 stale }
+    promql_expr_test:
+      - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepProcessDown"}', value: 1 }
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepNoGateway"}', value: 1 }
+          - { labels: '{alertname="TurnkeepProcessDown"}', value: 1 }
+
+  - name: one process loses Redis, then all do
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_redis_up{instance="a"}', values: 1x9 0x9 }
+      - { series: 'turnkeep_gateway_redis_up{instance="b"}', values: 1x9 0x9 }
+      - { series: 'turnkeep_worker_redis_up{instance="w"}', values: 1x4 0x14 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepProcessCutOff"}', value: 1 }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepRedisUnreachable"}', value: 1 }
+
+  - name: a takeover is no alarm, and a lasting gap is one however many gateways see it
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_cluster_unowned_partitions{instance="a"}', values: 0 8 0 0 8x9 }
+      - { series: 'turnkeep_cluster_unowned_partitions{instance="b"}', values: 0 0 0 0 8x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepPartitionsUnowned"}', value: 1 }
+
+  - name: the balancer dies, and the operator pauses
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_sockets{instance="a"}', values: 500x9 0x60 }
+      - { series: 'turnkeep_cluster_clocks_paused{instance="a"}', values: 0x11 1x60 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepPlayersGone"}', value: 1 }
+      - expr: *firing
+        eval_time: 13m
+      - expr: *firing
+        eval_time: 43m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepClocksPaused"}', value: 1 }
+
+  - name: sockets move to another gateway
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_sockets{instance="a"}', values: 500x9 0x9 }
+      - { series: 'turnkeep_gateway_sockets{instance="b"}', values: 500x9 1000x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+
+  - name: a quiet site empties
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_sockets{instance="a"}', values: 20x9 0x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+
+  - name: refusals are no alarm, and unavailable is one
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_commands_total{instance="a", outcome="accepted"}', values: 0+600x30 }
+      - { series: 'turnkeep_gateway_commands_total{instance="a", outcome="refused"}', values: 0+600x30 }
+      - { series: 'turnkeep_gateway_commands_total{instance="a", outcome="unavailable"}', values: 0x9 120+120x20 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepCommandsUnavailable"}', value: 1 }
+
+  - name: queues grow
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_cluster_command_wait_seconds{instance="a"}', values: 1x4 9x9 }
+      - { series: 'turnkeep_cluster_outbox_wait_seconds{instance="a"}', values: 10x4 60x9 }
+      - { series: 'turnkeep_cluster_timer_overdue_seconds{instance="a"}', values: 1x4 9x9 }
+      - { series: 'turnkeep_cluster_clocks_paused{instance="a"}', values: 0x9 1x4 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepCommandsWaiting"}', value: 1 }
+          - { labels: '{alertname="TurnkeepOutboxStuck"}', value: 1 }
+          - { labels: '{alertname="TurnkeepTimersOverdue"}', value: 1 }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepCommandsWaiting"}', value: 1 }
+          - { labels: '{alertname="TurnkeepOutboxStuck"}', value: 1 }
+
+  - name: commands slow down
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_command_seconds_bucket{instance="a", le="0.1"}', values: 0+100x15 1590+90x25 }
+      - { series: 'turnkeep_gateway_command_seconds_bucket{instance="a", le="1.0"}', values: 0+100x41 }
+      - { series: 'turnkeep_gateway_command_seconds_bucket{instance="a", le="+Inf"}', values: 0+100x41 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepCommandsSlow"}', value: 1 }
+
+  - name: a restart resets counters, and later they rise
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_rollbacks_total{instance="a"}', values: 3x4 0x4 1x30 }
+      - { series: 'turnkeep_worker_rules_failures_total{instance="w"}', values: 3x4 0x4 1x30 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepRolledBack"}', value: 1 }
+          - { labels: '{alertname="TurnkeepRulesFailing"}', value: 1 }
+      - expr: *firing
+        eval_time: 30m
+
+  - name: leases are lost once, and later again and again
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_worker_leases_lost_total{instance="w"}', values: 0 8x29 9+1x30 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+      - expr: *firing
+        eval_time: 20m
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepLeasesLost"}', value: 1 }
+
+  - name: things are left as they are
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_cluster_failed_matches{instance="a"}', values: 2x70 }
+      - { series: 'turnkeep_cluster_workers{instance="a"}', values: 1x70 }
+      - { series: 'turnkeep_cluster_closed{instance="a"}', values: 1x70 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepMatchesFailed"}', value: 1 }
+          - { labels: '{alertname="TurnkeepNoSpareWorker"}', value: 1 }
+      - expr: *firing
+        eval_time: 61m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepClosed"}', value: 1 }
+          - { labels: '{alertname="TurnkeepMatchesFailed"}', value: 1 }
+          - { labels: '{alertname="TurnkeepNoSpareWorker"}', value: 1 }
+
+  - name: a gateway fills up
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'process_cpu_seconds_total{job="turnkeep-gateway"}', values: 0+30x15 505+55x25 }
+      - { series: 'process_cpu_seconds_total{job="another"}', values: 0+60x41 }
+      - { series: 'turnkeep_gateway_sockets{instance="a"}', values: 30000x15 45000x25 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepProcessBusy"}', value: 1 }
+          - { labels: '{alertname="TurnkeepSocketsNearLimit"}', value: 1 }
+
+  - name: Redis fills up
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_cluster_redis_memory_ratio{instance="a"}', values: 0.7x14 0.85x14 0.99x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+      - expr: *firing
+        eval_time: 26m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepRedisMemoryHigh"}', value: 1 }
+      - expr: *firing
+        eval_time: 32m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepRedisMemoryFull"}', value: 1 }
+          - { labels: '{alertname="TurnkeepRedisMemoryHigh"}', value: 1 }

@@ -1,0 +1,146 @@
+# docs/alerts.md says what to do for each. Every gateway reports the turnkeep_cluster_* metrics, hence `max`.
+groups:
+  - name: turnkeep-serving
+    rules:
+      - alert: TurnkeepNoGateway
+        expr: absent(up{job="turnkeep-gateway"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: No gateway answers Prometheus. }
+
+      - alert: TurnkeepRedisUnreachable
+        expr: max(turnkeep_gateway_redis_up) == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: No gateway can use Redis. }
+
+      - alert: TurnkeepPartitionsUnowned
+        expr: max(turnkeep_cluster_unowned_partitions) > 0
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: "{{ $value }} partitions have no worker." }
+
+      - alert: TurnkeepPlayersGone
+        # Clocks run on through an outage in front of the gateways, so it needs an operator at once.
+        expr: |
+          sum(turnkeep_gateway_sockets) < 0.1 * (max_over_time(sum(turnkeep_gateway_sockets)[10m:10s]) >= 100)
+          unless max(turnkeep_cluster_clocks_paused) == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: "Over 90% of the sockets have gone, and clocks are running." }
+
+      - alert: TurnkeepCommandsUnavailable
+        expr: |
+          sum(rate(turnkeep_gateway_commands_total{outcome="unavailable"}[2m]))
+            / sum(rate(turnkeep_gateway_commands_total[2m])) > 0.05
+        for: 3m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $value | humanizePercentage }} of commands are answered with unavailable." }
+
+      - alert: TurnkeepCommandsWaiting
+        expr: max(turnkeep_cluster_command_wait_seconds) > 5
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "The oldest command has waited {{ $value | humanizeDuration }}." }
+
+      - alert: TurnkeepCommandsSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(turnkeep_gateway_command_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: One command in a hundred takes over 0.5 s. }
+
+      - alert: TurnkeepTimersOverdue
+        expr: max(turnkeep_cluster_timer_overdue_seconds) > 5 unless max(turnkeep_cluster_clocks_paused) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations: { summary: "A timer is {{ $value | humanizeDuration }} overdue." }
+
+      - alert: TurnkeepOutboxStuck
+        expr: max(turnkeep_cluster_outbox_wait_seconds) > 30
+        for: 2m
+        labels: { severity: warning }
+        annotations: { summary: "Lists, ladders and notices are {{ $value | humanizeDuration }} behind." }
+
+  - name: turnkeep-matches
+    rules:
+      - alert: TurnkeepRolledBack
+        expr: sum(increase(turnkeep_gateway_rollbacks_total[15m])) > 0
+        labels: { severity: critical }
+        annotations: { summary: Redis has lost moves that players had seen. }
+
+      - alert: TurnkeepMatchesFailed
+        expr: max(turnkeep_cluster_failed_matches) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} matches cannot be run." }
+
+      - alert: TurnkeepRulesFailing
+        expr: sum(increase(turnkeep_worker_rules_failures_total[15m])) > 0
+        labels: { severity: warning }
+        annotations: { summary: A game's code has raised or run too long. }
+
+      - alert: TurnkeepClocksPaused
+        expr: max(turnkeep_cluster_clocks_paused) == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations: { summary: All clocks have been paused for 30 minutes. }
+
+      - alert: TurnkeepClosed
+        expr: max(turnkeep_cluster_closed) == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations: { summary: New matches have been refused for an hour. }
+
+  - name: turnkeep-capacity
+    rules:
+      - alert: TurnkeepProcessDown
+        expr: up{job=~"turnkeep-(gateway|worker)"} == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} does not answer Prometheus." }
+
+      - alert: TurnkeepProcessCutOff
+        expr: |
+          (turnkeep_gateway_redis_up == 0 or turnkeep_worker_redis_up == 0)
+          and on () max(turnkeep_gateway_redis_up) == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: "{{ $labels.instance }} cannot use Redis, though others can." }
+
+      - alert: TurnkeepNoSpareWorker
+        expr: max(turnkeep_cluster_workers) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: Only one worker is running. }
+
+      - alert: TurnkeepLeasesLost
+        expr: sum(increase(turnkeep_worker_leases_lost_total[5m])) > 0
+        # Longer than the window, so that one stall does not fire it.
+        for: 15m
+        labels: { severity: warning }
+        annotations: { summary: Workers keep losing their leases. }
+
+      - alert: TurnkeepProcessBusy
+        expr: rate(process_cpu_seconds_total{job=~"turnkeep-(gateway|worker)"}[5m]) > 0.8
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its one core." }
+
+      - alert: TurnkeepSocketsNearLimit
+        # Four fifths of SOCKETS_PER_GATEWAY.
+        expr: turnkeep_gateway_sockets > 40000
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} has {{ $value }} sockets." }
+
+      - alert: TurnkeepRedisMemoryHigh
+        expr: max(turnkeep_cluster_redis_memory_ratio) > 0.8
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "Redis uses {{ $value | humanizePercentage }} of its memory." }
+
+      - alert: TurnkeepRedisMemoryFull
+        expr: max(turnkeep_cluster_redis_memory_ratio) > 0.95
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "Redis uses {{ $value | humanizePercentage }} of its memory." }

@@ -1,0 +1,76 @@
+"""deploy/redis: what its users may do. test_stack.py plays games under it."""
+
+import re
+import subprocess
+
+import pytest
+import redis
+
+from tests.deploy.files import DEPLOY
+from tests.deploy.stack import PASSWORDS, ShippedRedis
+from tests.support.processes import ENVIRONMENT, ROOT
+
+# Sentinels are asked under their own users, and every client may AUTH.
+NOT_FOR_THIS_USER = {"sentinel", "auth"}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ShippedRedis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+def is_allowed(server, command, *words):
+    # Redis checks the number of arguments first.
+    for count in range(7):
+        try:
+            answer = server.client.execute_command(
+                "ACL", "DRYRUN", "turnkeep", command, *words, *["turnkeep:x"] * count
+            )
+        except redis.ResponseError:
+            continue
+        return not re.search("permissions to run", answer)
+    raise AssertionError(f"{command} could not be tried")
+
+
+def test_every_command_in_the_store_is_allowed(server):
+    source = "".join(path.read_text() for kind in ("py", "lua") for path in (ROOT / "core/store").rglob(f"*.{kind}"))
+    known = set(server.client.execute_command("COMMAND LIST"))
+    used = set()
+    for first, second in re.findall(r"""\(\s*b?["']([A-Z_]+)["'](?:, b?["']([A-Z]+)["'])?""", source):
+        used.add(next((name for name in (f"{first}|{second}".lower(), first.lower()) if name in known), None))
+    used = {name for name in used if name and name.partition("|")[0] not in NOT_FOR_THIS_USER}
+    assert {"xadd", "script|load", "info"} <= used
+    assert [name for name in used if not is_allowed(server, *name.split("|"))] == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "CONFIG GET dir",
+        "FLUSHALL",
+        "KEYS *",
+        "ACL LIST",
+        "SCRIPT FLUSH",
+        "EVAL x 0",
+        "GET other:x",
+        "SPUBLISH other:x y",
+    ],
+)
+def test_turnkeep_is_denied_the_rest(server, command):
+    with redis.Redis.from_url(server.url) as client, pytest.raises(redis.exceptions.NoPermissionError):
+        client.execute_command(*command.split())
+
+
+def test_nobody_gets_in_without_a_password(server):
+    with redis.Redis("127.0.0.1", server.port, retry=None) as client, pytest.raises(redis.AuthenticationError):
+        client.ping()
+
+
+@pytest.mark.parametrize(("password", "cause"), [("", "at least 16"), ("a long one with/a slash", "only letters")])
+def test_it_does_not_start_with_an_unfit_password(tmp_path, password, cause):
+    environment = {**ENVIRONMENT, **PASSWORDS, "REDIS_PASSWORD": password, "TMPDIR": str(tmp_path)}
+    command = ["sh", DEPLOY / "redis/start", "--port", "0", "--dir", tmp_path]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=10)
+    assert result.returncode == 1
+    assert re.match(f"REDIS_PASSWORD .*{cause}", result.stderr)
