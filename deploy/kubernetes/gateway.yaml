@@ -45,7 +45,7 @@ spec:
             timeoutSeconds: 3
             failureThreshold: 600
           # Not /readyz, which fails on all gateways at once when one partition or shard is away. That would
-          # cut off the players of every other partition, and their clocks would run on.
+          # cut off the players of every other partition, whose clocks may be running.
           readinessProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2

@@ -1,4 +1,4 @@
-"""For deploy/check: Compose reads the stack, nginx follows DNS and speaks TLS, and Grafana's types fit the dashboard."""
+"""For deploy/check: Compose reads the stack, nginx follows DNS and speaks TLS, and the dashboard is well typed."""
 
 import contextlib
 import json

@@ -1,6 +1,7 @@
 """The servers of deploy/, started from the files that ship, on loopback."""
 
 import contextlib
+import os
 import re
 import socket
 
@@ -63,7 +64,7 @@ def shipped_cluster(folder):
         deployment.keys = Keys("turnkeep")
         deployment.partitions = deployment.keys.partitions(len(deployment.partitions))
         yield deployment
-        assert server.denied() == []
+        assert not server.denied(), server.denied()
 
 
 @contextlib.contextmanager
@@ -80,7 +81,9 @@ def proxy(folder, urls=(), changes=None, site=""):
     (folder / "site/test.conf").write_text(site)
     changes = {"/tmp/": f"{folder}/", "listen 8080": f"listen 127.0.0.1:{port}", **changes}
     (folder / "nginx.conf").write_text(replaced(text, changes))
-    command = [program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
+    # Under root, its workers would become a user that cannot enter the folder.
+    user = "user root;" if os.geteuid() == 0 else ""
+    command = [program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf", "-g", f"daemon off; {user}"]
     process = Process(command, folder / "nginx.log")
     try:
         wait_for(lambda: process.popen.poll() is not None or is_listening(port), "nginx")

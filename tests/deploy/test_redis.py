@@ -10,8 +10,8 @@ from tests.deploy.files import DEPLOY
 from tests.deploy.stack import PASSWORDS, ShippedRedis
 from tests.support.processes import ENVIRONMENT, ROOT
 
-# Sentinels are asked under their own users, and every client may AUTH.
-NOT_FOR_THIS_USER = {"sentinel", "auth"}
+# Sentinels have their own users, and Turnkeep does without CONFIG.
+NOT_FOR_THIS_USER = {"sentinel", "config"}
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +60,14 @@ def test_every_command_in_the_store_is_allowed(server):
 def test_turnkeep_is_denied_the_rest(server, command):
     with redis.Redis.from_url(server.url) as client, pytest.raises(redis.exceptions.NoPermissionError):
         client.execute_command(*command.split())
+
+
+def test_what_a_script_wrote_outlasts_a_kill(tmp_path):
+    with ShippedRedis(tmp_path) as server:
+        server.client.eval("redis.call('SET', 'a', 1) redis.call('SET', 'b', 2)", 0)
+        server.process.kill()
+        server.start()
+        assert server.client.mget("a", "b") == ["1", "2"]
 
 
 def test_nobody_gets_in_without_a_password(server):

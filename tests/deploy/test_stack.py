@@ -1,6 +1,5 @@
 """nginx, two gateways, a worker and Redis, set up as in Compose. The last test kills a gateway."""
 
-import itertools
 import re
 from types import SimpleNamespace
 
@@ -79,11 +78,11 @@ def test_the_proxy_takes_a_body_as_large_as_a_gateway_does(stack):
 
 def requests_allowed(url, address, *, forging=False):
     with httpx.Client(transport=httpx.HTTPTransport(local_address=address), trust_env=False) as client:
-        for count in itertools.count():
+        for count in range(5 * limits.REQUEST_BURST):
             headers = {"X-Forwarded-For": f"10.0.{count // 256}.{count % 256}"} if forging else {}
-            if client.get(f"{url}/v1/games", headers=headers).status_code == 429:
+            if client.get(f"{url}/v1/matches/none", headers=headers).status_code == 429:
                 return count
-            assert count < 10 * limits.REQUEST_BURST, "the rate was never limited"
+    raise AssertionError("the rate was never limited")
 
 
 def test_each_client_of_a_trusted_proxy_has_its_own_rate_whatever_it_claims(stack, tmp_path):
