@@ -81,7 +81,6 @@ services:
       TURNKEEP_REDIS: *redis-url
       TURNKEEP_ARCHIVE: *archive
     volumes: ["archive:/var/lib/turnkeep"]
-    stop_grace_period: 60s
 
   redis:
     <<: *confined

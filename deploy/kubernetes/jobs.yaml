@@ -1,3 +1,4 @@
+# No probes: it serves nothing, and a job that is cut short runs again.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,7 +11,6 @@ spec:
     metadata:
       labels: { app.kubernetes.io/component: jobs }
     spec:
-      terminationGracePeriodSeconds: 60
       containers:
         - name: turnkeep
           args: [jobs]

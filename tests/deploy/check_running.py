@@ -34,6 +34,18 @@ def test_games_and_the_operators_commands_are_denied_nothing(cluster, tmp_path):
         turnkeep(*command.split(), "--redis", cluster.redis_url)
 
 
+def test_redis_cluster_and_waiting_for_the_disk_are_denied_nothing(tmp_path):
+    with shipped_cluster(tmp_path, "--cluster-enabled", "yes", "--cluster-port", str(free_port())) as cluster:
+        cluster.redis.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        wait_for(lambda: cluster.redis.cluster("info")["cluster_state"] == "ok", "the slots")
+        cluster.redis_url = cluster.redis_url.replace("redis:", "redis+cluster:")
+        cluster.add_gateway("--durability", "fsync")
+        cluster.add_worker("--durability", "fsync")
+        cluster.wait_until_ready()
+        play(*start_chess(*cluster.urls * 2), "e4 e5")
+        assert {"cmdstat_waitaof", "cmdstat_cluster|slots"} <= cluster.redis.info("commandstats").keys()
+
+
 def test_a_move_outlasts_a_killed_redis(cluster):
     white, black, match = start_chess(*cluster.urls * 2)
     before = play(white, black, match, "e4 e5")["view"]["fen"]

@@ -25,13 +25,14 @@ def is_listening(port, host="127.0.0.1"):
 class ShippedRedis:
     """`url` is that of Turnkeep's user, and `client` is the admin."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *settings):
         program("redis-server")
         self.port = free_port()
         self.url = f"redis://turnkeep:{PASSWORDS['REDIS_PASSWORD']}@127.0.0.1:{self.port}"
         admin = f"redis://admin:{PASSWORDS['REDIS_ADMIN_PASSWORD']}@127.0.0.1:{self.port}"
         self.client = redis.Redis.from_url(admin, decode_responses=True, protocol=2)
         self.folder = folder
+        self.settings = settings
 
     def __enter__(self):
         self.start()
@@ -44,7 +45,7 @@ class ShippedRedis:
     def start(self):
         command = ["sh", DEPLOY / "redis/start", "--dir", self.folder, "--bind", "127.0.0.1", "--port", str(self.port)]
         environment = {**ENVIRONMENT, **PASSWORDS, "TMPDIR": str(self.folder)}
-        self.process = Process(command, self.folder / "redis.log", env=environment)
+        self.process = Process([*command, *self.settings], self.folder / "redis.log", env=environment)
         wait_for(self._answers, "Redis")
 
     def denied(self):
@@ -57,9 +58,9 @@ class ShippedRedis:
 
 
 @contextlib.contextmanager
-def shipped_cluster(folder):
+def shipped_cluster(folder, *settings):
     """An empty cluster under the prefix that the ACL allows. Redis must have denied it nothing by the end."""
-    with ShippedRedis(folder) as server, Deployment(server, folder) as deployment:
+    with ShippedRedis(folder, *settings) as server, Deployment(server, folder) as deployment:
         deployment.server = server
         deployment.keys = Keys("turnkeep")
         deployment.partitions = deployment.keys.partitions(len(deployment.partitions))

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.deploy.files import ALERTS, DASHBOARD_QUERIES, KUBERNETES, container
 from tests.deploy.stack import proxy, shipped_cluster
-from tests.support.processes import eventually, free_port
+from tests.support.processes import TURNKEEP, Process, eventually, free_port, wait_for
 from tests.support.traffic import traffic
 from tests.support.wire import Caller, play, problem, start_chess
 from turnkeep import limits
@@ -35,6 +35,17 @@ async def test_a_game_is_played_through_the_proxy(stack):
         play(white, black, match, "f3 e5 g4 Qh4")
         assert [(await socket.receive())["op"] for _ in range(4)] == ["frame"] * 4
     await eventually(lambda: len(white.get("/v1/ladders/chess").json()["items"]) == 2, "the ladder")
+
+
+def test_jobs_archive_a_match(stack):
+    white, black, match = start_chess(stack.url, stack.url)
+    ended = play(white, black, match, "f3 e5 g4 Qh4")
+    flags = ["--redis", stack.redis_url, "--archive", stack.folder / "archive.sqlite", "--archive-after-s", "0"]
+    with Process([*TURNKEEP, "jobs", *flags], stack.folder / "jobs.log") as jobs:
+        wait_for(lambda: "matches archived" in jobs.log or stack.server.denied(), "the archive")
+        assert jobs.stop() == 0
+    assert stack.server.denied() == []
+    assert white.match(match) == ended
 
 
 def test_every_metric_that_is_named_exists(stack):
