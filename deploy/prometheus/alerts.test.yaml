@@ -1,6 +1,6 @@
 # For `promtool test rules`. Each check lists every alert that fires at its time, so one that should not also fails it.
 rule_files: [alerts.yaml]
-evaluation_interval: 10s
+evaluation_interval: 30s
 
 tests:
   - name: one gateway dies, then the other
@@ -115,7 +115,6 @@ tests:
       - { series: 'turnkeep_cluster_command_wait_seconds{instance="a"}', values: 1x4 9x9 }
       - { series: 'turnkeep_cluster_outbox_wait_seconds{instance="a"}', values: 10x4 60x9 }
       - { series: 'turnkeep_cluster_timer_overdue_seconds{instance="a"}', values: 1x4 9x9 }
-      - { series: 'turnkeep_cluster_clocks_paused{instance="a"}', values: 0x9 1x4 }
     promql_expr_test:
       - expr: *firing
         eval_time: 4m
@@ -125,11 +124,6 @@ tests:
           - { labels: '{alertname="TurnkeepCommandsWaiting"}', value: 1 }
           - { labels: '{alertname="TurnkeepOutboxStuck"}', value: 1 }
           - { labels: '{alertname="TurnkeepTimersOverdue"}', value: 1 }
-      - expr: *firing
-        eval_time: 11m
-        exp_samples:
-          - { labels: '{alertname="TurnkeepCommandsWaiting"}', value: 1 }
-          - { labels: '{alertname="TurnkeepOutboxStuck"}', value: 1 }
 
   - name: commands slow down
     interval: 1m

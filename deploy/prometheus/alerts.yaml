@@ -50,7 +50,7 @@ groups:
         annotations: { summary: One command in a hundred takes over 0.5 s. }
 
       - alert: TurnkeepTimersOverdue
-        expr: max(turnkeep_cluster_timer_overdue_seconds) > 5 unless max(turnkeep_cluster_clocks_paused) == 1
+        expr: max(turnkeep_cluster_timer_overdue_seconds) > 5
         for: 1m
         labels: { severity: warning }
         annotations: { summary: "A timer is {{ $value | humanizeDuration }} overdue." }

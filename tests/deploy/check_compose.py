@@ -76,11 +76,12 @@ def test_the_proxy_follows_gateways_to_new_addresses(tmp_path):
 
 
 def test_the_manuals_tls_settings_work(tmp_path):
-    certificate, port = tmp_path / "fullchain.pem", free_port()
+    (tmp_path / "site").mkdir()
+    certificate, port = tmp_path / "site/fullchain.pem", free_port()
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    run("openssl", *request.split(), "-keyout", tmp_path / "privkey.pem", "-out", certificate)
+    run("openssl", *request.split(), "-keyout", tmp_path / "site/privkey.pem", "-out", certificate)
     site = re.search(r"```nginx\n(listen.*?)```", MANUAL, re.DOTALL)[1]
-    site = replaced(site, {"8443": f"127.0.0.1:{port}", "site/": f"{tmp_path}/"})
+    site = replaced(site, {"8443": f"127.0.0.1:{port}"})
     with shipped_cluster(tmp_path) as cluster, proxy(tmp_path, cluster.start().urls, site=site):
         trust = ssl.create_default_context(cafile=certificate)
         assert httpx.get(f"https://127.0.0.1:{port}/readyz", verify=trust, trust_env=False).status_code == 200

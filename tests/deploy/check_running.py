@@ -34,6 +34,15 @@ def test_games_and_the_operators_commands_are_denied_nothing(cluster, tmp_path):
         turnkeep(*command.split(), "--redis", cluster.redis_url)
 
 
+def test_export_and_import_are_denied_nothing(cluster, tmp_path):
+    play(*start_chess(*cluster.urls * 2), "e4 e5")
+    for process in cluster.gateways + cluster.workers:
+        process.stop()
+    turnkeep("export", tmp_path / "all.jsonl", "--redis", cluster.redis_url)
+    cluster.redis.flushall()
+    turnkeep("import", tmp_path / "all.jsonl", "--redis", cluster.redis_url)
+
+
 def test_redis_cluster_and_waiting_for_the_disk_are_denied_nothing(tmp_path):
     with shipped_cluster(tmp_path, "--cluster-enabled", "yes", "--cluster-port", str(free_port())) as cluster:
         cluster.redis.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")

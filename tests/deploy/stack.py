@@ -49,7 +49,8 @@ class ShippedRedis:
         wait_for(self._answers, "Redis")
 
     def denied(self):
-        return [(entry["reason"], entry["object"]) for entry in self.client.acl_log(128)]
+        """All but CONFIG GET, which Turnkeep tries for a warning's sake and does without."""
+        return [entry["object"] for entry in self.client.acl_log(128) if entry["object"] != "config|get"]
 
     def _answers(self):
         assert self.process.popen.poll() is None, self.process.log
@@ -78,7 +79,7 @@ def proxy(folder, urls=(), changes=None, site=""):
             resolver: "",
             server[0]: "".join(f"server {url.removeprefix('http://')}{server[1]};" for url in urls),
         }
-    (folder / "site").mkdir()
+    (folder / "site").mkdir(exist_ok=True)
     (folder / "site/test.conf").write_text(site)
     changes = {"/tmp/": f"{folder}/", "listen 8080": f"listen 127.0.0.1:{port}", **changes}
     (folder / "nginx.conf").write_text(replaced(text, changes))

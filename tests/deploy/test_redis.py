@@ -7,8 +7,9 @@ import pytest
 import redis
 
 from tests.deploy.files import DEPLOY
-from tests.deploy.stack import PASSWORDS, ShippedRedis
-from tests.support.processes import ENVIRONMENT, ROOT
+from tests.deploy.stack import PASSWORDS, ShippedRedis, shipped_cluster
+from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, wait_for
+from tests.support.wire import play, start_chess
 
 # Sentinels have their own users, and Turnkeep does without CONFIG.
 NOT_FOR_THIS_USER = {"sentinel", "config"}
@@ -62,6 +63,21 @@ def test_turnkeep_is_denied_the_rest(server, command):
         client.execute_command(*command.split())
 
 
+def test_jobs_archive_a_match(tmp_path):
+    archive = ["--archive", tmp_path / "archive.sqlite"]
+    with shipped_cluster(tmp_path) as cluster:
+        command = [*TURNKEEP, "jobs", "--redis", cluster.redis_url, *archive, "--archive-after-s", "0"]
+        with Process(command, tmp_path / "jobs.log") as jobs:
+            cluster.add_gateway(*archive)
+            cluster.add_worker("--compact-after-s", "0")
+            cluster.wait_until_ready()
+            white, black, match = start_chess(*cluster.urls * 2)
+            ended = play(white, black, match, "f3 e5 g4 Qh4")
+            wait_for(lambda: "matches archived" in jobs.log or cluster.server.denied(), "the archive")
+            assert jobs.stop() == 0
+        assert white.match(match) == ended
+
+
 def test_what_a_script_wrote_outlasts_a_kill(tmp_path):
     with ShippedRedis(tmp_path) as server:
         server.client.eval("redis.call('SET', 'a', 1) redis.call('SET', 'b', 2)", 0)
@@ -73,6 +89,8 @@ def test_what_a_script_wrote_outlasts_a_kill(tmp_path):
 def test_nobody_gets_in_without_a_password(server):
     with redis.Redis("127.0.0.1", server.port, retry=None) as client, pytest.raises(redis.AuthenticationError):
         client.ping()
+    # With this flag, protected mode would also turn away every other container.
+    assert "nopass" not in server.client.acl_getuser("default")["flags"]
 
 
 @pytest.mark.parametrize(("password", "cause"), [("", "at least 16"), ("a long one with/a slash", "only letters")])

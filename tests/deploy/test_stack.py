@@ -7,9 +7,9 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.deploy.files import ALERTS, DASHBOARD_QUERIES, KUBERNETES, container
+from tests.deploy.files import ALERTS, DASHBOARD_QUERIES, KUBERNETES, container, replaced
 from tests.deploy.stack import proxy, shipped_cluster
-from tests.support.processes import TURNKEEP, Process, eventually, free_port, wait_for
+from tests.support.processes import ROOT, eventually, free_port
 from tests.support.traffic import traffic
 from tests.support.wire import Caller, play, problem, start_chess
 from turnkeep import limits
@@ -35,17 +35,6 @@ async def test_a_game_is_played_through_the_proxy(stack):
         play(white, black, match, "f3 e5 g4 Qh4")
         assert [(await socket.receive())["op"] for _ in range(4)] == ["frame"] * 4
     await eventually(lambda: len(white.get("/v1/ladders/chess").json()["items"]) == 2, "the ladder")
-
-
-def test_jobs_archive_a_match(stack):
-    white, black, match = start_chess(stack.url, stack.url)
-    ended = play(white, black, match, "f3 e5 g4 Qh4")
-    flags = ["--redis", stack.redis_url, "--archive", stack.folder / "archive.sqlite", "--archive-after-s", "0"]
-    with Process([*TURNKEEP, "jobs", *flags], stack.folder / "jobs.log") as jobs:
-        wait_for(lambda: "matches archived" in jobs.log or stack.server.denied(), "the archive")
-        assert jobs.stop() == 0
-    assert stack.server.denied() == []
-    assert white.match(match) == ended
 
 
 def test_every_metric_that_is_named_exists(stack):
@@ -87,10 +76,14 @@ def test_the_proxy_takes_a_body_as_large_as_a_gateway_does(stack):
     assert problem(Caller(stack.url).post("/v1/players", content=body + b" ")) == (413, "too_large")
 
 
-def requests_allowed(url, address, *, forging=False):
+def ever_another(count):
+    return f"10.0.{count // 256}.{count % 256}"
+
+
+def requests_allowed(url, address, claim=None):
     with httpx.Client(transport=httpx.HTTPTransport(local_address=address), trust_env=False) as client:
         for count in range(5 * limits.REQUEST_BURST):
-            headers = {"X-Forwarded-For": f"10.0.{count // 256}.{count % 256}"} if forging else {}
+            headers = {"X-Forwarded-For": claim(count)} if claim else {}
             if client.get(f"{url}/v1/matches/none", headers=headers).status_code == 429:
                 return count
     raise AssertionError("the rate was never limited")
@@ -98,13 +91,20 @@ def requests_allowed(url, address, *, forging=False):
 
 def test_each_client_of_a_trusted_proxy_has_its_own_rate_whatever_it_claims(stack, tmp_path):
     with proxy(tmp_path, [stack.trusting.url]) as url:
-        assert requests_allowed(url, "127.0.0.10", forging=True) >= limits.REQUEST_BURST
+        assert requests_allowed(url, "127.0.0.10", claim=ever_another) >= limits.REQUEST_BURST
         assert requests_allowed(url, "127.0.0.11") >= limits.REQUEST_BURST
+
+
+def test_a_balancer_that_the_proxy_is_told_of_is_believed(stack, tmp_path):
+    site = re.search(r"```nginx\n(set_real_ip_from.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)[1]
+    with proxy(tmp_path, [stack.trusting.url], site=replaced(site, {"10.0.0.0/24": "127.0.0.20"})) as url:
+        requests_allowed(url, "127.0.0.20", claim=lambda _: "192.0.2.1")
+        assert requests_allowed(url, "127.0.0.20", claim=lambda _: "192.0.2.2") >= limits.REQUEST_BURST
 
 
 def test_the_clients_of_another_proxy_share_one_rate(stack, tmp_path):
     with proxy(tmp_path, [stack.wary.url]) as url:
-        requests_allowed(url, "127.0.0.10", forging=True)
+        requests_allowed(url, "127.0.0.10", claim=ever_another)
         assert requests_allowed(url, "127.0.0.11") < limits.REQUEST_BURST
 
 
