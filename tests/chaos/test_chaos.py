@@ -5,15 +5,14 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 
 import psutil
 import pytest
 
-from tests.support.processes import ENVIRONMENT, ROOT, Process, needs, wait_for
+from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, needs, wait_for
 from turnkeep_services.cli.private_redis import find_server
 
-CHAOS = [sys.executable, "-c", "import typer, turnkeep_services.cli.chaos.command as c; typer.run(c.chaos)"]
+CHAOS = [*TURNKEEP, "chaos"]
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from turnkeep.store.durability import Durability
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.failure import Failure, explained
 from turnkeep_services.cli.inspection import show
@@ -62,21 +62,21 @@ def chaos(
     show(report, as_text(report), as_json=as_json)
 
 
-def _plan(seed: int, seconds: float, topology: str, durability: str | None, games: int, names: list[str]) -> "Plan":
+def _plan(seed: int, seconds: float, topology: str, typed: str | None, games: int, names: list[str]) -> "Plan":
     from turnkeep_services.cli.chaos.run import Plan
     from turnkeep_services.cli.chaos.schedule import draw_schedule, kinds_for
 
     if topology not in _REPLICAS:
         raise Failure(f"--topology is one of {', '.join(_REPLICAS)}, and {topology!r} is not.")
     replicas = _REPLICAS[topology]
-    durability = (durability or (f"replica:{replicas}" if replicas else "commit")).strip().lower()
-    if not (parts := re.fullmatch(r"commit|fsync|(replica)(?::([1-9]\d*))?", durability)):
-        raise Failure(f"--durability is commit, fsync, replica or replica:N, and {durability!r} is not.")
-    awaited = int(parts[2] or 1) if parts[1] else 0
-    if awaited > replicas:
+    try:
+        durability = Durability.parse(typed) if typed else Durability(replicas=replicas)
+    except ValueError as error:
+        raise Failure(f"--durability: {error}.") from None
+    if durability.replicas > replicas:
         raise Failure(f"--durability {durability} needs more replicas than the {replicas} of --topology {topology}.")
     # Any replica may be promoted, while the old master goes on writing to the others.
-    kinds = {kind.name: kind for kind in kinds_for(topology, survives_fail_over=awaited == replicas)}
+    kinds = {kind.name: kind for kind in kinds_for(topology, survives_fail_over=durability.replicas == replicas)}
     wanted = {name.replace("_", "-") for text in names for name in text.lower().replace(",", " ").split()}
     if unknown := sorted(wanted - kinds.keys()):
         raise Failure(f"--fault: {topology} under {durability} has no {unknown[0]!r}. It has: {', '.join(kinds)}.")

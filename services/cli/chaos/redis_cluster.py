@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 
 from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.keys import SLOTS
 from turnkeep_services.cli.chaos.processes import HOST, until
 from turnkeep_services.cli.chaos.redis_node import Node, Nursery
 from turnkeep_services.cli.chaos.topology import DOWN_AFTER_MS, Replicated
 
-SLOTS = 16_384
 _MASTERS = 3
 _KEYS_PER_MIGRATION = 100
 _MIGRATION_TIMEOUT_MS = 10_000

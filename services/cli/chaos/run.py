@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from turnkeep.store.durability import Durability
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.matches import read_log
 from turnkeep_services.cli.chaos.crowd import Crowd
@@ -36,14 +37,14 @@ class Plan:
     seed: int
     seconds: float
     topology: str
-    durability: str
+    durability: Durability
     games: int
     schedule: Sequence[Fault]
 
 
 async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object]) -> dict[str, Any]:
-    settings = {"appendfsync": "always"} if plan.durability == "fsync" else {}
-    flags = ("--durability", plan.durability) if plan.durability != "commit" else ()
+    settings = {"appendfsync": "always"} if plan.durability.fsync else {}
+    flags = ("--durability", str(plan.durability))
     async with (
         started(TOPOLOGIES[plan.topology], server, folder, settings, proxied=True) as redis,
         Fleet.started(redis.url, folder, GATEWAYS, WORKERS, flags) as fleet,
@@ -69,7 +70,7 @@ async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object
         for process in fleet.processes:
             if count := process.log_path.read_text(errors="replace").count("Traceback"):
                 testimony.violations.add("crashes", f"the log of {process.name} has {count} tracebacks")
-    heading = {"seed": plan.seed, "topology": plan.topology, "durability": plan.durability}
+    heading = {"seed": plan.seed, "topology": plan.topology, "durability": str(plan.durability)}
     return report_of(heading, inflicted, played_s, stage, judge)
 
 
