@@ -40,6 +40,21 @@ async def check_up(link: Link, durability: Durability) -> list[Finding]:
     return findings
 
 
+async def check_default_user(link: Link) -> list[Finding]:
+    """Takes an admin's rights, and finds nothing without them."""
+    try:
+        verdicts = await link.call_each_master(("ACL", "DRYRUN", "default", "SET", "any", "value"))
+    except Unavailable:
+        return []
+    if all(verdict == b"OK" for verdict in verdicts):
+        return []
+    text = (
+        "The default user may not write. Redis 7.0 and Valkey replay the append-only file as that user, and then "
+        "a restart drops every match. Use: user default off ~* &* +@all"
+    )
+    return [Finding("default user", "warn", text)]
+
+
 async def memory_ratio(link: Link) -> float:
     """How full the fullest master is, or 0 if there is no limit or INFO is denied."""
     return max(map(_fullness, await _infos(link, "memory")), default=0)

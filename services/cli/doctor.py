@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from turnkeep.store.checkup import Finding, check_up
+from turnkeep.store.checkup import Finding, check_default_user, check_up
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.inspection import linked, show
@@ -14,7 +14,7 @@ def doctor(redis: options.Redis, durability: options.DurabilityName = None, as_j
     async def examine() -> list[Finding]:
         cluster = serving.cluster_at(redis, options.DEFAULT_PREFIX, None, durability)
         async with linked(cluster, "doctor") as link:
-            return await check_up(link, cluster.durability)
+            return await check_up(link, cluster.durability) + await check_default_user(link)
 
     with explained():
         findings = serving.run(examine())

@@ -91,3 +91,11 @@ def test_status_fails_on_what_has_waited_too_long(deployment):
     report = run(*command)
     assert min(report[name] for name in ("command_wait_ms", "timer_overdue_ms", "outbox_wait_ms")) >= 60_000
     assert [fault.split()[2] for fault in report["faults"]] == ["no", "command", "due", "outbox"]
+
+
+def test_doctor_warns_of_a_default_user_under_which_a_restart_would_drop_the_data(own_redis):
+    own_redis.client.execute_command("ACL SETUSER admin on >secret ~* &* +@all")
+    url = own_redis.url.replace("//", "//admin:secret@")
+    assert "default user" not in str(run("doctor", "--redis", url))
+    own_redis.client.execute_command("ACL SETUSER default resetkeys")
+    assert run("doctor", "--redis", url)["findings"][-1]["subject"] == "default user"

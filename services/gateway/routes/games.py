@@ -1,5 +1,6 @@
 """The games that this server runs, and their open matches."""
 
+import functools
 import inspect
 from typing import Any
 
@@ -89,6 +90,8 @@ def _current(visit: Visit, name: str) -> Game[Any]:
         return visit.gateway.catalog.newest(name)
 
 
+# Schemas take milliseconds to make, and the route takes no token.
+@functools.lru_cache(maxsize=256)
 def _describe(game: Game[Any]) -> GameOut:
     commands = {
         name: CommandOut(
