@@ -1,7 +1,6 @@
 """Applies log entries to a match. Live play and replay both go through here, so they cannot differ."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import orjson
@@ -9,7 +8,7 @@ from msgspec import Struct, to_builtins
 from pydantic import ValidationError
 
 from turnkeep import limits
-from turnkeep.engine.formats import FORMAT, Entry, Origin, decode_entry, decode_origin
+from turnkeep.engine.formats import FORMAT, Entry, Origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
 from turnkeep.game.context import not_seated
@@ -90,15 +89,6 @@ def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> 
     else:
         return Moment(record, moment.state)
     return _settle(game, record, moment.state, ctx, was_open=None in moment.record.seats)
-
-
-def replay(game: Game[Any], log: Sequence[bytes]) -> Iterator[Moment]:
-    """Yields the match after each entry of a stored log."""
-    moment = begin(game, decode_origin(log[0]), decode_entry(log[1]), Effects())
-    yield moment
-    for stored in log[2:]:
-        moment = advance(game, moment, decode_entry(stored), Effects())
-        yield moment
 
 
 def hold_back_unlogged(game: Game[Any], entry: Entry) -> None:

@@ -12,11 +12,10 @@ from typing import Any
 
 import msgspec
 
-from turnkeep.engine import formats, machine
 from turnkeep.engine.machine import Moment
+from turnkeep.engine.replay import Replay
 from turnkeep.engine.views import render
 from turnkeep.game import Game
-from turnkeep.game.effects import Effects
 from turnkeep.testing.findings import comparable
 from turnkeep.testing.impurity import namespaces_of
 from turnkeep.testing.rig import as_json
@@ -52,15 +51,11 @@ def picture(game: Game[Any], moment: Moment) -> dict[str, Any]:
 
 def replayed(game: Game[Any], log: Log) -> Iterator[dict[str, Any]]:
     """A picture for each `seq`, with its events."""
-    moment = None
-    for entry in map(formats.decode_entry, log[1:]):
-        effects = Effects()
+    replay = Replay(game, log[0])
+    for stored_entry in log[1:]:
         try:
-            if moment is None:
-                moment = machine.begin(game, formats.decode_origin(log[0]), entry, effects)
-            else:
-                moment = machine.advance(game, moment, entry, effects)
-            yield picture(game, moment) | {"events": as_json(effects.events)}
+            change = replay.step(stored_entry)
+            yield picture(game, replay.moment) | {"events": as_json(change.effects.events)}
         except Exception as error:
             yield {"state": f"the replay raised {error!r}"}
             return
