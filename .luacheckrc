@@ -6,7 +6,7 @@ read_globals = { 'redis', 'KEYS', 'ARGV' }
 for _, name in ipairs({ 'partition', 'settle', 'attend', 'reserve_open', 'claim_expired', 'mint_key' }) do
   files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'now' } }
 end
-for _, name in ipairs({ 'submit', 'commit', 'announce', 'lease', 'present', 'ledger' }) do
+for _, name in ipairs({ 'submit', 'commit', 'announce', 'lease', 'present', 'ledger', 'compact', 'shelve' }) do
   files['core/store/lua/' .. name .. '.lua'] = { read_globals = { 'partition' } }
 end
 for _, name in ipairs({ 'take', 'pulse' }) do

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from turnkeep.ratings import Ladder, Result
-from turnkeep.store.keys import Keys
+from turnkeep.store.keys import Keys, Partition
 from turnkeep.store.ladders import decode_result, decode_standing
 from turnkeep.store.link import Link
 from turnkeep.store.scripts import Argument
@@ -32,9 +32,13 @@ class Audit:
         self._link = link
         self._keys = keys
 
-    async def match_ids(self) -> set[str]:
-        found = self._scan("SCAN", pattern=f"{self._keys.prefix}:{{p[0-9]*}}:match:*")
-        return {key.decode().rpartition(":")[2] async for page in found for key in page}
+    async def match_ids(self, partitions: Sequence[Partition]) -> set[str]:
+        found = self._link.scan(f"{self._keys.prefix}:{{p[0-9]*}}:match:*")
+        ids = {key.decode().rpartition(":")[2] async for page in found for key in page}
+        # These come second, so a match that is archived meanwhile is in at least one.
+        for partition in partitions:
+            ids |= {each.decode() async for page in self._scan("SSCAN", partition.key("archived")) for each in page}
+        return ids
 
     async def board(self, game: str) -> set[str]:
         return {*await self._pairs("ZSCAN", self._keys.board(game).key("newest"))}
@@ -71,8 +75,8 @@ class Audit:
         pages = self._scan(command, key)
         return {name.decode(): value async for page in pages for name, value in zip(page[::2], page[1::2], strict=True)}
 
-    async def _scan(self, *command: str, pattern: str = "*") -> AsyncIterator[list[bytes]]:
+    async def _scan(self, command: str, key: str) -> AsyncIterator[list[bytes]]:
         cursor = None
         while cursor != b"0":
-            cursor, page = await self._link.call((*command, cursor or b"0", "MATCH", pattern, "COUNT", _PAGE))
+            cursor, page = await self._link.call((command, key, cursor or b"0", "COUNT", _PAGE))
             yield page

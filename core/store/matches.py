@@ -1,17 +1,25 @@
-"""Reading stored matches: read_match.lua."""
+"""Reading stored matches, whether they are whole, compacted or archived: read_match.lua.
 
+A match moves only in that order, and each step is atomic. Reads look in the same order, so none misses it.
+"""
+
+import asyncio
 from collections.abc import AsyncIterator, Sequence
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
+from turnkeep.archive.archive import Archive
+from turnkeep.engine.packing import Packed, Summary, open_log, open_summary
 from turnkeep.store import scripts
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
+from turnkeep.store.shelf import read_archived
 
 # A long log is read in pages, so that no one call holds Redis up.
 LOG_PAGE = 256
 
 
-class StoredMatch(NamedTuple):
+class WholeMatch(NamedTuple):
     tip: str
     committed_ms: int
     # Since when a worker has been unable to run it, if one has.
@@ -22,24 +30,87 @@ class StoredMatch(NamedTuple):
     items: list[bytes]
 
 
+class CompactMatch:
+    """Reads like a WholeMatch with no items. It opens on first use, so a damaged one harms no other of its batch."""
+
+    parked_ms = None
+
+    def __init__(self, tip: str, summary: bytes) -> None:
+        self.tip = tip
+        self.items: list[bytes] = []
+        self._summary = summary
+
+    @property
+    def committed_ms(self) -> int:
+        return self._opened.committed_ms
+
+    @property
+    def record(self) -> bytes:
+        return self._opened.record
+
+    @property
+    def state(self) -> bytes:
+        return self._opened.state
+
+    @cached_property
+    def _opened(self) -> Summary:
+        return open_summary(self._summary)
+
+
+StoredMatch = WholeMatch | CompactMatch
+
+
 async def read_matches(
+    link: Link,
+    cluster: Cluster,
+    match_ids: Sequence[str],
+    items: Literal["log", "frames"] | None = None,
+    archive: Archive | None = None,
+) -> list[StoredMatch | None]:
+    """Raises ArchiveTrouble if one is archived and cannot be had."""
+    found = dict(zip(match_ids, await read_from_redis(link, cluster, match_ids, items), strict=True))
+    if missing := [match_id for match_id, stored in found.items() if stored is None]:
+        for match_id, packed in (await read_archived(link, cluster, archive, missing, with_history=False)).items():
+            found[match_id] = CompactMatch(open_summary(packed.summary).tip, packed.summary)
+    return [found[match_id] for match_id in match_ids]
+
+
+async def read_from_redis(
     link: Link, cluster: Cluster, match_ids: Sequence[str], items: Literal["log", "frames"] | None = None
 ) -> list[StoredMatch | None]:
+    """For workers, which have no use for an archived match."""
     calls = []
     for match_id in match_ids:
         partition = cluster.partition_of(match_id)
         kinds = ("match", items) if items else ("match",)
         calls.append(scripts.READ_MATCH(tuple(partition.key(f"{kind}:{match_id}") for kind in kinds), LOG_PAGE - 1))
-    return [
-        tip and StoredMatch(tip.decode(), int(committed_ms), parked_ms and int(parked_ms), record, state, listed)
-        for tip, committed_ms, parked_ms, record, state, listed in await link.call_all(calls)
-    ]
+    return [reply[0] and _stored(*reply) for reply in await link.call_all(calls)]
 
 
-async def read_log(link: Link, cluster: Cluster, match_id: str, start: int, last: int) -> AsyncIterator[bytes]:
-    """The log's items from `start` to `last`, or to its end."""
-    key = cluster.partition_of(match_id).key(f"log:{match_id}")
-    while start <= last and (page := await link.call(("LRANGE", key, start, min(last, start + LOG_PAGE - 1)))):
-        for item in page:
+async def read_log(
+    link: Link, cluster: Cluster, match_id: str, start: int, last: int, archive: Archive | None = None
+) -> AsyncIterator[bytes]:
+    """The log's items from `start` to `last`, or to its end. Those of a compacted match have no command ids."""
+    key = cluster.partition_of(match_id).key
+    while start <= last:
+        page = await link.call(("LRANGE", key(f"log:{match_id}"), start, min(last, start + LOG_PAGE - 1)))
+        for item in page or (await _packed_log(link, cluster, match_id, archive))[start : last + 1]:
             yield item
-        start += len(page)
+        if len(page) < LOG_PAGE:
+            return
+        start += LOG_PAGE
+
+
+async def _packed_log(link: Link, cluster: Cluster, match_id: str, archive: Archive | None) -> list[bytes]:
+    tip, joined = await link.call(("HMGET", cluster.partition_of(match_id).key(f"match:{match_id}"), "tip", "packed"))
+    packed = Packed.split(joined) if joined else None
+    if tip is None:
+        packed = (await read_archived(link, cluster, archive, [match_id], with_history=True)).get(match_id)
+    return await asyncio.to_thread(open_log, packed) if packed else []
+
+
+def _stored(tip: bytes, *fields: Any) -> StoredMatch:
+    if len(fields) == 1:
+        return CompactMatch(tip.decode(), Packed.split(fields[0]).summary)
+    committed_ms, parked_ms, record, state, listed = fields
+    return WholeMatch(tip.decode(), int(committed_ms), parked_ms and int(parked_ms), record, state, listed)

@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from turnkeep import limits
 from turnkeep.store.cluster import Cluster
 from turnkeep_services import logs
 from turnkeep_services.cli import controls, options, serving
+from turnkeep_services.cli.archives import archive_at, archive_in
 from turnkeep_services.cli.arena.balance import balance
 from turnkeep_services.cli.arena.bot import bot as arena_bot
 from turnkeep_services.cli.bot import bot
@@ -18,12 +20,14 @@ from turnkeep_services.cli.doctor import doctor
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.inspect_match import inspect
+from turnkeep_services.cli.jobs import jobs
 from turnkeep_services.cli.link_secret import kept_secret
 from turnkeep_services.cli.load.command import load
 from turnkeep_services.cli.new import new
 from turnkeep_services.cli.options import flag
 from turnkeep_services.cli.reloading import reload_on_change
 from turnkeep_services.cli.status import status
+from turnkeep_services.cli.transfer.commands import export, import_
 from turnkeep_services.cli.verify.command import verify
 from turnkeep_services.process import running
 from turnkeep_services.watchdog import Watchdog
@@ -48,9 +52,9 @@ def main(
 def up(
     port: options.Port = options.DEFAULT_PORT,
     host: options.Host = options.DEFAULT_HOST,
-    data_dir: Annotated[Path, flag("--data-dir", "Where the private Redis and the secret are kept.")] = Path(
-        "turnkeep-data"
-    ),
+    data_dir: Annotated[
+        Path, flag("--data-dir", "Where the private Redis, the archive and the secret are kept.")
+    ] = Path("turnkeep-data"),
     redis: options.OptionalRedis = None,
     game: options.GameFiles = None,
     disable_game: options.DisabledGames = None,
@@ -67,10 +71,15 @@ def up(
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
     settings: options.GameSettings = None,
     rated_per_day: options.RatedPerDay = None,
+    compact_after_s: options.CompactAfter = limits.COMPACT_AFTER_S,
+    archive: options.ArchiveAt = None,
+    archive_after_s: options.ArchiveAfter = options.DEFAULT_ARCHIVE_AFTER_S,
+    jobs_redis: options.JobsRedis = None,
     reload: Annotated[bool, flag("--reload", "Load a --game file again when it is saved.")] = False,
     dev: Annotated[bool, flag("--dev", "Reload, show exceptions' messages, and serve /playground.")] = False,
 ) -> None:
     """Run everything on this machine."""
+    from turnkeep_services.cli.job_runners import job_runner
     from turnkeep_services.cli.pages import pages_for
     from turnkeep_services.cli.up import serve_all, storage
     from turnkeep_services.gateway.gateway import Gateway
@@ -82,24 +91,21 @@ def up(
     watchdog = Watchdog(shows_messages=dev)
 
     async def serve(cluster: Cluster) -> None:
-        front = Gateway(cluster, catalog, watchdog, access)
+        front = Gateway(cluster, catalog, watchdog, access, kept_in)
+        runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day, compact_after_s)
+        runner = job_runner(cluster, kept.queues, kept_in, archive_after_s) if kept.queues else None
         # New code may show another view, which no patch on the old one would lead to.
         async with running(reload_on_change((game or []) if reload or dev else [], catalog, front.feeds.show_all_anew)):
-            await serve_all(
-                front,
-                Worker(cluster, catalog, watchdog, cached_matches, rated_per_day),
-                kept,
-                Server(front, listener, pages),
-                url,
-            )
+            await serve_all(front, runtime, runner, kept, Server(front, listener, pages), url)
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
         if "chess" in catalog.names:
             secret = secret or kept_secret(data_dir.expanduser())
         pages = pages_for(catalog, secret, old_secret or [], public_url)
+        kept_in = archive_in(data_dir.expanduser(), archive)
         listener, url = serving.listen(host, port)
-        with listener, storage(redis, data_dir.expanduser()) as kept, watchdog.armed():
+        with listener, storage(redis, jobs_redis, data_dir.expanduser()) as kept, watchdog.armed():
             serving.run(serve(serving.cluster_at(kept.redis, prefix, partitions, durability)))
 
 
@@ -120,6 +126,7 @@ def gateway(
     secret: options.Secret = None,
     old_secret: options.OldSecrets = None,
     public_url: options.PublicUrl = None,
+    archive: options.ArchiveAt = None,
 ) -> None:
     """Run one gateway."""
     from turnkeep_services.cli.pages import pages_for
@@ -130,7 +137,7 @@ def gateway(
     access, watchdog = options.access(rate_limits, server_key, cors_origin, trusted_proxy), Watchdog()
 
     async def serve() -> None:
-        server = Server(Gateway(cluster, catalog, watchdog, access), listener, pages)
+        server = Server(Gateway(cluster, catalog, watchdog, access, kept_in), listener, pages)
         serving.on_stop_signal(server.stop)
         typer.echo(f"Turnkeep's gateway is at {url}")
         await server.run_until_stopped()
@@ -138,7 +145,7 @@ def gateway(
     with explained():
         catalog = load_catalog(game or [], disable_game or [])
         pages = pages_for(catalog, secret, old_secret or [], public_url)
-        cluster = serving.cluster_at(redis, prefix, partitions, durability)
+        cluster, kept_in = serving.cluster_at(redis, prefix, partitions, durability), archive_at(archive)
         listener, url = serving.listen(host, port)
         with watchdog.armed():
             serving.run(serve())
@@ -155,6 +162,7 @@ def worker(
     cached_matches: options.CachedMatches = options.DEFAULT_CACHED_MATCHES,
     settings: options.GameSettings = None,
     rated_per_day: options.RatedPerDay = None,
+    compact_after_s: options.CompactAfter = limits.COMPACT_AFTER_S,
     metrics_port: Annotated[
         int | None, flag("--metrics-port", "Serve /metrics and /healthz.", min=0, max=65_535)
     ] = None,
@@ -168,7 +176,7 @@ def worker(
     watchdog = Watchdog()
 
     async def work() -> None:
-        runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day)
+        runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day, compact_after_s)
         serving.on_stop_signal(runtime.stop)
         if metrics_port is None:
             await runtime.run()
@@ -185,10 +193,12 @@ def worker(
             serving.run(work())
 
 
-for command in (new, status, doctor, verify, inspect, load, chaos, bot):
+for command in (jobs, new, status, doctor, verify, inspect, load, chaos, bot):
     app.command()(command)
 for name, control in controls.COMMANDS.items():
     app.command(name)(control)
+app.command("export")(export)
+app.command("import")(import_)
 
 arena = typer.Typer(no_args_is_help=True, help="Tools for the card arena.")
 arena.command("bot")(arena_bot)

@@ -12,11 +12,13 @@ from turnkeep.store.keys import MAX_PARTITIONS
 from turnkeep_services.gateway.access import Access
 
 _SHORTEST_KEY = 16
+_LONGEST_S = 10**10
 
 DEFAULT_PREFIX = "turnkeep"
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 DEFAULT_CACHED_MATCHES = 20_000
+DEFAULT_ARCHIVE_AFTER_S = 7 * 24 * 3600
 
 
 def flag(name: str, help: str, **settings: Any) -> Any:
@@ -53,6 +55,14 @@ GameSettings = Annotated[
 RatedPerDay = Annotated[
     int | None, flag("--rated-per-day", "The most rated results a day between the same players.", min=1)
 ]
+CompactAfter = Annotated[
+    int, flag("--compact-after-s", "How long after its end a match is compacted.", min=0, max=_LONGEST_S)
+]
+ArchiveAfter = Annotated[
+    int, flag("--archive-after-s", "How long after its end a match is archived.", min=0, max=_LONGEST_S)
+]
+ArchiveAt = Annotated[str | None, flag("--archive", "A SQLite file, or a postgresql:// URL.", metavar="PATH|URL")]
+JobsRedis = Annotated[str | None, flag("--jobs-redis", "Where RQ keeps its queues, if not in --redis.", metavar="URL")]
 Secret = Annotated[str | None, flag("--secret", "Signs correspondence links.")]
 OldSecrets = Annotated[list[str] | None, flag("--old-secret", "Still opens links, and signs none. Repeatable.")]
 PublicUrl = Annotated[

@@ -1,4 +1,4 @@
-"""`turnkeep up`: a gateway and a worker in one process, with the best Redis at hand."""
+"""`turnkeep up`: a gateway, a worker and the jobs in one process, with the best Redis at hand."""
 
 import asyncio
 import contextlib
@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from turnkeep.store.endpoint import Endpoint, Unavailable
+from turnkeep.store.job_redis import Connect, is_cluster_url, jobs_in_memory
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.inspection import linked
+from turnkeep_services.cli.job_runners import queues_at
 from turnkeep_services.cli.private_redis import PrivateRedis, find_server, private_redis
 from turnkeep_services.cli.serving import on_stop_signal
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.server import Server
+from turnkeep_services.jobs.runner import JobRunner
 from turnkeep_services.process import running
 from turnkeep_services.workers.worker import Worker
 
@@ -20,27 +23,38 @@ _NOTHING_IS_KEPT = """\
 Try-out mode: NOTHING IS KEPT. Players and games are lost when this stops, because neither
 redis-server nor valkey-server is on PATH. To keep them, install Redis 7 or later, or Valkey
 (apt install redis-server, brew install redis), or pass --redis URL."""
+_NO_JOBS = "No job runs and nothing is archived, because RQ cannot use Redis Cluster. Pass --jobs-redis URL."
 
 
 @dataclass(frozen=True)
 class Storage:
     redis: str | Endpoint
     notice: str
+    # None where RQ has no Redis that it can use.
+    queues: Connect | None
     private: PrivateRedis | None = None
 
 
 @contextlib.contextmanager
-def storage(redis_url: str | None, data_dir: Path) -> Iterator[Storage]:
+def storage(redis_url: str | None, jobs_url: str | None, data_dir: Path) -> Iterator[Storage]:
+    queues = queues_at(jobs_url) if jobs_url else None
     if redis_url:
-        yield Storage(redis_url, "Games are kept in the Redis given with --redis.")
+        notice = "Games are kept in the Redis given with --redis."
+        if queues or not is_cluster_url(redis_url):
+            yield Storage(redis_url, notice, queues or queues_at(redis_url))
+        else:
+            yield Storage(redis_url, f"{notice}\n{_NO_JOBS}", None)
     elif server := find_server():
         with private_redis(server, data_dir) as redis:
-            yield Storage(redis.url, f"Games are kept in {data_dir}, by a private Redis at {redis.url}", redis)
+            notice = f"Games are kept in {data_dir}, by a private Redis at {redis.url}"
+            yield Storage(redis.url, notice, queues or queues_at(redis.url), redis)
     else:
-        yield Storage(Endpoint.in_memory(), _NOTHING_IS_KEPT)
+        yield Storage(Endpoint.in_memory(), _NOTHING_IS_KEPT, queues or jobs_in_memory())
 
 
-async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Server, url: str) -> None:
+async def serve_all(
+    gateway: Gateway, worker: Worker, jobs: JobRunner | None, kept: Storage, server: Server, url: str
+) -> None:
     async with linked(gateway.cluster, "up") as link:
         await gateway.cluster.settle(link)
     on_stop_signal(server.stop)
@@ -50,10 +64,13 @@ async def serve_all(gateway: Gateway, worker: Worker, kept: Storage, server: Ser
     if gateway.access.has_playground:
         banner += f"\nThe playground is at {url}/playground"
     async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:
-        tasks.create_task(worker.run())
+        parts: list[Worker | JobRunner] = [worker, jobs] if jobs else [worker]
+        for part in parts:
+            tasks.create_task(part.run())
         # The worker outlasts the gateway, so that commands under way are still answered.
         await server.run_until_stopped()
-        worker.stop()
+        for part in parts:
+            part.stop()
 
 
 async def _announce(gateway: Gateway, server: Server, banner: str) -> None:

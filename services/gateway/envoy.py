@@ -1,5 +1,6 @@
 """Sends a call for its caller, keeping a session key to one match."""
 
+import asyncio
 import contextlib
 import hashlib
 import secrets
@@ -10,15 +11,41 @@ from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Player
 from turnkeep.store.session_keys import Attempt, SessionKeys
-from turnkeep_services.gateway.dispatcher import Dispatcher
+from turnkeep_services.gateway.dispatcher import Dispatcher, OnOutcome
+from turnkeep_services.gateway.problems import as_refusal
+from turnkeep_services.gateway.reader import Reader
 
 
 class Envoy:
-    def __init__(self, dispatcher: Dispatcher, keys: SessionKeys) -> None:
+    def __init__(self, dispatcher: Dispatcher, keys: SessionKeys, reader: Reader) -> None:
         self._dispatcher = dispatcher
         self._keys = keys
+        self._reader = reader
+        self._explaining: set[asyncio.Task[None]] = set()
 
     async def ask(self, player: Player, match_id: str, mail: Mail, params: bytes) -> int:
+        try:
+            return await self._send(player, match_id, mail, params)
+        except Refused as refusal:
+            if refusal.code != "unknown_match":
+                raise
+        raise await self._reader.explain_unknown(match_id, player.id)
+
+    def explain_unknown(self, match_id: str, player_id: str, on_outcome: OnOutcome) -> None:
+        """For a command that went straight to the dispatcher, whose match may be in the archive."""
+
+        async def explain() -> None:
+            try:
+                refusal = await self._reader.explain_unknown(match_id, player_id)
+            except Exception as error:
+                refusal = as_refusal(error)
+            on_outcome(refusal)
+
+        task = asyncio.create_task(explain())
+        self._explaining.add(task)
+        task.add_done_callback(self._explaining.remove)
+
+    async def _send(self, player: Player, match_id: str, mail: Mail, params: bytes) -> int:
         if player.key is None:
             return await self._dispatcher.ask(match_id, mail, params)
         # Refused here, it is known to be unsent, and the key stays free.

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from turnkeep import limits
+from turnkeep.archive.archive import Archive
 from turnkeep.engine.catalog import Catalog
 from turnkeep.store.checkup import memory_ratio
 from turnkeep.store.cluster import Cluster
@@ -22,6 +23,7 @@ from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.gateway.access import Access
 from turnkeep_services.gateway.accounts import Accounts
 from turnkeep_services.gateway.admission import Admission
+from turnkeep_services.gateway.archive_watch import watch_archive
 from turnkeep_services.gateway.creation import Creation
 from turnkeep_services.gateway.dispatcher import Dispatcher
 from turnkeep_services.gateway.envoy import Envoy
@@ -39,12 +41,15 @@ _BEATS_PER_ROLL_CALL = 5
 
 
 class Gateway:
-    def __init__(self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, access: Access) -> None:
+    def __init__(
+        self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, access: Access, archive: Archive | None = None
+    ) -> None:
         rate_limits = access.rate_limits
         self.access = access
         self.id = process_id()
         self.cluster = cluster
         self.catalog = catalog
+        self._archive = archive
         name = f"turnkeep-gateway-{self.id}"
         # Nothing that it brings is shown to a player, so it waits for no barrier.
         self.plain_link = Link(cluster.endpoint, f"{name}-submit")
@@ -54,12 +59,12 @@ class Gateway:
         self.players = Players(read_link, cluster.keys)
         self.accounts = Accounts(self.players)
         self.lists = Lists(read_link, cluster.keys)
-        self.reader = Reader(read_link, cluster, catalog, self.players, watchdog)
+        self.reader = Reader(read_link, cluster, catalog, self.players, watchdog, archive)
         self.feeds = Feeds(cluster, self._subscriber, self.reader)
         self.dispatcher = Dispatcher(self.plain_link, cluster, self._subscriber, self.id)
         self.inboxes = Inboxes(read_link, self._subscriber)
         self.session_keys = SessionKeys(read_link, cluster.keys)
-        self.envoy = Envoy(self.dispatcher, self.session_keys)
+        self.envoy = Envoy(self.dispatcher, self.session_keys, self.reader)
         self.creation = Creation(
             catalog, self.players, self.lists, self.envoy, self.reader, self.admission, watchdog, quotas=rate_limits
         )
@@ -77,7 +82,11 @@ class Gateway:
         """Waits briefly for Redis, so that first requests do not fail, and then goes ahead without it."""
         try:
             async with running(
-                self._subscriber.run(), self.dispatcher.run(), self._keep_informed(), self.heartbeat.run()
+                self._subscriber.run(),
+                self.dispatcher.run(),
+                self._keep_informed(),
+                self.heartbeat.run(),
+                watch_archive(self.plain_link, self.cluster, self._archive),
             ):
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self.heartbeat.has_beaten.wait(), TIMEOUT_S)

@@ -8,20 +8,22 @@ from functools import partial
 from typing import Any, Literal
 
 from turnkeep import limits
+from turnkeep.archive.archive import Archive
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.formats import Entry, decode_entry, decode_origin, decode_record
-from turnkeep.engine.machine import Moment, advance, begin, parse
+from turnkeep.engine.formats import Entry, decode_entry, decode_record
+from turnkeep.engine.machine import Moment, parse
+from turnkeep.engine.packing import refusal_once_packed
+from turnkeep.engine.replay import Replay
 from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import Views, document, plain, render
 from turnkeep.game import Game, Table, Transcript
 from turnkeep.game.context import not_seated
-from turnkeep.game.effects import Effects
 from turnkeep.game.record import Record
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, quoted, unknown_match
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
-from turnkeep.store.matches import StoredMatch, read_log, read_matches
+from turnkeep.store.matches import CompactMatch, StoredMatch, read_log, read_matches
 from turnkeep.store.players import Players
 from turnkeep_services.watchdog import Watchdog
 
@@ -49,7 +51,16 @@ def check_readable(match_id: str, record: Record, viewer: str | None) -> None:
 
 
 class Reader:
-    def __init__(self, link: Link, cluster: Cluster, catalog: Catalog, players: Players, watchdog: Watchdog) -> None:
+    def __init__(
+        self,
+        link: Link,
+        cluster: Cluster,
+        catalog: Catalog,
+        players: Players,
+        watchdog: Watchdog,
+        archive: Archive | None,
+    ) -> None:
+        self._archive = archive
         self._watchdog = watchdog
         self._link = link
         self._cluster = cluster
@@ -59,7 +70,9 @@ class Reader:
 
     async def stored(self, match_id: str, items: Literal["frames"] | None = None) -> StoredMatch:
         """Also one that was deleted lately."""
-        if is_id(match_id) and (found := (await read_matches(self._link, self._cluster, [match_id], items))[0]):
+        if is_id(match_id) and (
+            found := (await read_matches(self._link, self._cluster, [match_id], items, self._archive))[0]
+        ):
             return found
         raise unknown_match(match_id)
 
@@ -92,15 +105,13 @@ class Reader:
             return await self._reading(match_id, game, moment)
         pay(seq // limits.REPLAYED_PER_REQUEST)
         async with self._replaying:
-            log = read_log(self._link, self._cluster, match_id, 0, seq)
-            origin, first = decode_origin(await anext(log)), decode_entry(await anext(log))
-            moment = self._watchdog.ask(match_id, "replay", partial(begin, game, origin, first, Effects()))
+            log = read_log(self._link, self._cluster, match_id, 0, seq, self._archive)
+            replay = Replay(game, await anext(log))
             async for item in log:
-                moment = self._watchdog.ask(
-                    match_id, "replay", partial(advance, game, moment, decode_entry(item), Effects())
-                )
-                if moment.record.seq % _ENTRIES_BETWEEN_PAUSES == 0:
+                change = self._watchdog.ask(match_id, "replay", partial(replay.step, item))
+                if change.after.seq % _ENTRIES_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
+        moment = replay.moment
         # Whoever may read it now may read its past, also from before they sat down.
         moment.record.private = False
         return Reading(
@@ -109,10 +120,15 @@ class Reader:
 
     async def entries(self, match_id: str, offset: int, limit: int) -> list[Entry]:
         await self.stored(match_id)
-        return [
-            decode_entry(each)
-            async for each in read_log(self._link, self._cluster, match_id, offset + 1, offset + limit)
-        ]
+        log = read_log(self._link, self._cluster, match_id, offset + 1, offset + limit, self._archive)
+        return [decode_entry(each) async for each in log]
+
+    async def explain_unknown(self, match_id: str, player: str) -> Refused:
+        """The answer to a letter whose match Redis does not have. It may be in the archive."""
+        (stored,) = await read_matches(self._link, self._cluster, [match_id], archive=self._archive)
+        if isinstance(stored, CompactMatch):
+            return refusal_once_packed(match_id, decode_record(stored.record), player)
+        return unknown_match(match_id)
 
     def tracks_presence(self, record: Record) -> bool:
         return not record.ended and self._catalog.version(record.game, record.rules_version).tracks_presence
@@ -120,7 +136,8 @@ class Reader:
     async def read_many(self, match_ids: Sequence[str]) -> list[Reading]:
         """Leaves out those that are gone, or that this gateway cannot show."""
         rendered = []
-        for match_id, stored in zip(match_ids, await read_matches(self._link, self._cluster, match_ids), strict=True):
+        found = await read_matches(self._link, self._cluster, match_ids, archive=self._archive)
+        for match_id, stored in zip(match_ids, found, strict=True):
             with contextlib.suppress(Refused):
                 if stored is not None:
                     game, moment = self._open(match_id, stored)

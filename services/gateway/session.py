@@ -149,10 +149,15 @@ class Session:
         send(command.match, mail, canonical(command.params or {}), on_outcome)
         self._unanswered += 1
 
-    def _answer(self, command_id: str, match_id: str, outcome: Outcome) -> None:
+    def _answer(self, command_id: str, match_id: str, outcome: Outcome, *, is_final: bool = False) -> None:
         self._unanswered -= 1
         if isinstance(outcome, Refused):
-            self._refuse(outcome, command_id, match_id)
+            if outcome.code != "unknown_match" or is_final or self._key:
+                self._refuse(outcome, command_id, match_id)
+            else:
+                self._unanswered += 1
+                answer = partial(self._answer, command_id, match_id, is_final=True)
+                self._gateway.envoy.explain_unknown(match_id, self.viewer, answer)
         elif self._last_frame and self._last_frame[:2] == (match_id, outcome):
             index, self._last_frame = self._last_frame[2], None
             self._unsent[index] = b'%s,"ack":%s}' % (self._unsent[index][:-1], orjson.dumps(command_id))

@@ -1,11 +1,12 @@
 """A match as an actor: it reads its letters in order, and says what must be stored and answered.
 
-An actor is in one of three conditions.
+An actor is in one of four conditions.
 
     absent    no such match. Only a letter that creates it is accepted
     live      loaded or just created. Letters go to its LiveMatch
     parked    this worker cannot load or run it. Commands are answered "unavailable", its state is not
               touched, and the worker that next loads it credits its timers with the time lost
+    packed    compacted or archived. Every letter is refused, and no rules are needed
 
 Between `read` and `committed` an actor is ahead of Redis. If the commit fails, or its fate is unknown,
 the actor is thrown away. Each actor draws its own tips, so one tip never names two histories.
@@ -22,10 +23,12 @@ from turnkeep.engine.formats import Entry, Origin, UnknownFormat
 from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch, Supervisor
 from turnkeep.engine.machine import Moment
 from turnkeep.engine.outages import Outage
+from turnkeep.engine.packing import refusal_once_packed
 from turnkeep.engine.states import decode_state
+from turnkeep.game.record import SERVER
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.batches import Batch, Delivery, Fate, Health, Letter, Taken, Write
-from turnkeep.store.matches import StoredMatch
+from turnkeep.store.matches import CompactMatch, StoredMatch
 from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
 from turnkeep.store.outbox import encode_fact
 from turnkeep_services.logs import log, whereabouts
@@ -39,6 +42,8 @@ class Actor:
         self.tip = ""
         self.match: LiveMatch | None = None
         self.stored: StoredMatch | None = None
+        self.is_archived = False
+        self._compacted: CompactMatch | None = None
         self._owned_since_ms = 0
         self._catalog = catalog
         self._supervisor = supervisor
@@ -61,6 +66,9 @@ class Actor:
         if stored is None:
             return
         self.tip, self._health = stored.tip, ""
+        if isinstance(stored, CompactMatch):
+            self._compacted = stored
+            return
         try:
             record = formats.decode_record(stored.record)
             game = self._catalog.version(record.game, record.rules_version)
@@ -130,6 +138,8 @@ class Actor:
 
     def _obey(self, mail: Mail, letter: Letter, taken: Taken) -> Outcome:
         received_ms, now_ms = letter.received_ms, taken.now_ms
+        if self._compacted or self.is_archived:
+            return self._refuse_as_packed(mail)
         try:
             if mail.kind in ("abort", "retry"):
                 return self._obey_operator(mail, received_ms, taken)
@@ -141,6 +151,17 @@ class Actor:
         except Refused as refusal:
             # Made anew here, where a game's odd subclass can harm only its own match.
             return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
+
+    def _refuse_as_packed(self, mail: Mail) -> Refused:
+        if mail.kind == "create":
+            return Refused("id_reused", f"This id created match {self.id}, which is over.")
+        if self._compacted is None:
+            # The gateway has the archive, and looks there.
+            return unknown_match(self.id)
+        try:
+            return refusal_once_packed(self.id, formats.decode_record(self._compacted.record), mail.player or SERVER)
+        except (UnknownFormat, ValueError):
+            return Refused("unavailable", "This match cannot be read at present.", retry_after_ms=5000)
 
     def _obey_operator(self, mail: Mail, received_ms: int, taken: Taken) -> int:
         if self.match is None:

@@ -19,7 +19,8 @@ from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.leases import Lease
 from turnkeep.store.link import Link
-from turnkeep.store.matches import LOG_PAGE, read_log, read_matches
+from turnkeep.store.matches import LOG_PAGE, read_from_redis, read_log
+from turnkeep.store.shelf import archived_among
 from turnkeep_services.logs import RedisTrouble, log
 from turnkeep_services.timings import Timings
 from turnkeep_services.workers.actor import Actor
@@ -119,7 +120,8 @@ class Rounds:
         return works
 
     async def _find_actors(self, works: list[_Work]) -> None:
-        missing = []
+        missing: list[Actor] = []
+        absent: dict[str, Actor] = {}
         for work in works:
             for delivery in work.taken.deliveries:
                 actor = self._cache.check_out(delivery.match_id, delivery.tip)
@@ -127,10 +129,15 @@ class Rounds:
                     actor = Actor(delivery.match_id, self._catalog, self._supervisor)
                     if delivery.tip:
                         missing.append(actor)
+                    else:
+                        absent[actor.id] = actor
                 work.actors[actor.id] = actor
+        if absent:
+            for match_id in await archived_among(self._link, self._cluster, list(absent)):
+                absent[match_id].is_archived = True
         # The others stay unloaded, so their mail is left for a later round.
         if missing := missing[:_LOADS_PER_ROUND]:
-            found = await read_matches(self._link, self._cluster, [actor.id for actor in missing], "log")
+            found = await read_from_redis(self._link, self._cluster, [actor.id for actor in missing], "log")
             for actor, stored in zip(missing, found, strict=True):
                 actor.stored = stored
                 if stored and len(stored.items) == LOG_PAGE:

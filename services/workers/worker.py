@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from functools import partial
 
+from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
 from turnkeep.store import leases
 from turnkeep.store.cluster import Cluster
@@ -17,6 +18,7 @@ from turnkeep_services.logs import log
 from turnkeep_services.process import process_id, running
 from turnkeep_services.watchdog import Watchdog
 from turnkeep_services.workers.cache import ActorCache
+from turnkeep_services.workers.compactor import Compactor
 from turnkeep_services.workers.relay import Relay
 from turnkeep_services.workers.rounds import Rounds
 from turnkeep_services.workers.tenancy import Tenancy
@@ -24,16 +26,23 @@ from turnkeep_services.workers.tenancy import Tenancy
 
 class Worker:
     def __init__(
-        self, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, cached_matches: int, rated_per_day: int | None
+        self,
+        cluster: Cluster,
+        catalog: Catalog,
+        watchdog: Watchdog,
+        cached_matches: int,
+        rated_per_day: int | None,
+        compact_after_s: int = limits.COMPACT_AFTER_S,
     ) -> None:
         self.id = process_id()
         self.watchdog = watchdog
         name = f"turnkeep-worker-{self.id}"
         round_link, relay_link = cluster.link(f"{name}-rounds"), cluster.link(f"{name}-relay")
-        lease_link = Link(cluster.endpoint, f"{name}-leases")
-        self._links = [round_link, lease_link, relay_link]
+        lease_link, compaction_link = (Link(cluster.endpoint, f"{name}-{use}") for use in ("leases", "compaction"))
+        self._links = [round_link, lease_link, relay_link, compaction_link]
         self.tenancy = Tenancy(lease_link, cluster, catalog, self.id, on_beat=self._look_everywhere)
         self._relay = Relay(relay_link, cluster, lambda: list(self.tenancy.holdings), rated_per_day)
+        self._compactor = Compactor(compaction_link, cluster, lambda: list(self.tenancy.holdings), compact_after_s)
         self.cache = ActorCache(cached_matches)
         self.rounds = Rounds(round_link, cluster, catalog, watchdog, self.cache, self.id, self._relay.alarm.set)
         self._lanes = Lanes(cluster.endpoint, self._play_round)
@@ -48,7 +57,10 @@ class Worker:
     async def run(self) -> None:
         log.info("worker started", worker=self.id)
         try:
-            async with running(self._subscriber.run(), self._relay.run()), asyncio.TaskGroup() as tasks:
+            async with (
+                running(self._subscriber.run(), self._relay.run(), self._compactor.run()),
+                asyncio.TaskGroup() as tasks,
+            ):
                 tasks.create_task(self.tenancy.run())
                 await self._lanes.run()
                 self.tenancy.stop()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from turnkeep.store.census import take_census
 from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.archives import archive_at, archive_explained
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.inspection import linked, no_cluster, show
@@ -16,6 +17,7 @@ def verify(
     redis: options.Redis,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     game: options.GameFiles = None,
+    archive: options.ArchiveAt = None,
     repair: Annotated[bool, options.flag("--repair", "Rebuild the lists where they are wrong.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -26,9 +28,9 @@ def verify(
             if await take_census(link, cluster.keys) is None:
                 raise no_cluster(cluster)
             await cluster.settle(link)
-            return await Verifier(link, cluster, catalog, watchdog, repair=repair).run()
+            return await Verifier(link, cluster, catalog, watchdog, archive_at(archive), repair=repair).run()
 
-    with explained(), (watchdog := Watchdog()).armed():
+    with explained(), archive_explained(), (watchdog := Watchdog()).armed():
         catalog, cluster = load_catalog(game or [], ()), serving.cluster_at(redis, prefix, None)
         report = serving.run(check())
     lines = [f"Replayed {report.matches} matches and {report.results} rated results."]

@@ -11,14 +11,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from turnkeep import ratings
+from turnkeep.archive.archive import Archive, ArchiveTrouble
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.facts import Fact, Listed, Opened, Rated, facts_of
-from turnkeep.engine.formats import UnknownFormat, decode_entry, decode_origin, decode_record
-from turnkeep.engine.live import Change
-from turnkeep.engine.machine import Moment, advance, begin
+from turnkeep.engine.formats import UnknownFormat, decode_record
+from turnkeep.engine.machine import Moment
+from turnkeep.engine.replay import Replay
 from turnkeep.engine.states import decode_state
 from turnkeep.game import Game
-from turnkeep.game.effects import Effects
 from turnkeep.game.record import Record
 from turnkeep.refusals import Refused
 from turnkeep.store.audit import Audit, Listing
@@ -27,6 +27,7 @@ from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.link import Link
 from turnkeep.store.matches import read_log, read_matches
 from turnkeep.store.players import Players
+from turnkeep.store.shelf import Lost, check_shelf
 from turnkeep_services.watchdog import Watchdog
 
 # Lists and ladders follow a commit within a second, so what looks wrong is looked at again after this.
@@ -43,7 +44,17 @@ class Report:
 
 
 class Verifier:
-    def __init__(self, link: Link, cluster: Cluster, catalog: Catalog, watchdog: Watchdog, *, repair: bool) -> None:
+    def __init__(
+        self,
+        link: Link,
+        cluster: Cluster,
+        catalog: Catalog,
+        watchdog: Watchdog,
+        archive: Archive | None = None,
+        *,
+        repair: bool,
+    ) -> None:
+        self._archive = archive
         self._link = link
         self._cluster = cluster
         self._catalog = catalog
@@ -54,8 +65,9 @@ class Verifier:
         self._rated: defaultdict[str, dict[str, ratings.Result]] = defaultdict(dict)
 
     async def run(self) -> Report:
+        await check_shelf(self._link, self._cluster.keys, self._archive)
         boards = {game: await self._audit.board(game) for game in self._catalog.names}
-        match_ids = await self._audit.match_ids()
+        match_ids = await self._audit.match_ids(self._cluster.partitions)
         self._report.matches = len(match_ids)
         suspects = [match_id for match_id in sorted(match_ids) if await self._check_match(match_id)]
         settled_ms = self._cluster.now_ms()
@@ -77,16 +89,20 @@ class Verifier:
 
     async def _check_match(self, match_id: str, unless_changed_after_ms: float = math.inf) -> list[Listing]:
         """Replays it, and returns the lists that are wrong about it."""
-        (stored,) = await read_matches(self._link, self._cluster, [match_id])
-        if stored is None or stored.committed_ms > unless_changed_after_ms:
-            return []
+        link, cluster, archive = self._link, self._cluster, self._archive
         try:
+            (stored,) = await read_matches(link, cluster, [match_id], archive=archive)
+            if stored is None or stored.committed_ms > unless_changed_after_ms:
+                return []
             record = decode_record(stored.record)
             game = self._catalog.version(record.game, record.rules_version)
-            log = [item async for item in read_log(self._link, self._cluster, match_id, 0, record.seq)]
+            log = [item async for item in read_log(link, cluster, match_id, 0, record.seq, archive)]
             moment, facts = self._replay(match_id, game, log)
             is_equal = moment == Moment(replace(record, memos=None), decode_state(game, stored.state))
-        except Unavailable:
+        except Lost:
+            self._report.faults.append(f"match {match_id} is missing from the archive")
+            return []
+        except (Unavailable, ArchiveTrouble):
             raise
         except (Refused, UnknownFormat, ValueError, LookupError, TypeError) as error:
             cause = error.detail if isinstance(error, Refused) else f"its data cannot be read ({type(error).__name__})"
@@ -100,14 +116,11 @@ class Verifier:
         return await self._audit.wrong_among(list(self._listings(record, facts, existing.keys())))
 
     def _replay(self, match_id: str, game: Game[Any], log: list[bytes]) -> tuple[Moment, list[Fact]]:
-        ask, entry, effects = partial(self._watchdog.ask, match_id, "replay"), decode_entry(log[1]), Effects()
-        moment = ask(partial(begin, game, decode_origin(log[0]), entry, effects))
-        facts = list(facts_of(match_id, Change(entry, None, moment.record, {}, effects)))
-        for entry in map(decode_entry, log[2:]):
-            before, effects = moment.record, Effects()
-            moment = ask(partial(advance, game, moment, entry, effects))
-            facts += facts_of(match_id, Change(entry, before, moment.record, {}, effects))
-        return moment, facts
+        origin, first, *entries = log
+        replay = Replay(game, origin)
+        changes = (self._watchdog.ask(match_id, "replay", partial(replay.step, each)) for each in (first, *entries))
+        facts = [fact for change in changes for fact in facts_of(match_id, change)]
+        return replay.moment, facts
 
     def _listings(self, record: Record, facts: list[Fact], players: Iterable[str]) -> Iterable[Listing]:
         keys, is_open = self._cluster.keys, record.status == "open"

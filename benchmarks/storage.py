@@ -1,0 +1,124 @@
+"""What an ended chess game of 80 plies costs in Redis: whole, compacted and archived.
+
+python benchmarks/storage.py [GAMES]
+
+The games are random, which packs worse than real play. Each command has a random id, as the clients give it,
+and thinking times are spread as in a rapid game.
+"""
+
+import asyncio
+import random
+import secrets
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import chess
+
+from turnkeep.archive.archive import Archive
+from turnkeep.engine.formats import Entry, Origin, encode_entry, encode_origin, encode_record
+from turnkeep.engine.live import LiveMatch
+from turnkeep.engine.outages import Ledger
+from turnkeep.games.chess import game
+from turnkeep.ids import new_id
+from turnkeep.jsontext import canonical
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Endpoint
+from turnkeep.store.link import Link
+from turnkeep.store.matches import read_matches
+from turnkeep.store.messages import Mail
+from turnkeep.store.scripts import Call
+from turnkeep.store.shelf import archive_some
+from turnkeep_services.cli.load.scripts import random_scripts
+from turnkeep_services.cli.private_redis import find_server, private_redis
+from turnkeep_services.watchdog import Watchdog
+from turnkeep_services.workers.compactor import Compactor
+
+PLIES = 80
+SPELLINGS: dict[str, Callable[[chess.Board, str], dict[str, Any]]] = {
+    "from and to": lambda _, uci: {"from": uci[:2], "to": uci[2:4]} | ({"promotion": uci[4]} if uci[4:] else {}),
+    "UCI": lambda _, uci: {"move": uci},
+    "SAN": lambda board, uci: {"move": board.san_and_push(chess.Move.from_uci(uci))},
+}
+
+
+def played(cluster: Cluster, match_id: str, moves: list[dict[str, Any]], chance: random.Random) -> list[Call]:
+    """The writes that commits would leave behind, once the frames have expired."""
+    players, now_ms = [new_id(), new_id()], cluster.now_ms() - 86_400_000
+    origin = Origin("chess", game.version, secrets.token_urlsafe(16))
+    options = canonical({"color": "white", "rated": True, "clock": {"initial_s": 1800, "increment_s": 2}})
+    entry = Entry("create", "chess", now_ms, now_ms, 0, players[0], secrets.token_urlsafe(12), options)
+    match = LiveMatch.create(match_id, game, origin, entry, Watchdog())
+    log = [encode_origin(origin), encode_entry(entry)]
+    script = [(1, "join", {}), (0, "ready", {}), (1, "ready", {}), *((n % 2, "move", m) for n, m in enumerate(moves))]
+    for seat, name, params in [*script, (0, "resign", {})]:
+        match.committed(match.record.changed_ms + chance.randrange(3))
+        now_ms += int(chance.lognormvariate(8.5, 1))
+        received_ms, command_id = now_ms - chance.randrange(3), secrets.token_urlsafe(12)
+        entry = Entry("command", name, received_ms, now_ms, 0, players[seat], command_id, canonical(params))
+        match.command(entry, Ledger(), Mail("command", name, players[seat], "Name"))
+        log.append(encode_entry(entry))
+    key, tip = cluster.partition_of(match_id).key, f"{secrets.token_urlsafe(6)}{match.record.seq}"
+    head = "tip", tip, "committed_ms", now_ms, "record", encode_record(match.record), "state", match.state_json
+    return [
+        ("HSET", key(f"match:{match_id}"), *head),
+        ("RPUSH", key(f"log:{match_id}"), *log),
+        ("ZADD", key("ended"), now_ms, match_id),
+    ]
+
+
+async def measure(url: str, archive: Archive, spelling: str, games: int) -> None:
+    cluster, chance = Cluster(Endpoint.from_url(url), "turnkeep", 1), random.Random(1)
+    link = Link(cluster.endpoint, "benchmark")
+    await link.call(("FLUSHALL",))
+    await cluster.settle(link)
+    (partition,) = cluster.partitions
+    scripts = [each for each in random_scripts(2 * games, PLIES + 1, seed=1) if len(each.moves) > PLIES][:games]
+    ids = [new_id() for _ in scripts]
+    for match_id, script in zip(ids, scripts, strict=True):
+        board = chess.Board()
+        await link.call_all(
+            played(cluster, match_id, [SPELLINGS[spelling](board, m) for m in script.moves[:-1]], chance)
+        )
+
+    async def usage(*names: str) -> list[int]:
+        return [
+            n or 0 for n in await link.call_all([("MEMORY", "USAGE", partition.key(n), "SAMPLES", 0) for n in names])
+        ]
+
+    async def report(form: str, index: str, step: Callable[[], Awaitable[int]] | None) -> None:
+        start_s = time.perf_counter()
+        while step and await step():
+            pass
+        rate = f", reached at {len(ids) / (time.perf_counter() - start_s):.0f} a second" if step else ""
+        sizes = [sum(await usage(f"match:{each}", f"log:{each}")) for each in ids]
+        reads_ms = []
+        for _ in range(200):
+            start_s = time.perf_counter()
+            assert all(stored and stored.state for stored in await read_matches(link, cluster, ids[:50], None, archive))
+            reads_ms.append((time.perf_counter() - start_s) * 1000)
+        print(
+            f"  {form:9} median {statistics.median(sizes):.0f} B, most {max(sizes)} B,"
+            f" index {sum(await usage(index)) // len(ids)} B,"
+            f" reading 50 takes {statistics.median(reads_ms):.2f} ms{rate}"
+        )
+
+    print(f"{len(ids)} games with moves sent as {spelling}")
+    await report("whole", "ended", None)
+    await report("compacted", "compacted", Compactor(link, cluster, lambda: [partition], 0).compact_some)
+    await report("archived", "archived", lambda: archive_some(link, cluster, archive, partition, cluster.now_ms()))
+    await link.close()
+
+
+def main(games: int) -> None:
+    with tempfile.TemporaryDirectory() as folder, private_redis(find_server() or "redis-server", Path(folder)) as redis:
+        for spelling in SPELLINGS:
+            asyncio.run(measure(redis.url, Archive(f"{folder}/archive.sqlite"), spelling, games))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 300)

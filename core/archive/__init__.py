@@ -1,0 +1,1 @@
+"""Where compacted matches go when they leave Redis: SQLite or PostgreSQL."""

@@ -1,0 +1,143 @@
+"""An ended match in its compact form. Neither packing nor unpacking runs a game's rules.
+
+Each part is a version byte and then a zlib stream, which every later zlib inflates alike.
+
+    summary  [tip, committed_ms, record, state]: all that a plain read needs
+    history  the origin, and then the log's entries by column, with each time as a step from the last.
+             The summary is its dictionary, since the two have the players' ids and the seed in common
+
+Commands' ids are left out. They are random, so they would outweigh all the rest, and no replay reads them.
+"""
+
+import itertools
+import re
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import msgspec
+from msgspec import Raw
+
+from turnkeep.engine.formats import UnknownFormat
+from turnkeep.game.record import Record
+from turnkeep.refusals import Refused, unknown_match
+
+_VERSION = b"\x01"
+# Part of version 1: what is stored cannot be opened without these very bytes. They are words that summaries and
+# histories often have, those of the games that ship among them. Any other game only packs a little less well.
+_DICTIONARY = (
+    b'"settings":{}}\n"create"\t"command"\t"timer"\t"join"\t"ready"\t"move"\t"resign"\t{"from":"","to":""}\t{"move":"'
+    b'{"clock":{"increment_s":0,"initial_s":300},"color":"white","rated":true}\t{}\t"open_until_ms":"private":true,'
+    b'{"format":1,"game":"chess","rules_version":1,"seed":"","created_ms":1,"seats":["","reserved_for":null,"seq":'
+    b',"changed_ms":1,"timers":{},"ended":true,"places":[1,2]},{"position":{"variant":"standard","initial_fen":'
+    b'"rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1","fen":" b - - ","moves":["],"seen":["]},'
+    b'"white_seat":0,"players":[{"ready":true},{"ready":true}],"clock":{"initial_ms":300000,"increment_ms":0,'
+    b'"days":null,"white_ms":,"black_ms":,"running":null},"rated":false,"phase":"over","winner":"black",'
+    b'"reason":"resign","checkmate","timeout","draw_offer":null,"takeback_offer":null}]'
+)
+# The places of an entry's fields, as formats.encode_entry writes them.
+_RECEIVED_MS, _COMMAND_ID, _PARAMS, _FIELDS = 2, 6, 7, 9
+# A short string in the params. These are taken out and written as a JSON list, since a state often has that list.
+_WORD = re.compile(rb'(?<=:")[^"\\]{1,8}(?=")')
+_BETWEEN_WORDS, _BLANK = b'","', b"\0"
+
+_fields_of = msgspec.json.Decoder(list[Raw]).decode
+
+
+class Damaged(ValueError):
+    """A packed match cannot be opened, or would not open to what was packed."""
+
+
+class Summary(NamedTuple):
+    tip: str
+    committed_ms: int
+    record: bytes
+    state: bytes
+
+
+class Packed(NamedTuple):
+    summary: bytes
+    history: bytes
+
+    def joined(self) -> bytes:
+        """As one value: the summary's length, a space, and both parts."""
+        return b"%d %s%s" % (len(self.summary), self.summary, self.history)
+
+    @classmethod
+    def split(cls, joined: bytes) -> Self:
+        """A value that is damaged gives parts that do not open."""
+        digits, _, parts = joined.partition(b" ")
+        length = int(digits) if digits.isdigit() else 0
+        return cls(parts[:length], parts[length:])
+
+
+def pack(summary: Summary, log: Sequence[bytes]) -> Packed:
+    """Returns only what it has opened again and found equal, byte for byte."""
+    entries = [[*map(bytes, _fields_of(stored))] for stored in log[1:]]
+    for fields in entries:
+        fields[_COMMAND_ID] = b"null"
+    text = msgspec.json.encode((summary.tip, summary.committed_ms, Raw(summary.record), Raw(summary.state)))
+    packed = Packed(_deflate([text], _DICTIONARY), _deflate(_history(log[0], entries), _DICTIONARY + text))
+    if (open_summary(packed.summary), open_log(packed)) != (summary, [log[0], *map(_entry, entries)]):
+        raise Damaged("it would not open to what was packed")
+    return packed
+
+
+def open_summary(stored: bytes) -> Summary:
+    tip, committed_ms, record, state = map(bytes, _fields_of(_inflate(stored, _DICTIONARY)))
+    return Summary(msgspec.json.decode(tip), int(committed_ms), record, state)
+
+
+def open_log(packed: Packed) -> list[bytes]:
+    text = _inflate(packed.history, _DICTIONARY + _inflate(packed.summary, _DICTIONARY))
+    origin, *lines, words, steps_ms = text.split(b"\n")
+    columns = [line.split(b"\t") for line in lines]
+    columns[_RECEIVED_MS] = [b"%d" % at_ms for at_ms in itertools.accumulate(map(int, steps_ms.split()))]
+    columns[_PARAMS] = list(map(_filled, columns[_PARAMS], words.split(_BETWEEN_WORDS)))
+    return [origin, *map(_entry, zip(*columns, strict=True))]
+
+
+def refusal_once_packed(match_id: str, record: Record, player: str) -> Refused:
+    """The answer to any command. Whether it was accepted before is no longer known."""
+    return Refused("match_ended", "The match is over.") if record.is_readable_by(player) else unknown_match(match_id)
+
+
+def _history(origin: bytes, entries: list[list[bytes]]) -> list[bytes]:
+    """Lines: the origin, one for each field, the words, the times. Compact JSON holds no tab and no line break."""
+    columns = [[fields[place] if place < len(fields) else b"" for fields in entries] for place in range(_FIELDS)]
+    times_ms, columns[_RECEIVED_MS] = [0, *map(int, columns[_RECEIVED_MS])], []
+    words = [b"".join(_WORD.findall(params)) for params in columns[_PARAMS]]
+    columns[_PARAMS] = [_WORD.sub(lambda word: _BLANK * len(word[0]), params) for params in columns[_PARAMS]]
+    return [
+        b"\n".join([origin, *map(b"\t".join, columns), b""]),
+        _BETWEEN_WORDS.join(words) + b"\n",
+        b" ".join(b"%d" % (later - earlier) for earlier, later in itertools.pairwise(times_ms)),
+    ]
+
+
+def _filled(params: bytes, words: bytes) -> bytes:
+    return params.replace(b"%", b"%%").replace(_BLANK, b"%c") % tuple(words)
+
+
+def _entry(fields: Sequence[bytes]) -> bytes:
+    return b"[%s]" % b",".join(filter(None, fields))
+
+
+def _deflate(pieces: Sequence[bytes], dictionary: bytes) -> bytes:
+    # A block for each piece gives the times a code of their own, in which a digit takes under four bits.
+    deflater = zlib.compressobj(zlib.Z_BEST_COMPRESSION, zdict=dictionary)
+    blocks = [deflater.compress(piece) + deflater.flush(zlib.Z_BLOCK) for piece in pieces]
+    return b"".join([_VERSION, *blocks, deflater.flush()])
+
+
+def _inflate(stored: bytes, dictionary: bytes) -> bytes:
+    if stored[:1] > _VERSION:
+        raise UnknownFormat(f"the match was packed in version {stored[0]}, and this Turnkeep reads {_VERSION[0]}")
+    inflater = zlib.decompressobj(zdict=dictionary)
+    try:
+        text = inflater.decompress(stored[1:])
+    except zlib.error as error:
+        raise Damaged(str(error)) from None
+    if not inflater.eof:
+        raise Damaged("it is cut short")
+    return text

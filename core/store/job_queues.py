@@ -1,0 +1,146 @@
+"""RQ's queues, one for each kind of job, and a worker for a thread. Every call here blocks.
+
+A job holds its kind's name and JSON arguments. So nothing in Redis can name code to import, or is unpickled.
+"""
+
+import contextlib
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from redis import Redis, RedisError
+from rq import Queue, Retry, SimpleWorker
+from rq.exceptions import DuplicateJobError, StopRequested
+from rq.job import Job
+from rq.scheduler import RQScheduler
+from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
+
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.job_redis import Connect
+
+Arguments = dict[str, Any]
+
+# How long a job holds its key once it has failed for good, or if a fail-over has dropped it from its queue.
+_KEPT_S = 3600
+# RQ blocks for 15 s less than this, so the worker sees within a second that it should stop.
+_WORKER_TTL_S = 16
+_TIDY_EVERY_S = 30
+# The caller keeps a job's time limit. RQ's own is for a worker that has died.
+_GRACE_S = 5
+
+
+@dataclass(frozen=True)
+class JobKind:
+    name: str
+    timeout_s: int
+    # The pause before each retry. After the last, the job goes to RQ's registry of failed jobs.
+    retry_after_s: tuple[int, ...]
+
+
+class JobQueues:
+    def __init__(self, connect: Connect, prefix: str, kinds: Sequence[JobKind], name: str) -> None:
+        """Of two jobs that wait, the one whose kind comes first runs first."""
+        self._connect = connect
+        self._name = name
+        self._redis = connect(name)
+        self._queues = {
+            kind: Queue(f"{prefix}-{kind.name}", connection=self._redis, serializer=JSONSerializer) for kind in kinds
+        }
+        self._scheduler = _Scheduler(list(self._queues.values()), self._redis)
+
+    def add(self, kind: JobKind, key: str, arguments: Arguments) -> None:
+        """Does nothing while a job of this kind and key waits, runs or lies failed."""
+        queue = self._queues[kind]
+        with _as_unavailable(), contextlib.suppress(DuplicateJobError):
+            queue.enqueue_call(
+                kind.name,
+                kwargs=arguments,
+                # Jobs' ids are shared by all queues, and cannot hold every character that a prefix can.
+                job_id=f"{kind.name}-{key}-{zlib.crc32(queue.name.encode()):08x}",
+                unique=True,
+                timeout=kind.timeout_s + _GRACE_S,
+                retry=Retry(len(kind.retry_after_s), kind.retry_after_s) if kind.retry_after_s else None,
+                ttl=_KEPT_S,
+                failure_ttl=_KEPT_S,
+                result_ttl=0,
+            )
+
+    def release_retries(self) -> None:
+        """Queues the jobs whose pause is over. RQ would fork a process for this."""
+        with _as_unavailable():
+            if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self._queues.values()):
+                self._scheduler.acquire_locks()  # type: ignore[no-untyped-call]
+                try:
+                    self._scheduler.enqueue_scheduled_jobs()  # type: ignore[no-untyped-call]
+                finally:
+                    self._scheduler.release_locks()  # type: ignore[no-untyped-call]
+
+    def work(self, name: str, perform: Callable[[str, Arguments], None], stopping: threading.Event) -> None:
+        """Runs jobs until `stopping` is set, or until RQ gives up on Redis."""
+
+        class NamedJob(Job):
+            @property
+            def func(self) -> Callable[..., None]:
+                return partial(_perform, perform, self.func_name or "")
+
+        with _as_unavailable(), self._connect(self._name) as redis:
+            worker = _ThreadWorker(
+                [queue.name for queue in self._queues.values()],
+                name,
+                connection=redis,
+                job_class=NamedJob,
+                serializer=JSONSerializer,
+                worker_ttl=_WORKER_TTL_S,
+                maintenance_interval=_TIDY_EVERY_S,
+            )
+            worker.stopping = stopping
+            worker.work(logging_level="CRITICAL")
+
+
+class _ThreadWorker(SimpleWorker):
+    """With no signals, which belong to the main thread, and none of RQ's commands, which work through signals."""
+
+    death_penalty_class = TimerDeathPenalty
+    # After an outage of Redis, RQ would otherwise sleep on for up to a minute.
+    max_connection_wait_time = 2.0
+    stopping: threading.Event
+
+    def _install_signal_handlers(self) -> None:
+        pass
+
+    def subscribe(self) -> None:
+        pass
+
+    def dequeue_job_and_maintain_ttl(self, timeout: int | None, max_idle_time: int | None = None) -> Any:
+        while not self.stopping.is_set():
+            if taken := super().dequeue_job_and_maintain_ttl(timeout, max_idle_time=timeout):
+                return taken
+        raise StopRequested
+
+
+class _Scheduler(RQScheduler):
+    """RQ's own builds a connection anew from the pool's settings, which loses the sentinels."""
+
+    def __init__(self, queues: list[Queue], redis: Redis) -> None:
+        super().__init__(queues, redis, serializer=JSONSerializer, logging_level="CRITICAL")
+        self._redis = redis
+
+    @property
+    def connection(self) -> Redis:
+        return self._redis
+
+
+def _perform(perform: Callable[[str, Arguments], None], kind: str, /, **arguments: Any) -> None:
+    perform(kind, arguments)
+
+
+@contextlib.contextmanager
+def _as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, OSError) as error:
+        raise Unavailable(str(error)) from None

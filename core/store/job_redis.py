@@ -1,0 +1,51 @@
+"""The blocking connections that RQ needs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from redis import Redis, Sentinel
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from turnkeep.store.endpoint import TIMEOUT_S
+from turnkeep.store.urls import RedisUrl, read_url
+
+# Makes a client, with a pool of its own, whose connections have this name.
+Connect = Callable[[str], Redis]
+
+
+def is_cluster_url(text: str) -> bool:
+    return text.partition("://")[0].lower().endswith("+cluster")
+
+
+def jobs_at(text: str) -> Connect:
+    """Raises ValueError with the cause."""
+    if is_cluster_url(text):
+        raise ValueError("RQ cannot use Redis Cluster, so give --jobs-redis the URL of one Redis, or a Sentinel URL")
+    url = read_url(text)
+    if url.kind == "sentinel":
+        return partial(_behind_sentinels, url)
+    return lambda name: Redis.from_url(text.strip(), **_settings(name))
+
+
+def jobs_in_memory() -> Connect:
+    import fakeredis
+
+    server = fakeredis.FakeServer()
+    return lambda _name: fakeredis.FakeRedis(server=server)
+
+
+def _behind_sentinels(url: RedisUrl, name: str) -> Redis:
+    def blocking(options: dict[str, Any]) -> dict[str, Any]:
+        kept = {option: value for option, value in options.items() if option not in ("connection_class", "host")}
+        return kept | _settings(name) | {"ssl": "connection_class" in options}
+
+    sentinels = Sentinel(url.seeds, sentinel_kwargs=blocking(url.sentinel_options))
+    master: Redis = sentinels.master_for(url.master_name, **blocking(url.options))
+    return master
+
+
+def _settings(name: str) -> dict[str, Any]:
+    waits = {"socket_timeout": TIMEOUT_S, "socket_connect_timeout": TIMEOUT_S}
+    return {"client_name": name, "protocol": 2, "retry": Retry(NoBackoff(), 0), **waits}

@@ -1,0 +1,25 @@
+-- Replace an ended match's keys with its packed value, if it is as it was read and no command waits for it.
+-- The tip stays, so submit.lua, take.lua and commit.lua need not know. It asks for no lease, since a Redis
+-- that is full renews none, and that is when this matters most.
+--
+-- ARGV     match, its tip, the packed value
+-- Returns  1, or 0 if nothing was done
+-- Retry    safe
+
+local match, tip = ARGV[1], ARGV[2]
+local head, mailbox = partition.key('match:' .. match), partition.key('mailbox:' .. match)
+local stored = redis.call('HMGET', head, 'tip', 'committed_ms')
+
+if stored[1] ~= tip or not stored[2] or redis.call('XLEN', mailbox) > 0 then
+  return 0
+end
+
+-- The deletion comes first: over maxmemory, Redis lets a script go on once it has written.
+redis.call('DEL', head, mailbox, partition.key('log:' .. match), partition.key('frames:' .. match))
+redis.call('HSET', head, 'tip', tip, 'packed', ARGV[3])
+redis.call('ZADD', partition.key('compacted'), stored[2], match)
+redis.call('ZREM', partition.key('ended'), match)
+redis.call('ZREM', partition.key('timers'), match)
+redis.call('SREM', partition.key('parked'), match)
+redis.call('SREM', partition.key('stuck'), match)
+return 1

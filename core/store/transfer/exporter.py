@@ -1,0 +1,102 @@
+"""Reads a cluster out. Gateways and workers must have stopped. Jobs may go on, since they change no match."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from turnkeep.archive.archive import Archive
+from turnkeep.engine.formats import FORMAT
+from turnkeep.engine.packing import Packed
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.leases import LEASE_TTL_MS
+from turnkeep.store.link import Link
+from turnkeep.store.shelf import check_shelf, read_archived
+from turnkeep.store.transfer.inventory import TAG, KeyType, kind_of, name_of, own_keys
+from turnkeep.store.transfer.pages import Page, read_pages
+from turnkeep.store.transfer.records import VERSION, CannotTransfer, Clocks, Compacted, Header, Key, Record
+from turnkeep.store.transfer.waiting_facts import not_arrived, without_cursors
+
+_ROLES = ("worker", "gateway")
+
+
+class Exporter:
+    def __init__(self, link: Link, cluster: Cluster, archive: Archive | None) -> None:
+        self._link = link
+        self._cluster = cluster
+        self._archive = archive
+        self._outboxes = {partition.key("outbox"): partition for partition in cluster.partitions}
+        self._compacted: set[str] = set()
+
+    async def records(self) -> AsyncIterator[Record]:
+        """All but the End. Raises CannotTransfer, also after the last, unless they show the cluster at one instant."""
+        cluster = self._cluster
+        await check_shelf(self._link, cluster.keys, self._archive)
+        slots, pulses = await self._slots(), await self._pulses()
+        last_heard_ms = max(int(heard_ms or 0) for pulse in pulses for heard_ms in pulse)
+        await asyncio.sleep(min(last_heard_ms + LEASE_TTL_MS - cluster.now_ms(), LEASE_TTL_MS) / 1000)
+        await self._check_unchanged(slots, pulses)
+        now_ms = cluster.now_ms()
+        yield Header(VERSION, FORMAT, now_ms, len(cluster.partitions), str(cluster.durability), cluster.is_closed)
+        for partition, heard in zip(cluster.partitions, pulses, strict=True):
+            paused_ms, lines = await self._link.call_all(
+                [("HGET", partition.key("pulse"), "paused_ms"), ("LRANGE", partition.key("outages"), 0, -1)]
+            )
+            outages = [(int(start), int(end), why.decode()) for start, end, why in map(bytes.split, lines)]
+            worker_ms, gateway_ms = (int(heard_ms or now_ms) for heard_ms in heard)
+            yield Clocks(partition.number, worker_ms, gateway_ms, paused_ms and int(paused_ms), outages)
+        async for keys in own_keys(self._link, cluster.keys):
+            async for page in read_pages(self._link, self._types_to_export(keys)):
+                if record := await self._record_of(page):
+                    yield record
+        # These come last, so a match that a job moves meanwhile is found here if it was not above.
+        async for page in read_pages(self._link, {each.key("archived"): "set" for each in cluster.partitions}):
+            ids = sorted({match_id.decode() for (match_id,) in page.items} - self._compacted)
+            self._compacted.update(ids)
+            archived = await read_archived(self._link, cluster, self._archive, ids, with_history=True)
+            for match_id, packed in archived.items():
+                yield Compacted(match_id, True, *packed)
+        await self._check_unchanged(slots, pulses)
+
+    def _types_to_export(self, keys: list[str]) -> dict[str, KeyType]:
+        types = {}
+        for key in keys:
+            if (kind := kind_of(name_of(self._cluster.keys, key))) is None:
+                raise CannotTransfer(f"This Turnkeep does not know the key {key}, and will not leave it behind.")
+            if kind.fate in ("copied", "dealt"):
+                types[key] = kind.type
+        return types
+
+    async def _record_of(self, page: Page) -> Record | None:
+        name, items = name_of(self._cluster.keys, page.key), page.items
+        if name.startswith(f"{TAG}match:") and (joined := next((v for f, v in items if f == b"packed"), None)):
+            self._compacted.add(match_id := name.rpartition(":")[2])
+            return Compacted(match_id, False, *Packed.split(joined))
+        if name.endswith("}:cursors"):
+            items = without_cursors(items)
+        elif page.key in self._outboxes:
+            items = await not_arrived(self._link, self._cluster.keys, self._outboxes[page.key], items)
+        try:
+            texts = [[word.decode() for word in item] for item in items]
+        except UnicodeDecodeError:
+            raise CannotTransfer(f"The key {page.key} is damaged: it does not hold text.") from None
+        kind = kind_of(name)
+        return Key(name, kind.type, texts, page.expires_ms) if kind and texts else None
+
+    async def _pulses(self) -> list[Any]:
+        fields = [f"{role}_ms" for role in _ROLES]
+        return await self._link.call_all([("HMGET", each.key("pulse"), *fields) for each in self._cluster.partitions])
+
+    async def _slots(self) -> list[list[bytes]]:
+        """Each master's own slots. A scan misses the keys of one that moves."""
+        if not self._cluster.endpoint.is_cluster:
+            return []
+        tables = await self._link.call_each_master(("CLUSTER", "NODES"))
+        rows = (row.split() for table in tables for row in table.splitlines() if b"myself" in row)
+        return sorted([row[0], *row[8:]] for row in rows)
+
+    async def _check_unchanged(self, slots: list[list[bytes]], pulses: list[Any]) -> None:
+        for before, after in zip(pulses, await self._pulses(), strict=True):
+            if heard := [f"a {role}" for role, old, new in zip(_ROLES, before, after, strict=True) if old != new]:
+                raise CannotTransfer(f"Stop every gateway and worker for an export. Heard from: {' and '.join(heard)}.")
+        if slots != await self._slots() or any(word.startswith(b"[") for row in slots for word in row):
+            raise CannotTransfer("Redis Cluster is moving slots or has failed over. Export again when it is at rest.")

@@ -1,0 +1,35 @@
+"""The archive, as commands are given it."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from turnkeep.archive.archive import Archive, ArchiveTrouble
+from turnkeep_services.cli.failure import Failure
+
+_FILE_NAME = "archive.sqlite"
+
+
+def archive_at(location: str | None) -> Archive | None:
+    return _opened(location) if location and location.strip() else None
+
+
+def archive_in(data_dir: Path, location: str | None) -> Archive:
+    """The one that is given, or else the data directory's."""
+    return archive_at(location) or _opened(str(data_dir / _FILE_NAME))
+
+
+@contextlib.contextmanager
+def archive_explained() -> Iterator[None]:
+    """An operator gets the cause, which clients do not."""
+    try:
+        yield
+    except ArchiveTrouble as trouble:
+        raise Failure(trouble.cause) from None
+
+
+def _opened(location: str) -> Archive:
+    try:
+        return Archive(location)
+    except ValueError as error:
+        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None

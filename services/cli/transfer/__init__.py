@@ -1,0 +1,1 @@
+"""`turnkeep export` and `turnkeep import`."""

@@ -1,0 +1,119 @@
+"""The flags of `turnkeep export` and `turnkeep import`."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from turnkeep.archive.archive import Archive
+from turnkeep.store.keys import MAX_PARTITIONS
+from turnkeep.store.transfer.checks import fault_of
+from turnkeep.store.transfer.exporter import Exporter
+from turnkeep.store.transfer.importer import Importer
+from turnkeep.store.transfer.inventory import TAG
+from turnkeep.store.transfer.records import CannotTransfer, Compacted, Header, Key, Record
+from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.archives import archive_at, archive_explained, archive_in
+from turnkeep_services.cli.failure import Failure, explained
+from turnkeep_services.cli.inspection import linked, settled, show
+from turnkeep_services.cli.private_redis import find_server, private_redis
+from turnkeep_services.cli.transfer import export_file
+
+_File = Annotated[Path, typer.Argument(help="JSON Lines, or the same in gzip.", metavar="FILE", readable=False)]
+_DataDir = Annotated[Path | None, options.flag("--data-dir", "That of a stopped `turnkeep up`, in place of --redis.")]
+
+
+def export(
+    file: _File,
+    redis: options.OptionalRedis = None,
+    data_dir: _DataDir = None,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    archive: options.ArchiveAt = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write all that a cluster holds to a new file. Stop its gateways and workers first."""
+
+    async def read_out() -> None:
+        cluster = serving.cluster_at(url, prefix, None)
+        async with settled(cluster, "export") as link:
+            async for record in Exporter(link, cluster, kept_in).records():
+                write(record)
+                counts[_subject(record)] += 1
+
+    counts: Counter[str] = Counter()
+    with explained():
+        if data_dir and not redis and not data_dir.expanduser().is_dir():
+            raise Failure(f"There is no data directory {data_dir}.")
+        with _place(redis, data_dir, archive) as (url, kept_in), export_file.writing(file.expanduser()) as write:
+            serving.run(read_out())
+    _report("Exported", counts, "The file holds secrets.", as_json=as_json)
+
+
+def import_(
+    file: _File,
+    redis: options.OptionalRedis = None,
+    data_dir: _DataDir = None,
+    prefix: options.Prefix = options.DEFAULT_PREFIX,
+    partitions: Annotated[
+        int | None, options.flag("--partitions", "As in the export if not given.", min=1, max=MAX_PARTITIONS)
+    ] = None,
+    durability: options.DurabilityName = None,
+    archive: options.ArchiveAt = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fill an empty cluster from an export. If it is cut short, run it again."""
+
+    async def write_in(header: Header) -> None:
+        cluster = serving.cluster_at(url, prefix, None, durability or header.durability)
+        header = replace(header, partitions=partitions or header.partitions, durability=str(cluster.durability))
+        async with linked(cluster, "import") as link:
+            importer = Importer(link, cluster.keys, header, kept_in if counts["archived"] else None)
+            await importer.run(export_file.read(path))
+
+    path = file.expanduser()
+    with explained():
+        records = export_file.read(path, fault_of)
+        header, counts = next(records), Counter(map(_subject, records))
+        assert isinstance(header, Header)
+        with _place(redis, data_dir, archive) as (url, kept_in):
+            if counts["archived"] and kept_in is None:
+                raise Failure(f"The export has {counts['archived']} archived matches. Give --archive a place for them.")
+            serving.run(write_in(header))
+    _report("Imported", counts, "Clocks stand still until gateways and workers start.", as_json=as_json)
+
+
+@contextlib.contextmanager
+def _place(redis: str | None, data_dir: Path | None, archive: str | None) -> Iterator[tuple[str, Archive | None]]:
+    """A cluster's Redis and its archive, with what goes wrong in either put into words."""
+    try:
+        with archive_explained():
+            if redis:
+                yield redis, archive_in(data_dir.expanduser(), archive) if data_dir else archive_at(archive)
+            elif data_dir is None:
+                raise Failure("Give --redis, or the --data-dir of a `turnkeep up`.")
+            elif server := find_server():
+                with private_redis(server, data_dir.expanduser()) as private:
+                    yield private.url, archive_in(data_dir.expanduser(), archive)
+            else:
+                raise Failure("--data-dir needs redis-server or valkey-server on PATH.")
+    except CannotTransfer as error:
+        raise Failure(str(error)) from None
+
+
+def _subject(record: Record) -> str:
+    if isinstance(record, Compacted):
+        return "archived" if record.archived else "compacted"
+    if isinstance(record, Key) and record.name.startswith(f"{TAG}match:"):
+        return "whole"
+    return "players" if isinstance(record, Key) and record.name.endswith("}:profile") else "other"
+
+
+def _report(verb: str, counts: Counter[str], remark: str, *, as_json: bool) -> None:
+    matches = {form: counts[form] for form in ("whole", "compacted", "archived")}
+    forms = ", ".join(f"{count} {form}" for form, count in matches.items())
+    text = f"{verb} {counts['players']} players and {sum(matches.values())} matches ({forms}). {remark}"
+    show({"ok": True, "players": counts["players"], "matches": matches}, text, as_json=as_json)

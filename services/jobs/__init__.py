@@ -1,0 +1,1 @@
+"""Slow work, run by RQ: never a move."""

@@ -1,0 +1,72 @@
+"""Packs the matches that ended long enough ago. It runs beside the rounds, on a link of its own."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from turnkeep.engine.failures import describe_failure
+from turnkeep.engine.formats import decode_record
+from turnkeep.engine.packing import Damaged, Packed, Summary, pack
+from turnkeep.store import compaction, leases
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.keys import Partition
+from turnkeep.store.link import Link
+from turnkeep.store.matches import LOG_PAGE, WholeMatch, read_from_redis, read_log
+from turnkeep_services.logs import RedisTrouble, log
+
+_LOOK_EVERY_S = 1
+_MATCHES_PER_PASS = 64
+_PUT_OFF_MS = 3600 * 1000
+
+
+class Compactor:
+    def __init__(self, link: Link, cluster: Cluster, owned: Callable[[], Sequence[Partition]], after_s: int) -> None:
+        self._link = link
+        self._cluster = cluster
+        self._owned = owned
+        self._after_ms = after_s * 1000
+
+    async def run(self) -> None:
+        trouble = RedisTrouble("compaction")
+        while True:
+            await asyncio.sleep(_LOOK_EVERY_S)
+            try:
+                while await self.compact_some():
+                    pass
+            except Unavailable as error:
+                trouble.failed(error)
+            else:
+                trouble.worked()
+
+    async def compact_some(self) -> int:
+        link, cluster = self._link, self._cluster
+        # A Redis that is full grants no lease, and compaction is what makes room in it.
+        partitions = self._owned() or await leases.unleased(link, cluster.partitions)
+        if not partitions:
+            return 0
+        share = max(1, _MATCHES_PER_PASS // len(partitions))
+        due = await compaction.ended_before(link, partitions, cluster.now_ms() - self._after_ms, share)
+        packed = {}
+        for match_id, stored in zip(due, await read_from_redis(link, cluster, due, "log"), strict=True):
+            if not isinstance(stored, WholeMatch):
+                await compaction.forget(link, cluster, match_id)
+                continue
+            try:
+                packed[match_id] = stored.tip, await self._pack(match_id, stored)
+            except Unavailable:
+                raise
+            except Exception as error:
+                log.error("a match cannot be compacted, and stays whole", match=match_id, fault=describe_failure(error))
+                await compaction.put_off(link, cluster, match_id, cluster.now_ms() + _PUT_OFF_MS)
+        return await compaction.replace(link, cluster, packed)
+
+    async def _pack(self, match_id: str, stored: WholeMatch) -> Packed:
+        record, items = decode_record(stored.record), stored.items
+        if len(items) == LOG_PAGE:
+            items += [item async for item in read_log(self._link, self._cluster, match_id, LOG_PAGE, record.seq)]
+        if not record.ended or len(items) != record.seq + 1:
+            raise Damaged("its log and its record disagree")
+        # A long log takes long, and moves must go on meanwhile.
+        return await asyncio.to_thread(
+            pack, Summary(stored.tip, stored.committed_ms, stored.record, stored.state), items
+        )
