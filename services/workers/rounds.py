@@ -4,7 +4,6 @@ Under a strict durability the commit holds its messages back and waits behind a 
 announces them. They are held in Redis, so that the next owner announces them if this one dies in between.
 """
 
-import asyncio
 import sys
 import time
 from collections import Counter
@@ -13,8 +12,8 @@ from dataclasses import dataclass, field
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.live import Supervisor
-from turnkeep.store import batches, suspects
-from turnkeep.store.batches import Batch, Committed, Delivery, KnownLedger, Rejected, Taken
+from turnkeep.store import batches
+from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Taken
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.leases import Lease
@@ -25,12 +24,11 @@ from turnkeep_services.logs import RedisTrouble, log
 from turnkeep_services.timings import Timings
 from turnkeep_services.workers.actor import Actor
 from turnkeep_services.workers.cache import ActorCache
+from turnkeep_services.workers.wariness import Suspicion, Wariness
 
 # Leases are renewed between rounds, so those of all lanes together must be far shorter than a lease.
 _ROUND_S = 0.2
 _LOADS_PER_ROUND = 128
-# One could be chance.
-_DEATHS_TO_CONVICT = 2
 
 
 @dataclass(eq=False)
@@ -40,9 +38,10 @@ class Holding:
     lease: Lease
     since_ms: int
     known: KnownLedger = field(default_factory=KnownLedger)
-    # The last owner may have died on a letter that still waits. So the backlog is at first read one letter
-    # at a time, each under a mark that outlives a crash.
-    wary_rounds: int = batches.MAIL_PER_MATCH
+    suspicion: Suspicion = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.suspicion = Suspicion(self.lease.partition)
 
 
 @dataclass
@@ -72,10 +71,8 @@ class Rounds:
         self._catalog = catalog
         self._supervisor = supervisor
         self._cache = cache
-        self._worker_id = worker_id
+        self._wariness = Wariness(link, worker_id)
         self._on_facts = on_facts
-        # One suspect at a time, or a letter in another lane would be blamed with it.
-        self._under_mark = asyncio.Lock()
         self._trouble = RedisTrouble("a round")
 
     async def play(self, holdings: Sequence[Holding]) -> list[Holding]:
@@ -85,7 +82,8 @@ class Rounds:
             return []
         try:
             await self._find_actors(works)
-            served = await self._apply_while_there_is_time(works)
+            async with self._wariness.marking([work.holding.suspicion for work in works]):
+                served = await self._apply_while_there_is_time(works)
         except Unavailable as error:
             self._trouble.failed(error)
             return []
@@ -114,7 +112,7 @@ class Rounds:
                     holds_back = result.has_held or self._cluster.durability.is_strict
                     works.append(_Work(holding, result, Batch(holding.lease, holds_back)))
                 else:
-                    holding.wary_rounds = 0
+                    holding.suspicion.note_round(is_backlog_left=False)
             elif isinstance(result, Unavailable):
                 self._trouble.failed(result)
         return works
@@ -151,9 +149,8 @@ class Rounds:
             actor.wake(work.holding.since_ms, work.taken)
             # A late commit of ours may have landed since the take, and then this mail is already spent.
             if actor.tip == delivery.tip:
-                if work.holding.wary_rounds:
-                    async with self._under_mark:
-                        await self._read_warily(actor, delivery, work)
+                if work.holding.suspicion.is_of_each_letter:
+                    await self._wariness.read_one_letter(actor, delivery, work.taken, work.batch)
                 else:
                     actor.read(delivery, work.taken, work.batch, until_s)
                 read.append(actor.id)
@@ -161,14 +158,6 @@ class Rounds:
                 break
         if len(read) < len(work.actors):
             self._put_back(work, keep=read)
-
-    async def _read_warily(self, actor: Actor, delivery: Delivery, work: _Work) -> None:
-        partition, suspect = work.holding.lease.partition, f"{actor.id}:{actor.tip}:{delivery.letters[0].subject}"
-        if await suspects.accuse(self._link, partition, suspect, self._worker_id) >= _DEATHS_TO_CONVICT:
-            actor.turn_down(delivery, work.taken, work.batch)
-        else:
-            actor.read(delivery, work.taken, work.batch, until_s=0)
-            await suspects.acquit(self._link, partition, suspect)
 
     def _put_back(self, work: _Work, keep: Sequence[str]) -> None:
         for match_id in work.actors.keys() - keep:
@@ -185,7 +174,7 @@ class Rounds:
                 for actor in work.actors.values():
                     self.changes += actor.committed(result.at_ms)
                     self._cache.check_in(actor)
-                work.holding.wary_rounds = max(0, work.holding.wary_rounds - 1) if result.still_ready else 0
+                work.holding.suspicion.note_round(is_backlog_left=result.still_ready > 0)
                 if work.batch.facts:
                     self._on_facts()
                 # A full batch may have left timers that are due.

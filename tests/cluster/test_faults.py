@@ -137,8 +137,8 @@ def test_a_match_that_cannot_be_loaded_harms_no_other_and_is_not_harmed(deployme
     assert player.send(damaged, "roll")["seq"] == 2
 
 
-async def test_a_command_that_kills_its_workers_is_refused_by_the_fourth(deployment):
-    (url,) = deployment.start(workers=4).urls
+async def test_a_command_that_kills_its_workers_is_refused_by_the_fifth(deployment):
+    (url,) = deployment.start(workers=5).urls
     async with Client(url) as client:
         await client.sign_up("Ann")
         match = await client.create_match("trial")
