@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
 _REPLICAS = {"single": 0, "sentinel": 2, "cluster": 1}
 # An ended match is compacted after an hour, and its log must still be there for the check.
-_MOST_SECONDS = 1800
+_MOST_SECONDS = 1200
 _INTERRUPTED = 130
 
 
 def chaos(
     seed: Annotated[int, flag("--seed", "Chooses the faults and the games.")] = 1,
-    seconds: Annotated[float, flag("--seconds", "How long faults come.", min=1, max=_MOST_SECONDS)] = 60,
+    seconds: Annotated[float, flag("--seconds", "The length of the schedule.", min=1, max=_MOST_SECONDS)] = 60,
     topology: Annotated[str, flag("--topology", "Of Redis.", metavar="single|sentinel|cluster")] = "single",
     durability: Annotated[
         str | None,

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, ClassVar
 
 from turnkeep.client import Client, Match, Refused
+from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.testimony import Testimony
 from turnkeep_services.cli.chaos.witness import Witness
 from turnkeep_services.cli.load.arena_table import ArenaTable
@@ -26,6 +27,9 @@ _SCRIPTS = 16
 _PLIES = 160
 _PAIRS_PER_ARENA_PAIR = 25
 _STUCK_AFTER_S = 10
+# The move that waited, the reply, and the resignation of a player whom the wait has left short of time.
+_ACKS_TO_RECOVER = 3
+_LONGEST_RECOVERY_S = 8
 
 
 class _BulletTable(ChessTable):
@@ -71,6 +75,17 @@ class Crowd:
 
     def players_at(self, gateway_url: str) -> frozenset[str]:
         return frozenset(witness.id for witness in self._witnesses if witness.gateway_url == gateway_url)
+
+    async def until_recovered(self) -> None:
+        """Returns when every pair plays again. Otherwise one turn could run into fault after fault."""
+        before = {pair: sum(witness.acked for witness in pair) for pair in self._playing.values()}
+
+        def is_playing(pair: Sequence[Witness]) -> bool:
+            return sum(witness.acked for witness in pair) >= before[pair] + _ACKS_TO_RECOVER
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_RECOVERY_S):
+                await until(lambda: all(map(is_playing, before)), "the players")
 
     @contextlib.asynccontextmanager
     async def playing(self) -> AsyncIterator[None]:

@@ -28,8 +28,6 @@ from turnkeep_services.cli.games import load_catalog
 
 GATEWAYS = 2
 WORKERS = 3
-# A fault that is late still leaves the players a moment after the one before it.
-_BREATH_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ async def _conduct(stage: Stage, plan: Plan, inflicted: list[Fault], say: Callab
         await fault.kind.inflict(stage, fault.draw)
         if "redis" in fault.kind.lanes:
             await stage.redis.until_whole()
-        await asyncio.sleep(_BREATH_S)
+        await stage.crowd.until_recovered()
         for lane in fault.kind.lanes:
             lanes[lane].release()
 

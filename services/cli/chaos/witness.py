@@ -25,6 +25,7 @@ class Witness(Client):
     def __init__(self, urls: Sequence[str], testimony: Testimony, chance: random.Random) -> None:
         super().__init__(urls)
         self.id = ""
+        self.acked = 0
         self.testimony = testimony
         self.chance = chance
         self._rules: dict[str, dict[str, Any]] = {}
@@ -105,6 +106,7 @@ class _NotingConnection(Connection):
         finally:
             testimony.unanswered[partition] -= 1
         testimony.acked += 1
+        self._witness.acked += 1
         testimony.last_ack_s[partition] = time.monotonic()
         if self._repeatable and self._repeatable[-1][0] != match_id:
             self._repeatable.clear()
