@@ -23,7 +23,7 @@ def _server():
 def chaos(folder, flags):
     """Packages in the folder take the place of the installed ones."""
     environment = {**ENVIRONMENT, "PYTHONPATH": str(folder)}
-    command = [*CHAOS, "--json", "--games", "16", *flags.split()]
+    command = [*CHAOS, "--json", "--games", "32", *flags.split()]
     result = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
     assert result.stdout, result.stderr
     return result.returncode, json.loads(result.stdout)

@@ -42,8 +42,9 @@ async def played(cluster, white):
         (lambda log: [*log, log[-1]], {"duplicated": 1, "false_frames": 1}),
         (lambda log: [*log[:5], log[7], log[6], log[5], log[8]], {"out_of_order": 2, "false_frames": 8}),
         (lambda log: [*log[:-1], log[-1].replace(b'"d5"', b'"d6"')], {"false_frames": 2}),
+        (lambda log: [*log, *log[:2]], {"duplicated": 1}),
     ],
-    ids=["whole", "cut short", "gone", "doubled", "reordered", "another move"],
+    ids=["whole", "cut short", "gone", "doubled", "reordered", "another move", "created twice"],
 )
 async def test_a_log_is_held_against_what_was_seen(white, played, tamper, found):
     match_id, log = played

@@ -19,8 +19,6 @@ from turnkeep_services.cli.load.table import Table
 
 CLOCK_S = 5
 _INCREMENT_S = 0.06
-# A player who has gained this much spends it, so that no clock grows longer than an outage.
-_SPARE_S = 0.5
 # So no flag falls by slow play, however busy the machine: only by one long wait.
 _RESIGN_BELOW_S = 4
 _SCRIPTS = 16
@@ -47,8 +45,9 @@ class _BulletTable(ChessTable):
 
         while (match := await watch.until(is_due)).status != "ended":
             ply, left_s = len(match.view["moves"]), match.view["clock"][f"{color}_ms"] / 1000
-            if left_s > CLOCK_S + _SPARE_S:
-                await asyncio.sleep(_SPARE_S)
+            if left_s > CLOCK_S:
+                # Time that is gained is spent, so that no clock grows longer than an outage.
+                await asyncio.sleep(left_s - CLOCK_S)
             try:
                 if ply >= len(moves) or left_s < _RESIGN_BELOW_S or self._is_closing():
                     await watch.command("resign")

@@ -31,12 +31,19 @@ class Judge:
 
     async def check(self, match_id: str, log: Sequence[bytes]) -> None:
         accounts = self._testimony.accounts[match_id]
-        entries = [decode_entry(item) for item in log[1:]]
+        try:
+            entries = [decode_entry(item) for item in log[1:]]
+        except (ValueError, TypeError):
+            # Only an origin is an object, and a second one comes with a second creation.
+            is_created_twice = any(item.startswith(b"{") for item in log[1:])
+            text = f"the log of match {match_id} has an item that is no entry"
+            self._report("duplicated" if is_created_twice else "lost", text)
+            return
         self._check_acks(match_id, accounts, entries)
         try:
             replay = self._replay(match_id, decode_origin(log[0]), entries) if log else iter(())
             await self._check_sights(match_id, accounts, replay)
-        except (Refused, LookupError) as error:
+        except (Refused, LookupError, ValueError) as error:
             self._report("false_frames", f"the log of match {match_id} does not replay: {error}")
 
     def _check_acks(self, match_id: str, accounts: Mapping[str, Account], entries: list[Entry]) -> None:
