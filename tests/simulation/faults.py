@@ -1,0 +1,173 @@
+"""What can go wrong. Each fault lies in wait for a call to Redis, and strikes just before or just after it."""
+
+import asyncio
+from collections import Counter
+from typing import NamedTuple
+
+from turnkeep.store import pulses
+from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
+from turnkeep.store.leases import LEASE_TTL_MS
+
+_LONGEST_S = 4.0
+# Heartbeats outnumber all other calls, so most faults wait for one that carries a move. None is any call.
+_TARGETS = [None] * 6 + ["commit"] * 6 + ["take", "submit", "submit", "read_match", "lease", "project", "rate"]
+_STRICT_TARGETS = ["barrier", "WAIT", "announce"]
+_RARE_TARGETS = ["accuse", "XDEL", "SSUBSCRIBE", "SCRIPT"]
+_LONGEST_WAIT_FOR_TARGET_S = 1.0
+_REPLICA_LAG_S = 1.5
+
+
+class Strike(NamedTuple):
+    at_s: float
+    fault: str
+    when: str
+    call: str
+    sender: str
+
+    def __str__(self):
+        return f"{self.at_s:.6f} {self.fault} {self.when} {self.call} of {self.sender}"
+
+
+class Faults:
+    def __init__(self, server, fleet, operator):
+        self.struck = []
+        self._server = server
+        self._fleet = fleet
+        self._operator = operator
+        self._scheduler = server.scheduler
+        self._random = server.scheduler.random
+        self._traps = []
+        self._over_s = 0.0
+
+    async def rage(self, scenario):
+        """Returns once the last fault is over."""
+        targets = _TARGETS + _RARE_TARGETS + (_STRICT_TARGETS if scenario.durability == "replica" else [])
+        self._server.on_call = self._on_call
+        until_s = self._scheduler.now_s + scenario.storm_s
+        while self._scheduler.now_s < until_s:
+            await asyncio.sleep(self._random.expovariate(1 / scenario.fault_every_s))
+            when, fault = self._random.choice(["before", "after"]), self._random.choice(scenario.faults)
+            patience_s = self._scheduler.now_s + _LONGEST_WAIT_FOR_TARGET_S
+            self._traps.append((when, self._random.choice(targets), patience_s, fault))
+        self._traps.clear()
+        await asyncio.sleep(self._over_s - self._scheduler.now_s)
+
+    def crash_at(self, number, when):
+        """Kills the sender of the call with this number, counted from now, and starts another in its place."""
+        seen = Counter()
+
+        def on_call(now, pipe, name):
+            seen[now] += 1
+            if (now, seen[now]) == (when, number + 1) and pipe.client in self._fleet.processes:
+                self._record("crash", when, pipe, name)
+                pipe.cut()
+                self._fleet.replace(pipe.client, 0)
+
+        self._server.on_call = on_call
+
+    def _on_call(self, now, pipe, name):
+        for trap in self._traps:
+            when, target, patience_s, fault = trap
+            is_met = when == now and (target in (None, name) or self._scheduler.now_s > patience_s)
+            if is_met and pipe.client in self._fleet.processes:
+                self._traps.remove(trap)
+                self._record(fault, when, pipe, name)
+                getattr(self, fault)(pipe)
+                return
+
+    def _record(self, fault, when, pipe, name):
+        self.struck.append(Strike(self._scheduler.now_s, fault, when, name, pipe.client.name))
+        self._scheduler.note("FAULT", f"{fault} {when} {name} of {pipe.client.name}")
+
+    def _span_s(self, least_s=0.0):
+        seconds = self._random.uniform(least_s, _LONGEST_S) * (1 if least_s else self._random.random())
+        self._over_s = max(self._over_s, self._scheduler.now_s + seconds)
+        return seconds
+
+    def crash(self, pipe):
+        pipe.cut()
+        self._fleet.replace(pipe.client, self._span_s())
+
+    def crash_all_of_a_kind(self, pipe):
+        pipe.cut()
+        for process in [each for each in self._fleet.processes if each.role == pipe.client.role]:
+            self._fleet.replace(process, self._span_s(least_s=1.0))
+
+    def drain(self, _pipe):
+        if workers := list(self._fleet.workers.items()):
+            process, worker = self._random.choice(workers)
+            process.call_soon(worker.stop)
+
+    def freeze(self, pipe):
+        pipe.client.freeze(self._span_s(least_s=LEASE_TTL_MS / 1000))
+
+    def stutter(self, pipe):
+        pipe.client.freeze(self._span_s())
+
+    def reset(self, pipe):
+        pipe.cut()
+
+    def black_hole(self, pipe):
+        pipe.cut(is_silent=True)
+
+    def late_call(self, pipe):
+        pipe.hold_up(self._span_s(least_s=TIMEOUT_S))
+
+    def slow_call(self, pipe):
+        pipe.hold_up(self._span_s())
+
+    def drop_subscriptions(self, _pipe):
+        for pipe in [each for each in self._server.pipes if each.channels and self._random.random() < 0.7]:
+            pipe.cut(is_silent=self._random.random() < 0.2)
+
+    def flush_scripts(self, _pipe):
+        self._server.data.scripts.clear()
+
+    def freeze_redis(self, _pipe):
+        seconds = self._span_s()
+        for pipe in self._server.pipes:
+            pipe.hold_up(seconds)
+        self._server.down_until_s = max(self._server.down_until_s, self._scheduler.now_s + seconds)
+
+    def restart_redis(self, _pipe):
+        self._server.restart(self._span_s(), is_silent=self._random.random() < 0.2)
+
+    def fail_over(self, pipe):
+        self.restart_redis(pipe)
+        self._server.roll_back(_REPLICA_LAG_S)
+
+    def lose_replica(self, _pipe):
+        absences, now_s = self._server.replica_absences, self._scheduler.now_s
+        if absences[-1][1] < now_s:
+            absences.append((now_s, now_s + self._span_s()))
+
+    def pause(self, _pipe):
+        self._operator.process.create_task(self._operator.pause_for(self._span_s()))
+
+
+class Operator:
+    """Who signs the players up, stops the clocks, and at the end runs `turnkeep verify`."""
+
+    def __init__(self, process, cluster):
+        self.process = process
+        self.cluster = cluster
+        self.link = cluster.link("operator")
+
+    async def pause_for(self, seconds):
+        await self.set_clocks("pause")
+        await asyncio.sleep(seconds)
+        await self.set_clocks("resume")
+
+    async def set_clocks(self, how):
+        while True:
+            try:
+                return await pulses.set_clocks(self.link, self.cluster.partitions, how)
+            except Unavailable:
+                await asyncio.sleep(0.2)
+
+
+ALL = (
+    *("crash", "crash", "crash", "crash_all_of_a_kind", "drain", "freeze", "stutter"),
+    *("reset", "reset", "black_hole", "late_call", "slow_call", "drop_subscriptions", "flush_scripts"),
+    *("freeze_redis", "restart_redis", "fail_over", "fail_over", "lose_replica", "pause"),
+)

@@ -1,0 +1,116 @@
+"""The product's workers and gateways, each in a simulated process, and the sockets that lead to the gateways."""
+
+import asyncio
+
+import orjson
+
+from tests.simulation.game import game
+from tests.simulation.scheduler import Process
+from tests.simulation.server import Connection
+from turnkeep.engine.catalog import Catalog
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.durability import Durability
+from turnkeep.store.endpoint import Endpoint
+from turnkeep_services.cli.verify.verifier import Verifier
+from turnkeep_services.gateway.access import Access
+from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.session import Session
+from turnkeep_services.watchdog import Watchdog
+from turnkeep_services.workers.worker import Worker
+
+CATALOG = Catalog([game])
+
+
+class Fleet:
+    def __init__(self, server, scenario):
+        # By process. A gateway is here from when it would take connections.
+        self.workers = {}
+        self.gateways = {}
+        self.processes = []
+        self._server = server
+        self._scenario = scenario
+
+    def cluster_for(self, process):
+        endpoint = Endpoint("simulated", lambda _address, _name: Connection(self._server, process))
+        durability = Durability.parse(self._scenario.durability)
+        return Cluster(endpoint, "sim", self._scenario.partitions, wanted_durability=durability)
+
+    def verifier(self, link, cluster):
+        return Verifier(link, cluster, CATALOG, Watchdog(), repair=False)
+
+    def start(self, role):
+        process = Process(self._server.scheduler, role)
+        self.processes.append(process)
+        process.on_death.append(lambda: self._forget(process))
+        process.create_task(self._work(process) if role == "worker" else self._serve(process))
+
+    def replace(self, process, after_s):
+        if process.is_alive:
+            process.kill()
+            self._server.process.call_later(after_s, self.start, process.role)
+
+    def _forget(self, process):
+        self.processes.remove(process)
+        self.workers.pop(process, None)
+        self.gateways.pop(process, None)
+
+    async def _work(self, process):
+        worker = Worker(self.cluster_for(process), CATALOG, Watchdog(), self._scenario.cached_matches, None)
+        self.workers[process] = worker
+        await worker.run()
+        self.replace(process, 0)
+
+    async def _serve(self, process):
+        gateway = Gateway(self.cluster_for(process), CATALOG, Watchdog(), Access())
+        async with gateway.started():
+            self.gateways[process] = gateway
+            await asyncio.Event().wait()
+
+
+class _Session(Session):
+    """A gateway keeps its sessions in sets, whose order would otherwise follow their addresses."""
+
+    def __init__(self, gateway, wire, serial):
+        self._serial = serial
+        super().__init__(gateway, wire, f"client-{serial}")
+
+    def __hash__(self):
+        return self._serial
+
+
+class Socket:
+    """A client's WebSocket. `write` and `close` are the gateway's end of it."""
+
+    def __init__(self, client, host, gateway, delay_s, on_message):
+        self.is_open = True
+        self.heard_s = client.time()
+        self.host = host
+        self.gateway = gateway
+        self._client = client
+        self._delay_s = delay_s
+        self._on_message = on_message
+        self._session = _Session(gateway, self, next(client.scheduler.serials))
+        self._last_s = {client: 0.0, host: 0.0}
+        host.on_death.append(self.close)
+
+    def send(self, **message):
+        self._carry(self.host, self._session.receive, orjson.dumps(message))
+
+    def hang_up(self):
+        self.is_open = False
+        self._carry(self.host, self._session.end)
+
+    def write(self, message):
+        self._carry(self._client, self._hear, message)
+
+    def close(self, *_why):
+        self._carry(self._client, self.hang_up)
+
+    def _hear(self, message):
+        if self.is_open:
+            self.heard_s = self._client.time()
+            self._on_message(message)
+
+    def _carry(self, process, receive, *message):
+        self._last_s[process] = max(self._last_s[process], process.time() + self._delay_s())
+        process.call_at(self._last_s[process], receive, *message)

@@ -1,0 +1,81 @@
+"""What a journal of Redis's calls says happened. It is the truth that clients and clocks are held against."""
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import pairwise
+
+from tests.simulation.game import game
+from turnkeep.engine import machine
+from turnkeep.engine.formats import decode_entry
+from turnkeep.engine.views import document, render
+
+# Shorter silences are not credited.
+_OUTAGE_MS = 1000
+
+
+class Match:
+    def __init__(self, match_id, names):
+        self.id = match_id
+        self.partition = b""
+        self.log = []
+        # For each item of the log.
+        self.committed_ms = []
+        self._names = names
+
+    @cached_property
+    def entries(self):
+        return dict(enumerate(map(decode_entry, self.log[1:]), 1))
+
+    @cached_property
+    def moments(self):
+        """By seq, the record and the views. They stop short if the log does not replay."""
+        moments = {}
+        try:
+            for moment in machine.replay(game, self.log):
+                moments[moment.record.seq] = moment.record, render(game, moment)
+        except Exception:
+            pass
+        return moments
+
+    def seen_by(self, viewer, seq):
+        if seq not in self.moments:
+            return None
+        record, views = self.moments[seq]
+        return document(self.id, record, views.of(viewer), self._names)
+
+    def holds(self, player, command_id, seq):
+        entry = self.entries.get(seq)
+        return entry is not None and (entry.player, entry.command_id) == (player, command_id)
+
+
+class History:
+    def __init__(self, journal, names):
+        self.matches = {}
+        self._journal = journal
+        for executed in journal:
+            for command, key, *items in executed.writes:
+                partition, is_log, match_id = key.partition(b"}:log:")
+                if command == b"RPUSH" and is_log:
+                    match = self.matches.setdefault(match_id.decode(), Match(match_id.decode(), names))
+                    match.partition = partition
+                    match.log += items
+                    match.committed_ms += [_ms(executed)] * len(items)
+
+    def outages(self, match):
+        """The spans in which no worker reached Redis, or no gateway did, or the match's clocks were paused."""
+        heard_ms, spans, paused_ms = defaultdict(list), [], None
+        for executed in self._journal:
+            heard_ms[executed.role].append(_ms(executed))
+            if executed.name == "pulse" and executed.writes and executed.call[3].startswith(match.partition + b"}"):
+                if executed.call[-1] == b"pause":
+                    paused_ms = paused_ms or _ms(executed)
+                elif executed.call[-1] == b"resume":
+                    spans.append((paused_ms, _ms(executed)))
+                    paused_ms = None
+        for role in ("worker", "gateway"):
+            spans += [(start, end) for start, end in pairwise(heard_ms[role]) if end - start > _OUTAGE_MS]
+        return spans
+
+
+def _ms(executed):
+    return round(executed.at_s * 1_000_000) // 1000

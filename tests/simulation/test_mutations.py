@@ -1,0 +1,87 @@
+"""Takes one safeguard at a time out of the product, to show that the simulation would notice."""
+
+import copy
+import hashlib
+from dataclasses import replace
+
+import pytest
+
+from tests.simulation.simulation import Scenario, simulate
+from turnkeep.engine.live import LiveMatch
+from turnkeep.engine.outages import Ledger
+from turnkeep.store import scripts
+from turnkeep.store.durability import Barrier
+from turnkeep_services.gateway import feeds
+
+_MOST_SEEDS = 30
+
+
+@pytest.fixture
+def edit_script(monkeypatch):
+    def edit(name, old, new):
+        script = copy.copy(getattr(scripts, name))
+        source = scripts.SOURCE_BY_SHA[script._sha]
+        assert source.count(old) == 1
+        source = source.replace(old, new)
+        script._sha = hashlib.sha1(source, usedforsecurity=False).hexdigest().encode()
+        monkeypatch.setitem(scripts.SOURCE_BY_SHA, script._sha, source)
+        monkeypatch.setattr(scripts, name, script)
+
+    return edit
+
+
+def is_noticed(kind, durability, *faults):
+    """Only the faults that the safeguard is there for are used, so that few seeds are needed."""
+    for seed in range(_MOST_SEEDS):
+        scenario = replace(Scenario.drawn(seed), durability=durability, faults=faults, workers=2, fault_every_s=0.6)
+        if kind in dict(simulate(replace(scenario, storm_s=5)).violations):
+            return True
+    return False
+
+
+def test_a_commit_that_checks_neither_lease_nor_tip_spoils_a_log(edit_script):
+    edit_script("COMMIT", b"return { 'fenced' }", b"")
+    edit_script("COMMIT", b"return { 'stale' }", b"")
+
+    assert is_noticed("doubled", "commit", "late_call", "freeze")
+
+
+def test_without_deduplication_a_command_counts_twice(monkeypatch):
+    monkeypatch.setattr(LiveMatch, "remember", lambda *_, **__: None)
+
+    assert is_noticed("doubled", "commit", "reset")
+
+
+def test_without_the_barrier_a_fail_over_loses_what_was_seen(monkeypatch):
+    monkeypatch.setattr(Barrier, "calls", lambda _: [])
+
+    assert is_noticed("lost", "replica", "fail_over")
+
+
+def test_without_outage_credit_a_player_loses_on_time(monkeypatch):
+    monkeypatch.setattr(Ledger, "owed", lambda *_: ())
+
+    assert is_noticed("flagged", "commit", "restart_redis", "pause")
+
+
+def test_without_cursors_a_result_is_fed_twice(edit_script):
+    edit_script("PROJECT", b"redis.call('HGET', KEYS[1], ARGV[1]) or '0-0'", b"'0-0'")
+
+    assert is_noticed("miscounted", "commit", "reset", "crash")
+
+
+def test_a_rollback_must_be_told(monkeypatch):
+    monkeypatch.setattr(feeds, "_is_lost", lambda *_: False)
+
+    assert is_noticed("untold", "commit", "fail_over")
+
+
+def test_a_gateway_that_trusts_its_subscription_leaves_a_gap(monkeypatch):
+    def pass_on_anything(_feeds, feed, watch, bulletin):
+        watch.seq, watch.tip = bulletin.seq, bulletin.tip
+        watch.watcher.send_frame(feed.match_id, bulletin.seq, bulletin.private.get(watch.viewer, bulletin.public))
+
+    monkeypatch.setattr(feeds.Feeds, "_pass_on", pass_on_anything)
+    monkeypatch.setattr(feeds.Feeds, "_doubt", lambda *_: None)
+
+    assert is_noticed("gap", "commit", "drop_subscriptions")
