@@ -48,7 +48,7 @@ class Faults:
             await asyncio.sleep(self._random.expovariate(1 / scenario.fault_every_s))
             when, fault = self._random.choice(["before", "after"]), self._random.choice(scenario.faults)
             patience_s = self._scheduler.now_s + _LONGEST_WAIT_FOR_TARGET_S
-            self._traps.append((when, self._random.choice(targets), patience_s, fault))
+            self._traps.append((when, self._random.choice(scenario.targets or targets), patience_s, fault))
         self._traps.clear()
         await asyncio.sleep(self._over_s - self._scheduler.now_s)
 

@@ -55,7 +55,8 @@ class Fleet:
         self.gateways.pop(process, None)
 
     async def _work(self, process):
-        worker = Worker(self.cluster_for(process), CATALOG, Watchdog(), self._scenario.cached_matches, None)
+        cluster, scenario = self.cluster_for(process), self._scenario
+        worker = Worker(cluster, CATALOG, Watchdog(), scenario.cached_matches, None, scenario.compact_after_s)
         self.workers[process] = worker
         await worker.run()
         self.replace(process, 0)

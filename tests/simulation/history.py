@@ -1,13 +1,15 @@
 """What a journal of Redis's calls says happened. It is the truth that clients and clocks are held against."""
 
+import contextlib
 from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 
 from tests.simulation.game import game
-from turnkeep.engine import machine
-from turnkeep.engine.formats import decode_entry
+from turnkeep.engine.formats import UnknownFormat, decode_entry
+from turnkeep.engine.replay import replay
 from turnkeep.engine.views import document, render
+from turnkeep.refusals import Refused
 
 # Shorter silences are not credited.
 _OUTAGE_MS = 1000
@@ -30,11 +32,9 @@ class Match:
     def moments(self):
         """By seq, the record and the views. They stop short if the log does not replay."""
         moments = {}
-        try:
-            for moment in machine.replay(game, self.log):
+        with contextlib.suppress(Refused, UnknownFormat, LookupError, ValueError):
+            for moment in replay(game, self.log):
                 moments[moment.record.seq] = moment.record, render(game, moment)
-        except Exception:
-            pass
         return moments
 
     def seen_by(self, viewer, seq):

@@ -16,6 +16,7 @@ from turnkeep.store.keys import Partition
 
 EPOCH_S = 1_800_000_000
 _MOST_STEPS_IN_NO_TIME = 100_000
+_THREAD_S = 0.02
 
 
 class Scheduler:
@@ -143,6 +144,13 @@ class Process(asyncio.AbstractEventLoop):
 
     def call_soon(self, callback, *args, context=None):
         return self.call_at(0, callback, *args, context=context)
+
+    def run_in_executor(self, _executor, work, *args):
+        async def later():
+            await asyncio.sleep(self.scheduler.random.expovariate(1 / _THREAD_S))
+            return work(*args)
+
+        return self.create_task(later())
 
     def create_future(self):
         return asyncio.Future(loop=self)

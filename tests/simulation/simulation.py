@@ -36,6 +36,7 @@ class Scenario:
     gateways: int = 1
     partitions: int = 1
     cached_matches: int = 100
+    compact_after_s: int = 3600
     latency_s: float = 0.001
     matches: int = 1
     moves: int = 2
@@ -45,6 +46,8 @@ class Scenario:
     storm_s: float = 0.0
     fault_every_s: float = 1.0
     faults: tuple[str, ...] = ()
+    # The calls that faults wait for, if not the usual ones.
+    targets: tuple[str, ...] = ()
     # In place of a storm: the number of a call, and "before" or "after".
     crash_at: tuple[int, str] | None = None
 
@@ -68,6 +71,7 @@ class Scenario:
             storm_s=10,
             fault_every_s=draw.choice([0.3, 0.6, 1.2]),
             faults=draw.choice([faults.ALL, tuple(draw.sample(faults.ALL, 4))]),
+            compact_after_s=draw.choice([1, 3600]),
         )
 
 

@@ -30,20 +30,19 @@ def edit_script(monkeypatch):
     return edit
 
 
-def is_noticed(kind, durability, *faults):
+def is_noticed(kind, durability, *faults, at=()):
     """Only the faults that the safeguard is there for are used, so that few seeds are needed."""
-    for seed in range(_MOST_SEEDS):
-        scenario = replace(Scenario.drawn(seed), durability=durability, faults=faults, workers=2, fault_every_s=0.6)
-        if kind in dict(simulate(replace(scenario, storm_s=5)).violations):
-            return True
-    return False
+    focus = {"durability": durability, "faults": faults, "targets": at, "storm_s": 4, "fault_every_s": 0.5}
+    small = {"workers": 2, "gateways": 1, "partitions": 1, "matches": 3}
+    scenarios = (replace(Scenario.drawn(seed), **focus, **small) for seed in range(_MOST_SEEDS))
+    return any(kind in dict(simulate(scenario).violations) for scenario in scenarios)
 
 
 def test_a_commit_that_checks_neither_lease_nor_tip_spoils_a_log(edit_script):
     edit_script("COMMIT", b"return { 'fenced' }", b"")
     edit_script("COMMIT", b"return { 'stale' }", b"")
 
-    assert is_noticed("doubled", "commit", "late_call", "freeze")
+    assert is_noticed("doubled", "commit", "late_call", at=("commit",))
 
 
 def test_without_deduplication_a_command_counts_twice(monkeypatch):
@@ -67,13 +66,13 @@ def test_without_outage_credit_a_player_loses_on_time(monkeypatch):
 def test_without_cursors_a_result_is_fed_twice(edit_script):
     edit_script("PROJECT", b"redis.call('HGET', KEYS[1], ARGV[1]) or '0-0'", b"'0-0'")
 
-    assert is_noticed("miscounted", "commit", "reset", "crash")
+    assert is_noticed("miscounted", "commit", "reset", at=("project", "XDEL"))
 
 
 def test_a_rollback_must_be_told(monkeypatch):
     monkeypatch.setattr(feeds, "_is_lost", lambda *_: False)
 
-    assert is_noticed("untold", "commit", "fail_over")
+    assert is_noticed("untold", "commit", "fail_over", at=("commit",))
 
 
 def test_a_gateway_that_trusts_its_subscription_leaves_a_gap(monkeypatch):
@@ -84,4 +83,4 @@ def test_a_gateway_that_trusts_its_subscription_leaves_a_gap(monkeypatch):
     monkeypatch.setattr(feeds.Feeds, "_pass_on", pass_on_anything)
     monkeypatch.setattr(feeds.Feeds, "_doubt", lambda *_: None)
 
-    assert is_noticed("gap", "commit", "drop_subscriptions")
+    assert is_noticed("gap", "commit", "drop_subscriptions", at=("take", "commit"))

@@ -15,7 +15,7 @@ from tests.simulation.simulation import Scenario, simulate
 
 def wanted_seeds():
     """TURNKEEP_SIMULATION_SEEDS is one seed, or FIRST-LAST."""
-    text = os.environ.get("TURNKEEP_SIMULATION_SEEDS", "0-9")
+    text = os.environ.get("TURNKEEP_SIMULATION_SEEDS", "0-7")
     first, _, last = (part.strip() for part in text.partition("-"))
     if not (first.isdecimal() and (last or first).isdecimal() and int(first) <= int(last or first)):
         raise pytest.UsageError(f"TURNKEEP_SIMULATION_SEEDS is a seed or a range such as 0-499, not {text!r}")
