@@ -15,6 +15,7 @@ _STRICT_TARGETS = ["barrier", "WAIT", "announce"]
 _RARE_TARGETS = ["accuse", "XDEL", "SSUBSCRIBE", "SCRIPT"]
 _LONGEST_WAIT_FOR_TARGET_S = 1.0
 _REPLICA_LAG_S = 1.5
+_BLINK_S = 0.1
 
 
 class Strike(NamedTuple):
@@ -135,6 +136,13 @@ class Faults:
     def fail_over(self, pipe):
         self.restart_redis(pipe)
         self._server.roll_back(_REPLICA_LAG_S)
+
+    def fail_over_unnoticed(self, pipe):
+        """The sender has its reply, and sleeps through a fail-over that may lose the call."""
+        pipe.client.freeze(2 * _BLINK_S)
+        self._server.process.call_later(_BLINK_S, lambda: self._server.restart(0, is_silent=False))
+        self._server.process.call_later(_BLINK_S, self._server.roll_back, _BLINK_S + 0.0001)
+        self._over_s = max(self._over_s, self._scheduler.now_s + 2 * _BLINK_S)
 
     def lose_replica(self, _pipe):
         absences, now_s = self._server.replica_absences, self._scheduler.now_s

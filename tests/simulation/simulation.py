@@ -40,7 +40,7 @@ class Scenario:
     latency_s: float = 0.001
     matches: int = 1
     moves: int = 2
-    think_s: float = 0.02
+    think_s: float = 0.06
     stalled_share: float = 0.0
     has_spectators: bool = False
     storm_s: float = 0.0

@@ -30,9 +30,9 @@ def edit_script(monkeypatch):
     return edit
 
 
-def is_noticed(kind, durability, *faults, at=()):
+def is_noticed(kind, durability, *faults, at=(), every_s=0.5):
     """Only the faults that the safeguard is there for are used, so that few seeds are needed."""
-    focus = {"durability": durability, "faults": faults, "targets": at, "storm_s": 4, "fault_every_s": 0.5}
+    focus = {"durability": durability, "faults": faults, "targets": at, "storm_s": 4, "fault_every_s": every_s}
     small = {"workers": 2, "gateways": 1, "partitions": 1, "matches": 3}
     scenarios = (replace(Scenario.drawn(seed), **focus, **small) for seed in range(_MOST_SEEDS))
     return any(kind in dict(simulate(scenario).violations) for scenario in scenarios)
@@ -72,7 +72,7 @@ def test_without_cursors_a_result_is_fed_twice(edit_script):
 def test_a_rollback_must_be_told(monkeypatch):
     monkeypatch.setattr(feeds, "_is_lost", lambda *_: False)
 
-    assert is_noticed("untold", "commit", "fail_over", at=("commit",))
+    assert is_noticed("untold", "commit", "fail_over", at=("project",), every_s=1.5)
 
 
 def test_a_gateway_that_trusts_its_subscription_leaves_a_gap(monkeypatch):
