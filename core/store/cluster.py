@@ -66,6 +66,8 @@ class Cluster:
         arguments = FORMAT, wanted or DEFAULT_PARTITIONS, str(self.durability), int(self._imposes_durability)
         stored_format, count, durability, closed, now_ms = await link.call(scripts.SETTLE(settings, *arguments))
         self._clock_offset_ms = now_ms - time.monotonic() * 1000
+        if int(stored_format) == 0:
+            raise Incompatible("An import here has not finished. Run it again.")
         if int(stored_format) != FORMAT:
             raise Incompatible(f"The data has format {int(stored_format)}, and this Turnkeep reads {FORMAT}.")
         if wanted not in (None, int(count)):

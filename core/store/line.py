@@ -34,6 +34,7 @@ pack = cast(Callable[[Call], bytes], hiredis.pack_command)
 class _Request(NamedTuple):
     calls: Sequence[Call]
     must_be_safe: bool
+    may_connect: bool
     replies: asyncio.Future[list[Any]]
 
 
@@ -47,9 +48,9 @@ class Line:
         self._out_of_order: Unavailable | None = None
         self._is_closing = False
 
-    def send(self, calls: Sequence[Call], must_be_safe: bool) -> asyncio.Future[list[Any]]:
+    def send(self, calls: Sequence[Call], must_be_safe: bool, may_connect: bool = True) -> asyncio.Future[list[Any]]:
         """For each call its reply, or Redis's error, or an Unavailable."""
-        request = _Request(calls, must_be_safe, asyncio.get_running_loop().create_future())
+        request = _Request(calls, must_be_safe, may_connect, asyncio.get_running_loop().create_future())
         if self._out_of_order:
             _fail([request], self._out_of_order)
         else:
@@ -70,7 +71,7 @@ class Line:
             while self._waiting:
                 await self._serve(self._next_requests())
             while self._out_of_order and not self._is_closing:
-                await self._serve([_Request([("PING",)], True, asyncio.get_running_loop().create_future())])
+                await self._serve([_Request([("PING",)], True, True, asyncio.get_running_loop().create_future())])
                 if self._out_of_order:
                     await asyncio.sleep(_PROBE_EVERY_S)
         finally:
@@ -89,6 +90,10 @@ class Line:
         is_due = self._barrier and (time.monotonic() > self._barrier_due_s or any(r.must_be_safe for r in requests))
         try:
             async with asyncio.timeout(TIMEOUT_S):
+                if self._connection.is_connected and await self._was_closed_while_idle():
+                    await self._connection.disconnect(nowait=True)
+                if not self._connection.is_connected and not all(request.may_connect for request in requests):
+                    raise ConnectionResetError("the connection was lost between two calls that need the same master")
                 replies, unsafe = await self._exchange(calls, self._barrier if is_due else None)
         except Exception as error:
             await self._connection.disconnect(nowait=True)
@@ -113,8 +118,6 @@ class Line:
             start += len(request.calls)
 
     async def _exchange(self, calls: list[Call], barrier: Barrier | None) -> tuple[list[Any], Unavailable | None]:
-        if self._connection.is_connected and await self._was_closed_while_idle():
-            await self._connection.disconnect(nowait=True)
         tail = barrier.calls() if barrier else []
         replies = await self._round_trip(calls + tail)
         replies, proof = replies[: len(calls)], replies[len(calls) :]

@@ -4,9 +4,10 @@ Calls to different slots keep no order. Nor does a call that is redirected, or w
 """
 
 import asyncio
+import contextlib
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any
 
 from redis.exceptions import (
@@ -38,6 +39,7 @@ class Link:
         self._name = name
         self._barrier_for = barrier_for
         self._lines: dict[Node, Line] = {}
+        self._may_connect = True
         self._closing: set[asyncio.Task[None]] = set()
 
     async def call(self, call: Call, *, safe: bool = True) -> Any:
@@ -77,13 +79,25 @@ class Link:
                 ((cursor, page),) = _all_good(await self._on_node(node, [call], False))
                 yield page
 
+    @contextlib.contextmanager
+    def on_the_same_master(self) -> Iterator[None]:
+        """Calls fail if the connection of the last one is gone, since a fail-over may have undone that one.
+
+        For a link with one user. Each shard of a cluster fails over by itself, so there this cannot help.
+        """
+        self._may_connect = False
+        try:
+            yield
+        finally:
+            self._may_connect = True
+
     async def close(self) -> None:
         lines, self._lines = self._lines, {}
         await asyncio.gather(*self._closing, *(line.close() for line in lines.values()))
         await self._endpoint.rest()
 
     async def _on_node(self, node: Node, calls: Sequence[Call], safe: bool) -> list[Any]:
-        replies = await self._line_to(node).send(calls, safe)
+        replies = await self._line_to(node).send(calls, safe, self._may_connect)
         return [self._failure(node, reply) if isinstance(reply, Exception) else reply for reply in replies]
 
     async def _across_slots(self, calls: Sequence[Call], safe: bool) -> list[Any]:

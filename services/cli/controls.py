@@ -13,6 +13,7 @@ from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.link import Link
 from turnkeep.store.messages import Mail
 from turnkeep.store.players import Players
+from turnkeep.store.shelf import archived_among
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.failure import Failure, explained
@@ -107,6 +108,8 @@ async def _set_banned(link: Link, cluster: Cluster, player_id: str, *, is_banned
 
 
 async def _tell_match(link: Link, cluster: Cluster, match_id: str, kind: Literal["abort", "retry"]) -> None:
+    if await archived_among(link, cluster, [match_id]):
+        raise Failure("The match is over.")
     subscriber = Subscriber(cluster.endpoint, "turnkeep-operator")
     dispatcher = Dispatcher(link, cluster, subscriber, process_id())
     failure = None

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from turnkeep.archive.archive import Archive
 from turnkeep.engine.formats import UnknownFormat, decode_entry, decode_record
 from turnkeep.refusals import unknown_match
 from turnkeep.store.census import take_census
@@ -13,6 +14,7 @@ from turnkeep.store.cluster import Cluster
 from turnkeep.store.mailboxes import waiting_mail
 from turnkeep.store.matches import read_log, read_matches
 from turnkeep_services.cli import options, serving
+from turnkeep_services.cli.archives import archive_at, archive_explained
 from turnkeep_services.cli.controls import MatchId
 from turnkeep_services.cli.failure import Failure, explained
 from turnkeep_services.cli.inspection import settled, typed_id
@@ -23,25 +25,28 @@ def inspect(
     redis: options.Redis,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     entries: Annotated[int, options.flag("--entries", "How many of the log's last entries to show.", min=0)] = 20,
+    archive: options.ArchiveAt = None,
     as_json: options.Json = False,
 ) -> None:
     """Show a match's owner, record, state, waiting commands and log."""
-    with explained():
+    with explained(), archive_explained():
         try:
-            report = serving.run(_read(serving.cluster_at(redis, prefix, None), typed_id(match), entries))
+            report = serving.run(
+                _read(serving.cluster_at(redis, prefix, None), typed_id(match), entries, archive_at(archive))
+            )
         except (UnknownFormat, ValueError) as error:
             raise Failure(f"What is stored for this match cannot be read: {error}.") from None
     typer.echo(json.dumps(report) if as_json else _as_text(report))
 
 
-async def _read(cluster: Cluster, match_id: str, entries: int) -> dict[str, Any]:
+async def _read(cluster: Cluster, match_id: str, entries: int, archive: Archive | None) -> dict[str, Any]:
     async with settled(cluster, "inspect") as link:
-        (stored,) = await read_matches(link, cluster, [match_id])
+        (stored,) = await read_matches(link, cluster, [match_id], archive=archive)
         if stored is None:
             raise Failure(unknown_match(match_id).detail)
         record, partition = decode_record(stored.record), cluster.partition_of(match_id)
         first = max(1, record.seq - entries + 1)
-        log = [decode_entry(item) async for item in read_log(link, cluster, match_id, first, record.seq)]
+        log = [decode_entry(item) async for item in read_log(link, cluster, match_id, first, record.seq, archive)]
         census = await take_census(link, cluster.keys)
         return {
             "id": match_id,

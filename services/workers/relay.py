@@ -49,6 +49,11 @@ class Relay:
 
     async def _relay_some(self) -> None:
         outgoing = await outbox.read_facts(self._link, self._owned())
+        # Or a new master could forget facts whose effects it never got.
+        with self._link.on_the_same_master():
+            await self._deliver(outgoing)
+
+    async def _deliver(self, outgoing: outbox.Outgoing) -> None:
         facts = [fact for entries in outgoing.values() for _, fact in entries]
         await project(self._link, self._cluster.keys, outgoing)
         results: defaultdict[str, list[Result]] = defaultdict(list)

@@ -12,7 +12,7 @@ from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, wait_f
 from tests.support.wire import play, start_chess
 
 # Sentinels have their own users, and Turnkeep does without CONFIG.
-NOT_FOR_THIS_USER = {"sentinel", "config"}
+NOT_FOR_THIS_USER = {"sentinel", "config", "acl"}
 
 
 @pytest.fixture(scope="module")

@@ -177,5 +177,5 @@ class Operator:
 ALL = (
     *("crash", "crash", "crash", "crash_all_of_a_kind", "drain", "freeze", "stutter"),
     *("reset", "reset", "black_hole", "late_call", "slow_call", "drop_subscriptions", "flush_scripts"),
-    *("freeze_redis", "restart_redis", "fail_over", "fail_over", "lose_replica", "pause"),
+    *("freeze_redis", "restart_redis", "fail_over", "fail_over", "fail_over_unnoticed", "lose_replica", "pause"),
 )

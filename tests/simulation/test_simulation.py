@@ -53,12 +53,7 @@ def test_a_match_survives_a_crash_at_each_call_in_turn(durability, when):
     assert (crashes.keys() >= {"barrier", "WAIT", "announce"}) == (durability == "replica")
 
 
-KNOWN_LOSS = pytest.mark.xfail(
-    strict=True, reason="the relay deletes facts on a new master that lacks their projection"
-)
-
-
-@pytest.mark.parametrize("durability", [pytest.param("commit", marks=KNOWN_LOSS), "replica"])
+@pytest.mark.parametrize("durability", ["commit", "replica"])
 def test_a_fail_over_between_two_trips_of_the_relay_loses_no_fact(durability):
     storm = {"faults": ("fail_over_unnoticed",), "targets": ("project", "rate"), "storm_s": 2, "fault_every_s": 0.2}
     for seed in range(3):
