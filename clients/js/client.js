@@ -7,6 +7,8 @@ import { Http } from "./http.js";
 import { Refused } from "./refused.js";
 import { Listeners } from "./signals.js";
 
+const TICKET_WAIT_MS = 5000;
+
 export class Client {
   #token;
   #patienceMs;
@@ -79,6 +81,37 @@ export class Client {
     return this.#post(["matches"], { game, options }, commandId ?? newCommandId());
   }
 
+  async findMatch(game, options, { minRating, maxRating, signal } = {}) {
+    signal?.throwIfAborted();
+    const request = { game, options, min_rating: minRating, max_rating: maxRating };
+    let ticket = await this.#post(["tickets"], request, newCommandId());
+    const parts = ["tickets", ticket.id];
+    // The wait below then hears the outcome, which may be a pairing that came first.
+    const cancel = () => this.#http.json("DELETE", path(parts), { token: this.#token }).catch(() => {});
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      while (ticket.status === "waiting") ticket = await this.#get(parts, { wait_ms: TICKET_WAIT_MS });
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+    if (ticket.status === "paired") return this.getMatch(ticket.match);
+    signal?.throwIfAborted();
+    throw new Refused("not_paired", `The ticket ended as ${ticket.status}.`);
+  }
+
+  rematch(matchId, options) {
+    return this.#post(["matches", matchId, "rematch"], { options });
+  }
+
+  say(matchId, text, { room } = {}) {
+    return this.#post(["matches", matchId, "chat"], { text, room }, newCommandId());
+  }
+
+  async followChat(matchId, { room = "players", after = 0 } = {}) {
+    return this.#connected().follow({ chat: matchId, room }, after);
+  }
+
   getMatch(matchId, { at } = {}) {
     return this.#get(["matches", matchId], { at });
   }
@@ -124,7 +157,7 @@ export class Client {
   }
 
   async follow({ board = null, after = null } = {}) {
-    return this.#connected().follow(board, after);
+    return this.#connected().follow({ board }, after);
   }
 
   mintKey({ expiresInMs } = {}) {

@@ -3,7 +3,7 @@
 
 import { Commands } from "./commands.js";
 import { pauseMs } from "./gateways.js";
-import { Inbox } from "./inbox.js";
+import { Inbox, inboxName } from "./inbox.js";
 import { isPassing, noAnswer, Refused, refusalFrom } from "./refused.js";
 import { Socket } from "./socket.js";
 import { Feed, Watch } from "./watch.js";
@@ -56,14 +56,14 @@ export class Connection {
     return new Watch(this, feed, release);
   }
 
-  async follow(board, after) {
+  async follow(address, after) {
     if (this.#failure) throw this.#failure;
-    if (this.#inboxes.has(board)) this.#unfollow(board);
-    const inbox = new Inbox(board, after);
-    this.#inboxes.set(board, inbox);
+    if (this.#inboxes.has(inboxName(address))) this.#unfollow(address);
+    const inbox = new Inbox(address, after);
+    this.#inboxes.set(inboxName(address), inbox);
     this.#request(inbox);
     const close = () => {
-      if (!inbox.failure) this.#unfollow(board);
+      if (!inbox.failure) this.#unfollow(address);
     };
     await this.#begin(inbox, () => inbox.hasBegun, close);
     return { [Symbol.asyncIterator]: () => inbox.read(), close };
@@ -97,9 +97,9 @@ export class Connection {
     }
   }
 
-  #unfollow(board) {
-    this.#end(this.#inboxes, board, new Refused("closed", "These notices are no longer followed."));
-    this.#send({ op: "unfollow", board });
+  #unfollow(address) {
+    this.#end(this.#inboxes, inboxName(address), new Refused("closed", "These notices are no longer followed."));
+    this.#send({ op: "unfollow", ...address });
   }
 
   #resume() {
@@ -125,7 +125,7 @@ export class Connection {
   }
 
   #receive(message) {
-    const { op, match, board = null } = message;
+    const { op, match } = message;
     if (op === "frame" || op === "snapshot") {
       const feed = this.#feeds.get(match);
       if (feed && !feed.receive(message)) this.#request(feed);
@@ -133,7 +133,7 @@ export class Connection {
     } else if (op === "ack") {
       this.#commands.acknowledge(match, message.id, message.seq);
     } else if (op === "notice" || op === "following") {
-      this.#inboxes.get(board)?.receive(message);
+      this.#inboxes.get(inboxName(message))?.receive(message);
     } else if (op === "pong") {
       this.#observer.onTime(message.now_ms + (performance.now() - this.#pingedMs) / 2);
       this.#observer.onState("connected");
@@ -146,10 +146,10 @@ export class Connection {
 
   #onRefused(message, refusal) {
     const { match, id } = message;
-    if ("board" in message) this.#onTurnedDown(this.#inboxes, message.board, refusal);
+    if ("board" in message) this.#onTurnedDown(this.#inboxes, inboxName(message), refusal);
     else if (match != null && id != null) this.#commands.refuse(match, id, refusal);
     else if (match != null) this.#onTurnedDown(this.#feeds, match, refusal);
-    else if (refusal.code === "invalid_token") this.fail(refusal);
+    else if (refusal.code === "invalid_token" || refusal.code === "banned") this.fail(refusal);
     else if (isPassing(refusal)) this.#retry(PING, () => this.#ping(), refusal);
   }
 

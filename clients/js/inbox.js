@@ -4,20 +4,25 @@ import { Changing } from "./signals.js";
 
 const KEPT_NOTICES = 200;
 
+/** Alike for a request to follow an inbox and for each message about it. */
+export function inboxName({ board, chat, room }) {
+  return JSON.stringify([board, chat, room]);
+}
+
 export class Inbox extends Changing {
   hasBegun = false;
-  #board;
+  #address;
   #after;
   #unread = [];
 
-  constructor(board, after) {
+  constructor(address, after) {
     super();
-    this.#board = board;
+    this.#address = address;
     this.#after = after;
   }
 
   get request() {
-    return { op: "follow", board: this.#board, after: this.#after };
+    return { op: "follow", ...this.#address, after: this.#after };
   }
 
   receive({ op, after, notice }) {

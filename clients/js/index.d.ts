@@ -75,6 +75,16 @@ export interface Notice {
   change?: "posted" | "taken" | "withdrawn";
 }
 
+export type Room = "players" | "spectators";
+
+export interface ChatLine {
+  id: number;
+  player: string;
+  name: string;
+  text: string;
+  at_ms: number;
+}
+
 export interface SessionKey {
   id: string;
   created_ms: number;
@@ -121,7 +131,7 @@ export interface Watch<View = Fields> {
 }
 
 /** Each notice, oldest first. The loop ends when this or its client is closed. */
-export interface Notices extends AsyncIterable<Notice> {
+export interface Notices<Item = Notice> extends AsyncIterable<Item> {
   close(): void;
 }
 
@@ -150,6 +160,17 @@ export class Client {
   matchesOf(playerId: string, page?: Page): Promise<Match[]>;
 
   createMatch<View = Fields>(game: string, options?: object, more?: { commandId?: string }): Promise<Match<View>>;
+  /** Waits to be paired. Aborting the signal cancels the ticket, unless it has just been paired. */
+  findMatch<View = Fields>(
+    game: string,
+    options?: object,
+    more?: { minRating?: number; maxRating?: number; signal?: AbortSignal },
+  ): Promise<Match<View>>;
+  /** Offers a rematch, or joins the one that is on offer. */
+  rematch<View = Fields>(matchId: string, options?: object): Promise<Match<View>>;
+  say(matchId: string, text: string, options?: { room?: Room }): Promise<ChatLine>;
+  /** The room's lines that are kept, and then each new one. */
+  followChat(matchId: string, options?: { room?: Room; after?: number }): Promise<Notices<ChatLine>>;
   getMatch<View = Fields>(matchId: string, options?: { at?: number }): Promise<Match<View>>;
   /** Gives the `seq` at which the command was stored. */
   command(matchId: string, name: string, params?: object, options?: CommandOptions): Promise<number>;

@@ -1,5 +1,7 @@
 """One player's, or one spectator's, way into a cluster."""
 
+import asyncio
+import contextlib
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -11,6 +13,9 @@ from turnkeep.client.follow import Notices
 from turnkeep.client.http import Http
 from turnkeep.client.models import Match, Player
 from turnkeep.client.watch import Watch
+from turnkeep.refusals import Refused
+
+_TICKET_WAIT_MS = 5000
 
 
 class Client:
@@ -72,6 +77,49 @@ class Client:
         response = await self._http.request("POST", "/v1/matches", self._token, body=body, key=key)
         return Match.from_json(response.json())
 
+    async def find_match(
+        self,
+        game: str,
+        options: Mapping[str, Any] | None = None,
+        *,
+        min_rating: int | None = None,
+        max_rating: int | None = None,
+        timeout_s: float | None = None,
+    ) -> Match:
+        """Waits to be paired. Raises TimeoutError if `timeout_s` runs out. Its ticket ends with it."""
+        wanted = {
+            name: each for name, each in (("min_rating", min_rating), ("max_rating", max_rating)) if each is not None
+        }
+        ticket = await self._post("/v1/tickets", {"game": game, "options": options, **wanted}, is_keyed=True)
+        path = _path("tickets", ticket["id"])
+        try:
+            async with asyncio.timeout(timeout_s):
+                while ticket["status"] == "waiting":
+                    ticket = await self._get(path, wait_ms=_TICKET_WAIT_MS)
+        except TimeoutError:
+            ticket = (await self._http.request("DELETE", path, self._token)).json()
+            if ticket["status"] != "paired":
+                raise
+        except asyncio.CancelledError:
+            # One that is not cancelled expires.
+            with contextlib.suppress(Refused, TimeoutError):
+                await asyncio.wait_for(self._http.request("DELETE", path, self._token), 1)
+            raise
+        if ticket["status"] != "paired":
+            raise Refused("not_paired", f"The ticket ended as {ticket['status']}.")
+        return await self.get_match(ticket["match"])
+
+    async def rematch(self, match_id: str, options: Mapping[str, Any] | None = None) -> Match:
+        """Offers a rematch, or joins the one that is on offer."""
+        return Match.from_json(await self._post(_path("matches", match_id, "rematch"), {"options": options}))
+
+    async def say(self, match_id: str, text: str, *, room: str = "players") -> dict[str, Any]:
+        return await self._post(_path("matches", match_id, "chat"), {"text": text, "room": room}, is_keyed=True)
+
+    async def follow_chat(self, match_id: str, *, room: str = "players", after: int = 0) -> Notices:
+        """The room's lines that are kept, and then each new one."""
+        return await self._connected().follow({"chat": match_id, "room": room}, after)
+
     async def get_match(self, match_id: str, *, at: int | None = None) -> Match:
         return Match.from_json(await self._get(_path("matches", match_id), at=at))
 
@@ -121,7 +169,7 @@ class Client:
 
     async def follow(self, *, board: str | None = None, after: int | None = None) -> Notices:
         """Each new notice of that inbox, or each after the one with the id `after`."""
-        return await self._connected().follow(board, after)
+        return await self._connected().follow({"board": board}, after)
 
     async def mint_key(self, *, expires_in_ms: int | None = None) -> dict[str, Any]:
         """A session key. A client that is given its `token` acts for this player in one match."""
@@ -156,8 +204,9 @@ class Client:
         fields: dict[str, Any] = (await self._http.request("GET", path, self._token, query=query)).json()
         return fields
 
-    async def _post(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
-        fields: dict[str, Any] = (await self._http.request("POST", path, self._token, body=body)).json()
+    async def _post(self, path: str, body: Mapping[str, Any], *, is_keyed: bool = False) -> dict[str, Any]:
+        key = secrets.token_urlsafe(12) if is_keyed else None
+        fields: dict[str, Any] = (await self._http.request("POST", path, self._token, body=body, key=key)).json()
         return fields
 
     async def _items(self, path: str, offset: int | None, limit: int) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_conn
 
 from turnkeep import limits
 from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
-from turnkeep.client.follow import Notices
+from turnkeep.client.follow import Notices, inbox_name
 from turnkeep.client.http import tls_context
 from turnkeep.client.watch import Watch
 from turnkeep.ids import is_id
@@ -61,7 +61,7 @@ class Connection:
         self._patience_s = patience_s
         self._transport: WSTransport | None = None
         self._watches: dict[str, Watch] = {}
-        self._followed: dict[str | None, Notices] = {}
+        self._followed: dict[tuple[str | None, ...], Notices] = {}
         self._unanswered: dict[tuple[str, str], _Unanswered] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         stem = secrets.token_urlsafe(8)
@@ -85,12 +85,12 @@ class Connection:
         self._watches.pop(match_id)._fail(Refused("closed", "This watch has been closed."))
         self._write(orjson.dumps({"op": "unwatch", "match": match_id}))
 
-    async def follow(self, board: str | None, after: int | None) -> Notices:
+    async def follow(self, address: Mapping[str, str | None], after: int | None) -> Notices:
         if self.failure:
             raise self.failure
-        if board in self._followed:
-            self._unfollow(board)
-        notices = self._followed[board] = Notices(board, after, lambda: self._unfollow(board))
+        if inbox_name(address) in self._followed:
+            self._unfollow(address)
+        notices = self._followed[inbox_name(address)] = Notices(address, after, lambda: self._unfollow(address))
         self._request(notices)
         try:
             await asyncio.wait_for(notices._until(lambda: notices._has_begun), self._patience_s)
@@ -99,9 +99,9 @@ class Connection:
             raise self._no_answer() from None
         return notices
 
-    def _unfollow(self, board: str | None) -> None:
-        self._followed.pop(board)._fail(Refused("closed", "These notices are no longer followed."))
-        self._write(orjson.dumps({"op": "unfollow", "board": board}))
+    def _unfollow(self, address: Mapping[str, str | None]) -> None:
+        self._followed.pop(inbox_name(address))._fail(Refused("closed", "These notices are no longer followed."))
+        self._write(orjson.dumps({"op": "unfollow", **address}))
 
     async def command(
         self, match_id: str, name: str, params: Mapping[str, Any] | None, command_id: str | None, if_seq: int | None
@@ -202,10 +202,10 @@ class Connection:
         elif op == "ack":
             self._acknowledge(message["match"], message["id"], message["seq"])
         elif op in ("notice", "following"):
-            if notices := self._followed.get(message["board"]):
+            if notices := self._followed.get(inbox_name(message)):
                 notices._receive(message)
         elif op == "refused" and "board" in message:
-            self._on_turned_down(self._followed, message["board"], refusal_from(message))
+            self._on_turned_down(self._followed, inbox_name(message), refusal_from(message))
         elif op == "stranded" and self._transport:
             self._transport.disconnect(graceful=False)
         elif op == "refused":
@@ -228,10 +228,10 @@ class Connection:
                 unanswered.answer.set_exception(refusal)
         elif match_id is not None:
             self._on_turned_down(self._watches, match_id, refusal)
-        elif refusal.code == "invalid_token":
+        elif refusal.code in ("invalid_token", "banned"):
             self._fail(refusal)
 
-    def _on_turned_down(self, wanted: dict[Any, Any], name: str | None, refusal: Refused) -> None:
+    def _on_turned_down(self, wanted: dict[Any, Any], name: object, refusal: Refused) -> None:
         if name in wanted and is_passing(refusal):
             asyncio.get_running_loop().call_later(pause_s(1, refusal), self._request, wanted[name])
         elif name in wanted:

@@ -2,18 +2,23 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from turnkeep import limits
 from turnkeep.refusals import Refused
 
 
+def inbox_name(address: Mapping[str, Any]) -> tuple[str | None, ...]:
+    """Alike for a request to follow an inbox and for each message about it."""
+    return address.get("board"), address.get("chat"), address.get("room")
+
+
 class Notices:
     """Comes from `Client.follow`. Iterate over it for each notice, oldest first."""
 
-    def __init__(self, board: str | None, after: int | None, on_close: Callable[[], None]) -> None:
-        self._board = board
+    def __init__(self, address: Mapping[str, str | None], after: int | None, on_close: Callable[[], None]) -> None:
+        self._address = address
         self._after = after
         self._on_close = on_close
         self._unread: deque[dict[str, Any]] = deque(maxlen=limits.KEPT_NOTICES)
@@ -33,7 +38,7 @@ class Notices:
             self._on_close()
 
     def _request(self) -> dict[str, Any]:
-        return {"op": "follow", "board": self._board, "after": self._after}
+        return {"op": "follow", **self._address, "after": self._after}
 
     def _receive(self, message: dict[str, Any]) -> None:
         if message["op"] == "following":

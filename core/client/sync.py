@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 from turnkeep.client.client import Client
+from turnkeep.client.follow import Notices
 from turnkeep.client.models import Match, Update
 from turnkeep.client.watch import Watch
 
@@ -88,6 +89,9 @@ class SyncClient:
     challenges = blocking(Client.challenges)
     matches_of = blocking(Client.matches_of)
     create_match = blocking(Client.create_match)
+    find_match = blocking(Client.find_match)
+    rematch = blocking(Client.rematch)
+    say = blocking(Client.say)
     get_match = blocking(Client.get_match)
     export = blocking(Client.export)
     command = blocking(Client.command)
@@ -110,7 +114,12 @@ class SyncClient:
         return SyncWatch(_wait(self._loop, lambda: self._inner.watch(match_id)), self._loop)
 
     def follow(self, *, board: str | None = None, after: int | None = None) -> Iterator[dict[str, Any]]:
-        notices = _wait(self._loop, lambda: self._inner.follow(board=board, after=after))
+        return self._each(_wait(self._loop, lambda: self._inner.follow(board=board, after=after)))
+
+    def follow_chat(self, match_id: str, *, room: str = "players", after: int = 0) -> Iterator[dict[str, Any]]:
+        return self._each(_wait(self._loop, lambda: self._inner.follow_chat(match_id, room=room, after=after)))
+
+    def _each(self, notices: Notices) -> Iterator[dict[str, Any]]:
         return iter(lambda: _wait(self._loop, lambda: anext(notices)), None)
 
     def close(self) -> None:

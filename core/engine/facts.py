@@ -69,7 +69,29 @@ class Expected(_Fact):
     is_away: bool = False
 
 
-Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected
+class Paired(_Fact):
+    """A pool has chosen the players of a new match."""
+
+    match: str
+    game: str
+    version: int
+    options: str
+    # The first player challenges the second, who takes the seat by the game's own command.
+    is_challenge: bool
+    # By player, in the order of the seats.
+    tickets: dict[str, str]
+
+
+class Withdrawn(_Fact):
+    """A ticket has left the pool that `match` names, unpaired."""
+
+    match: str
+    player: str
+    ticket: str
+    status: str
+
+
+Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected | Paired | Withdrawn
 
 _BOARD_TEXTS = {
     "posted": "A challenge was posted.",
@@ -126,10 +148,21 @@ def _board_facts(match_id: str, change: Change) -> Iterator[Fact]:
 
 
 def _notices(match_id: str, change: Change) -> Iterator[tuple[str, dict[str, Any]]]:
-    after = change.after
-    if change.before is None and after.status == "open" and after.reserved_for:
+    before, after = change.before, change.after
+    if before is None and after.status == "open" and after.reserved_for:
         yield after.reserved_for, _notice("challenge", match_id, after, "You have been challenged.")
-    if not after.ended:
+    if after.status == "running" and (before is None or before.status == "open"):
+        for player in _players(after):
+            yield player, _notice("started", match_id, after, "Every seat of your match is taken.")
+    if after.ended and after.reserved_for and None in after.seats and after.reserved_for not in after.seats:
+        yield after.reserved_for, _notice("withdrawn", match_id, after, "A challenge to you is no longer open.")
+    if declined := [event.body for event in change.effects.events if after.ended and event.body["type"] == "declined"]:
+        for player in _players(after):
+            yield (
+                player,
+                _notice("declined", match_id, after, "Your challenge was declined.", reason=declined[0].get("reason")),
+            )
+    elif not after.ended:
         for player in dict.fromkeys(filter(None, (after.seats[seat] for seat in change.effects.turns))):
             yield player, _notice("turn", match_id, after, "It is your turn.")
     elif not after.deleted:

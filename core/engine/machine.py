@@ -22,6 +22,13 @@ from turnkeep.refusals import Refused, describe_faults, quoted
 
 P = TypeVar("P", bound=Params)
 
+# A game's own command of the same name comes first.
+_OF_EVERY_GAME = {
+    "decline": Command(
+        "decline", lobby.decline, lobby.Decline, (), anyone=True, while_open=True, turn=False, server_only=False
+    )
+}
+
 
 class Moment(Struct):
     """A match at one `seq`. The rules change `state` in place, so only the newest moment's is true."""
@@ -111,7 +118,7 @@ def parse(model: type[P], text: bytes, code: str) -> P:
 
 
 def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
-    command = game.commands.get(entry.name)
+    command = game.commands.get(entry.name) or _OF_EVERY_GAME.get(entry.name)
     if command is None:
         known = ", ".join(game.commands)
         raise Refused("unknown_command", f"{game.name} has no command {quoted(entry.name)}. It has: {known}.")

@@ -4,7 +4,7 @@ from turnkeep.game.chance import Chance
 from turnkeep.game.checks import DefinitionError
 from turnkeep.game.context import Context
 from turnkeep.game.definition import Game, Transcript
-from turnkeep.game.params import Options, Params, Unlogged
+from turnkeep.game.params import Options, Params, Personal, Unlogged
 from turnkeep.game.places import places_by
 from turnkeep.game.secret import Secret
 from turnkeep.game.table import Table
@@ -17,6 +17,7 @@ __all__ = [
     "Game",
     "Options",
     "Params",
+    "Personal",
     "Refused",
     "Secret",
     "Table",

@@ -99,6 +99,7 @@ class Game(Generic[S]):
         self.on_update: Hook[S] | None = None
         self.on_view: Callable[[S, Table], View] | None = None
         self.on_private_view: Callable[[S, Table, int], View] | None = None
+        self.on_rematch: Callable[[S, Table, int], View] | None = None
         if lobby:
             self.command(anyone=True, while_open=True)(standard_lobby.join)
             self.command(while_open=True)(standard_lobby.abort)
@@ -213,6 +214,11 @@ class Game(Generic[S]):
         """Declares `(state, table, seat)`: what one seat sees on top of the view."""
         self.on_private_view = checks.taking(show, "state", "table", "seat")
         return show
+
+    def rematch(self, change: Callable[[S, Table, int], View]) -> Callable[[S, Table, int], View]:
+        """Declares `(state, table, seat)`: the options that differ in a rematch which this seat creates."""
+        self.on_rematch = checks.taking(change, "state", "table", "seat")
+        return change
 
     def query(self, name: str | None = None, *, params: type[Params] = Params) -> Callable[[F], F]:
         """Declares `(state, table, seat, params) -> dict`: a seated player's question, which stores nothing."""

@@ -1,10 +1,17 @@
-"""The lobby that a game gets unless it brings its own: join, abort, and expiry."""
+"""The lobby that a game gets unless it brings its own: join, abort, and expiry. Every game gets decline."""
+
+from pydantic import Field
 
 from turnkeep.game.context import Context
+from turnkeep.game.params import Params
 from turnkeep.refusals import Refused
 
 TIMER = "lobby"
 WAIT_MS = 7 * 24 * 3600 * 1000
+
+
+class Decline(Params):
+    reason: str | None = Field(None, max_length=100, description="For the challenger.")
 
 
 def open_lobby(ctx: Context) -> None:
@@ -24,6 +31,16 @@ def abort(_state: object, ctx: Context) -> None:
     if ctx.status != "open":
         raise Refused("already_started", "The match has started.")
     ctx.abort()
+
+
+def decline(_state: object, ctx: Context, params: Decline) -> None:
+    """Turn down a match that is reserved for you."""
+    if ctx.player != ctx.reserved_for:
+        raise Refused("not_challenged", "Only the player whom a match is reserved for can decline it.")
+    if ctx.player in ctx.seats or ctx.status != "open":
+        raise Refused("already_started", "You have taken your seat.")
+    ctx.emit("declined", reason=params.reason)
+    ctx.abort(reason="declined")
 
 
 def expire(_state: object, ctx: Context) -> None:

@@ -31,6 +31,18 @@ class Unlogged:
     stand_in: str
 
 
+class Personal:
+    """Marks an option, as `Annotated[str, Personal]`, that is its sender's own choice, such as a deck.
+
+    Tickets are pooled without it, and a rematch does not inherit it.
+    """
+
+
+@functools.cache
+def personal_fields(model: type[Params]) -> tuple[str, ...]:
+    return tuple(name for name, field in model.model_fields.items() if Personal in field.metadata)
+
+
 @functools.cache
 def stand_ins(model: type[Params]) -> dict[str, str]:
     return {

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
+from turnkeep.engine.pool import is_pool
 from turnkeep.ratings import Ladder, Result
 from turnkeep.store.keys import Keys, Partition
 from turnkeep.store.ladders import decode_result, decode_standing
@@ -38,7 +39,7 @@ class Audit:
         # These come second, so a match that is archived meanwhile is in at least one.
         for partition in partitions:
             ids |= {each.decode() async for page in self._scan("SSCAN", partition.key("archived")) for each in page}
-        return ids
+        return {each for each in ids if not is_pool(each)}
 
     async def board(self, game: str) -> set[str]:
         return {*await self._pairs("ZSCAN", self._keys.board(game).key("newest"))}

@@ -22,7 +22,8 @@ MATCHES_PER_BATCH = 64
 MAIL_PER_MATCH = 8
 
 
-Fate = Literal["", "ended", "erased", "deleted"]
+# The last two are a pool's: its log starts afresh, or nothing is left of it.
+Fate = Literal["", "ended", "erased", "deleted", "rewritten", "emptied"]
 # A match is stuck while its timer fails. An int is the time since which it is parked, and "" is no change.
 Health = Literal["", "well", "stuck"] | int
 

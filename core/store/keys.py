@@ -49,6 +49,9 @@ class Keys:
     def board(self, game: str) -> Slot:
         return Slot(self.prefix, f"board:{game}")
 
+    def chat(self, match_id: str) -> Slot:
+        return Slot(self.prefix, f"chat:{match_id}")
+
     def ladder(self, name: str) -> Slot:
         return Slot(self.prefix, f"ladder:{name}")
 

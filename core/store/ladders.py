@@ -13,7 +13,7 @@ import msgspec
 
 from turnkeep import limits
 from turnkeep.engine.formats import read_versioned, versioned
-from turnkeep.ratings import Ladder, Result, Standing
+from turnkeep.ratings import START, Ladder, Result, Standing
 from turnkeep.store import scripts
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
@@ -49,6 +49,10 @@ class LadderStore:
                 rank = position
             rows.append(Row(rank, player.decode(), standing))
         return Page(size, rows)
+
+    async def rating_of(self, player: str) -> int:
+        score = await self._link.call(("ZSCORE", self._slot.key("ratings"), player))
+        return START if score is None else -int(score)
 
     async def factions(self) -> dict[str, Standing]:
         return _standings_by_name(await self._link.call(("HGETALL", self._slot.key("factions"))))

@@ -7,6 +7,7 @@ from msgspec import Struct
 from turnkeep import limits
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store import scripts
+from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
 from turnkeep.store.link import Link
@@ -33,6 +34,10 @@ async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> l
     return failures
 
 
+async def has_mail(link: Link, cluster: Cluster, match_id: str) -> bool:
+    return bool(await link.call(("XLEN", cluster.partition_of(match_id).key(f"mailbox:{match_id}"))))
+
+
 async def waiting_mail(link: Link, partition: Partition, match_id: str) -> list[dict[str, str]]:
     """For operators."""
     entries = await link.call(("XRANGE", partition.key(f"mailbox:{match_id}"), "-", "+"))
@@ -43,7 +48,7 @@ def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
     arguments: list[Argument] = []
     for parcel in parcels:
         mail = parcel.mail
-        creates = b"1" if mail.kind == "create" else b"0"
+        creates = b"1" if mail.kind in ("create", "enter", "leave") else b"0"
         arguments += parcel.match_id, mail.player, creates, encode_mail(mail), parcel.params
     return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
 

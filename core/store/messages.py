@@ -15,7 +15,7 @@ from turnkeep.refusals import Refused
 class Mail(msgspec.Struct):
     """A command as it waits in a mailbox. Its params lie beside it, and only the game reads them."""
 
-    kind: Literal["create", "command", "clear", "abort", "retry"]
+    kind: Literal["create", "command", "clear", "abort", "retry", "enter", "leave"]
     name: str
     player: str
     player_name: str

@@ -1,11 +1,15 @@
-"""Inboxes of notices: a player's own, and each board's. A new notice rings on the channel of the inbox's name."""
+"""Inboxes of notices: a player's own, a board's, a chat room's. A new one rings on the inbox's own channel."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from turnkeep.engine.formats import read_versioned
+from turnkeep import limits
+from turnkeep.engine.formats import read_versioned, versioned
+from turnkeep.store import scripts
 from turnkeep.store.keys import Slot
 from turnkeep.store.link import Link
+
+_CHAT_KEPT_MS = limits.CHAT_DAYS * 24 * 3600 * 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +32,15 @@ async def newest_notices(link: Link, inbox: str, offset: int, limit: int) -> lis
 
 async def notices_after(link: Link, inbox: str, number: int) -> list[Notice]:
     return _notices(await link.call(("ZRANGE", inbox, f"({number}", "+inf", "BYSCORE")))
+
+
+async def add_line(link: Link, room: str, line: dict[str, Any], mark: str | None) -> Notice:
+    """Returns the line that is stored under the mark, which is an earlier one if this is a repeat."""
+    keys = room, room.rpartition(":")[0] + ":absent"
+    # A line's own text cannot contain this, since JSON escapes its quotes.
+    sought = f'"mark":"{mark}"' if mark else ""
+    stored = versioned({"notice": line, "mark": mark})
+    return _notices([await link.call(scripts.SAY(keys, stored, sought, limits.KEPT_CHAT_LINES, _CHAT_KEPT_MS))])[0]
 
 
 def _notices(members: list[bytes]) -> list[Notice]:

@@ -23,3 +23,8 @@ async def note_presence(
     for match_id, player in seats:
         noted[cluster.partition_of(match_id)] += match_id, player
     await link.call_all([scripts.PRESENT(each.script_keys, how, limits.AWAY_AFTER_MS, *noted[each]) for each in noted])
+
+
+async def keep_ticket(link: Link, cluster: Cluster, pool: str, player: str) -> None:
+    keys = cluster.partition_of(pool).script_keys
+    await link.call(scripts.PRESENT(keys, "kept", limits.TICKET_UNATTENDED_MS, pool, player))

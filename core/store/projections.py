@@ -52,7 +52,7 @@ def _edits(keys: Keys, fact: Fact) -> Iterator[tuple[Slot, str, Argument, Argume
         case Finished():
             yield keys.results, "feed", _APPEND, versioned(fact.result)
         case Told():
-            how = _UNASKED_NOTICE if fact.notice["kind"] == "challenge" else _NOTICE
+            how = _UNASKED_NOTICE if fact.notice["kind"] in ("challenge", "withdrawn") else _NOTICE
             yield keys.player(fact.player), "notices", how, versioned({"notice": fact.notice})
         case Posted():
             yield keys.board(fact.game), "notices", _NOTICE, versioned({"notice": fact.notice, "caller": fact.caller})

@@ -61,7 +61,9 @@ class Creation:
         await self._envoy.ask(Player(SERVER, ""), match_id, mail, canonical(options))
         return await self._reader.read_after_command(match_id)
 
-    async def create(self, player: Player, game_name: str, options: dict[str, Any], key: str | None) -> Reading:
+    async def create(
+        self, player: Player, game_name: str, options: dict[str, Any], key: str | None, *, match_id: str | None = None
+    ) -> Reading:
         game = self.current(game_name)
         if not game.clients_create:
             raise Refused("server_only", f"Only a server creates matches of {game.name}.")
@@ -69,7 +71,7 @@ class Creation:
         opponent = self._watchdog.ask("", "options", lambda: parse(game.options, text, "invalid_options")).opponent
         if opponent and not await self._players.names([opponent]):
             raise Refused("unknown_player", f"opponent: there is no player {opponent!r}.")
-        match_id = new_id() if key is None else derived_id(player.id, key)
+        match_id = match_id or (new_id() if key is None else derived_id(player.id, key))
         await self._admit(match_id)
         place = await self._reserve(player, match_id)
         try:

@@ -24,12 +24,15 @@ from turnkeep_services.gateway.access import Access
 from turnkeep_services.gateway.accounts import Accounts
 from turnkeep_services.gateway.admission import Admission
 from turnkeep_services.gateway.archive_watch import watch_archive
+from turnkeep_services.gateway.chat import Chat
 from turnkeep_services.gateway.creation import Creation
 from turnkeep_services.gateway.dispatcher import Dispatcher
+from turnkeep_services.gateway.doorbells import Doorbells
 from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.feeds import Feeds
 from turnkeep_services.gateway.heartbeat import BEAT_S, Heartbeat
 from turnkeep_services.gateway.inboxes import Inboxes
+from turnkeep_services.gateway.matchmaking import Matchmaking
 from turnkeep_services.gateway.rates import RateLimit
 from turnkeep_services.gateway.reader import Reader
 from turnkeep_services.gateway.roster import Roster
@@ -68,6 +71,9 @@ class Gateway:
         self.creation = Creation(
             catalog, self.players, self.lists, self.envoy, self.reader, self.admission, watchdog, quotas=rate_limits
         )
+        self.doorbells = Doorbells(self._subscriber)
+        self.matchmaking = Matchmaking(self, watchdog)
+        self.chat = Chat(read_link, cluster, self.reader, has_rates=rate_limits)
         self.roster = Roster(self.players)
         self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
         self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)

@@ -35,7 +35,7 @@ class _Place:
 @dataclass(slots=True)
 class _Inbox:
     key: str
-    board: str | None
+    address: dict[str, str | None]
     subscription: Subscription = field(init=False)
     places: dict[Follower, _Place] = field(default_factory=dict)
     has_rung: bool = False
@@ -48,10 +48,10 @@ class Inboxes:
         self._subscriber = subscriber
         self._inboxes: dict[str, _Inbox] = {}
 
-    def follow(self, follower: Follower, key: str, board: str | None, after: int | None) -> None:
+    def follow(self, follower: Follower, key: str, address: dict[str, str | None], after: int | None) -> None:
         inbox = self._inboxes.get(key)
         if inbox is None:
-            inbox = self._inboxes[key] = _Inbox(key, board)
+            inbox = self._inboxes[key] = _Inbox(key, address)
             inbox.subscription = self._subscriber.subscribe(key, lambda _: self._ring(inbox), lambda: self._ring(inbox))
         inbox.places[follower] = _Place(after)
         self._ring(inbox)
@@ -86,9 +86,9 @@ class Inboxes:
             newest = max((each.number for each in await newest_notices(self._link, inbox.key, 0, 1)), default=0)
             for follower, place in newcomers.items():
                 place.after, place.has_begun = newest if place.after is None else min(place.after, newest), True
-                follower.send(orjson.dumps({"op": "following", "board": inbox.board, "after": place.after}))
+                follower.send(orjson.dumps({"op": "following", **inbox.address, "after": place.after}))
         for notice in await notices_after(self._link, inbox.key, min(place.after or 0 for place in places.values())):
-            message = orjson.dumps({"op": "notice", "board": inbox.board, "notice": notice.as_json()})
+            message = orjson.dumps({"op": "notice", **inbox.address, "notice": notice.as_json()})
             for follower, place in places.items():
                 if notice.number > (place.after or 0) and inbox.places.get(follower) is place:
                     place.after = notice.number

@@ -70,11 +70,14 @@ class Reader:
 
     async def stored(self, match_id: str, items: Literal["frames"] | None = None) -> StoredMatch:
         """Also one that was deleted lately."""
-        if is_id(match_id) and (
-            found := (await read_matches(self._link, self._cluster, [match_id], items, self._archive))[0]
-        ):
+        if found := await self.find(match_id, items):
             return found
         raise unknown_match(match_id)
+
+    async def find(self, match_id: str, items: Literal["frames"] | None = None) -> StoredMatch | None:
+        if not is_id(match_id):
+            return None
+        return (await read_matches(self._link, self._cluster, [match_id], items, self._archive))[0]
 
     async def read(self, match_id: str, stored: StoredMatch | None = None) -> Reading:
         return await self._reading(match_id, *self._open(match_id, stored or await self.stored(match_id)))
@@ -94,6 +97,13 @@ class Reader:
         table, seat = Table(moment.record, self._cluster.now_ms()), moment.record.seats.index(viewer)
         asked = self._watchdog.ask(match_id, name, lambda: parse(query.params, params, "invalid_params"))
         return self._watchdog.ask(match_id, name, lambda: plain(query.answer(moment.state, table, seat, asked)))
+
+    async def rematch_options(self, match_id: str, player: str) -> dict[str, Any]:
+        game, moment = self._open(match_id, await self.stored(match_id))
+        if (change := game.on_rematch) is None:
+            return {}
+        table, seat = Table(moment.record), moment.record.seats.index(player)
+        return self._watchdog.ask(match_id, "rematch", lambda: plain(change(moment.state, table, seat)))
 
     async def read_at(self, match_id: str, seq: int, viewer: str | None, pay: Callable[[int], None]) -> Reading:
         """A replay is worth many requests, so `pay` is asked for that many first."""

@@ -15,7 +15,18 @@ from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
 from turnkeep_services.gateway.metrics import Metrics
-from turnkeep_services.gateway.routes import games, health, ladders, matches, notices, players, session_keys, studio
+from turnkeep_services.gateway.routes import (
+    company,
+    games,
+    health,
+    ladders,
+    matches,
+    notices,
+    players,
+    session_keys,
+    studio,
+    tickets,
+)
 from turnkeep_services.gateway.socket import Upgrade
 
 _SHUTDOWN_S = 3
@@ -43,7 +54,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway, app.state.metrics = gateway, Metrics(gateway)
     exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
-    modules = (matches, players, games, ladders, notices, session_keys, studio, health)
+    modules = (matches, company, tickets, players, games, ladders, notices, session_keys, studio, health)
     for router in (*(module.router for module in modules), exports):
         app.include_router(router)
     app.add_middleware(Intake)
@@ -89,6 +100,7 @@ class Server(uvicorn.Server):
 
     def stop(self) -> None:
         self.should_exit = True
+        self._gateway.doorbells.close()
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -10,14 +10,14 @@ import orjson
 from turnkeep import limits
 from turnkeep.ids import is_id
 from turnkeep.jsontext import canonical, check_depth, parse_unbounded
-from turnkeep.refusals import Refused, invalid_token, key_not_allowed, unknown_match
+from turnkeep.refusals import Refused, invalid_token, unknown_match
 from turnkeep.store.messages import Mail, Outcome
-from turnkeep.store.notices import inbox_of
 from turnkeep.store.players import Player, token_digest
+from turnkeep_services.gateway.following import Following
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.key_holder import KeyHolder
 from turnkeep_services.gateway.problems import as_refusal
-from turnkeep_services.gateway.socket_messages import Auth, Command, Follow, Ping, Unfollow, Watch, read_message
+from turnkeep_services.gateway.socket_messages import Auth, Command, Follow, Ping, Watch, read_message
 
 _ECHOED_CHARS = 256
 
@@ -50,7 +50,7 @@ class Session:
         self._expiry: asyncio.TimerHandle | None = None
         self._key: KeyHolder | None = None
         self._watched: set[str] = set()
-        self._followed: set[str] = set()
+        self._following = Following(gateway, self)
         self._unanswered = 0
         self._unsent: list[bytes] = []
         self._last_frame: tuple[str, int, int] | None = None
@@ -78,7 +78,7 @@ class Session:
             elif isinstance(message, Auth):
                 self._authenticate(token_digest(message.token))
             elif isinstance(message, Follow):
-                self._follow(message)
+                self._following.obey(message, self._player, partial(self._refuse, sent=fields))
             elif isinstance(message, Ping):
                 self.send(orjson.dumps({"op": "pong", "now_ms": self._gateway.cluster.now_ms()}))
             else:
@@ -127,8 +127,7 @@ class Session:
         self._is_open = False
         for match_id in list(self._watched):
             self._unwatch(match_id)
-        for inbox in self._followed:
-            self._gateway.inboxes.unfollow(self, inbox)
+        self._following.end()
         if self._expiry:
             self._expiry.cancel()
         self._gateway.roster.members.remove(self)
@@ -183,23 +182,6 @@ class Session:
     def _watch_anew(self, match_ids: set[str]) -> None:
         for match_id in match_ids:
             self._gateway.feeds.watch(self, match_id, self._viewer_of(match_id))
-
-    def _follow(self, follow: Follow) -> None:
-        keys = self._gateway.cluster.keys
-        if follow.board is not None:
-            inbox = inbox_of(keys.board(self._gateway.catalog.newest(follow.board).name))
-        elif self._player is None:
-            raise Refused("unauthenticated", "Send auth before you follow your notices.")
-        elif self._key:
-            raise key_not_allowed()
-        else:
-            inbox = inbox_of(keys.player(self.viewer))
-        if not isinstance(follow, Unfollow):
-            self._followed.add(inbox)
-            self._gateway.inboxes.follow(self, inbox, follow.board, follow.after)
-        elif inbox in self._followed:
-            self._followed.remove(inbox)
-            self._gateway.inboxes.unfollow(self, inbox)
 
     def _authenticate(self, digest: str) -> None:
         if self._token_digest is None:
@@ -256,7 +238,7 @@ class Session:
             "detail": refusal.detail,
         }
         if sent and sent.get("op") == "follow":
-            message["board"] = _echo(sent.get("board"))
+            message |= {"board": None} | {name: _echo(sent[name]) for name in ("board", "chat", "room") if name in sent}
         if refusal.retry_after_ms is not None:
             message["retry_after_ms"] = refusal.retry_after_ms
         self.send(orjson.dumps(message))

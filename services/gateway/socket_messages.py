@@ -1,6 +1,6 @@
 """What a client may say on the WebSocket. Fields that are not known are ignored."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -30,6 +30,13 @@ class Unwatch(Struct):
 class Follow(Struct):
     board: ShortText | None = None
     after: Seq | None = None
+    chat: ShortText | None = None
+    room: Literal["players", "spectators"] = "players"
+
+    @property
+    def address(self) -> dict[str, str | None]:
+        """What names the inbox in each message about it."""
+        return {"board": self.board} if self.chat is None else {"board": None, "chat": self.chat, "room": self.room}
 
 
 class Unfollow(Follow):

@@ -59,6 +59,11 @@ class Actor:
         """Whether its game's file has been reloaded."""
         return self.match is not None and not self._catalog.holds(self.match.game)
 
+    @property
+    def is_worth_caching(self) -> bool:
+        """One with changes is ahead of Redis: it was loaded and credited, and then not reached in its round."""
+        return self.match is not None and not self.match.changes
+
     def wake(self, owned_since_ms: int, taken: Taken) -> None:
         """Loads what was read from Redis. It is put off until now so that it counts against the round's time."""
         self._owned_since_ms = owned_since_ms
@@ -141,7 +146,7 @@ class Actor:
         if self._compacted or self.is_archived:
             return self._refuse_as_packed(mail)
         try:
-            if mail.kind in ("abort", "retry"):
+            if mail.kind not in ("create", "command"):
                 return self._obey_operator(mail, received_ms, taken)
             entry = Entry(mail.kind, mail.name, received_ms, now_ms, 0, mail.player, mail.command_id, letter.params)
             entry.arrangement = mail.arrangement

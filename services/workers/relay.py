@@ -20,6 +20,7 @@ from turnkeep.store.presence import note_presence
 from turnkeep.store.projections import project
 from turnkeep_services.logs import RedisTrouble
 from turnkeep_services.process import nap
+from turnkeep_services.workers.pairings import carry_out
 
 _LOOK_EVERY_S = 0.5
 _GATHER_S = 0.02
@@ -68,6 +69,7 @@ class Relay:
             self._link, self._cluster, "expected", ((e.match, e.player) for e in expected if not e.is_away)
         )
         await note_presence(self._link, self._cluster, "away", ((e.match, e.player) for e in expected if e.is_away))
+        await carry_out(self._link, self._cluster, facts)
         await outbox.forget_facts(self._link, outgoing)
         for game, count in Counter(fact.game for fact in facts if isinstance(fact, Opened)).items():
             await self._clear_expired(game, count * limits.CLEARED_PER_CHALLENGE)

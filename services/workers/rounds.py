@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.live import Supervisor
+from turnkeep.engine.pool import is_pool
 from turnkeep.store import batches
 from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Taken
 from turnkeep.store.cluster import Cluster
@@ -23,7 +24,8 @@ from turnkeep.store.shelf import archived_among
 from turnkeep_services.logs import RedisTrouble, log
 from turnkeep_services.timings import Timings
 from turnkeep_services.workers.actor import Actor
-from turnkeep_services.workers.cache import ActorCache
+from turnkeep_services.workers.cache import ActorCache, AnyActor
+from turnkeep_services.workers.pool_actor import PoolActor
 from turnkeep_services.workers.wariness import Suspicion, Wariness
 
 # Leases are renewed between rounds, so those of all lanes together must be far shorter than a lease.
@@ -49,7 +51,7 @@ class _Work:
     holding: Holding
     taken: Taken
     batch: Batch
-    actors: dict[str, Actor] = field(default_factory=dict)
+    actors: dict[str, AnyActor] = field(default_factory=dict)
 
 
 class Rounds:
@@ -118,16 +120,16 @@ class Rounds:
         return works
 
     async def _find_actors(self, works: list[_Work]) -> None:
-        missing: list[Actor] = []
+        missing: list[AnyActor] = []
         absent: dict[str, Actor] = {}
         for work in works:
             for delivery in work.taken.deliveries:
                 actor = self._cache.check_out(delivery.match_id, delivery.tip)
                 if actor is None or actor.has_old_rules:
-                    actor = Actor(delivery.match_id, self._catalog, self._supervisor)
+                    actor = self._new_actor(delivery.match_id)
                     if delivery.tip:
                         missing.append(actor)
-                    else:
+                    elif isinstance(actor, Actor):
                         absent[actor.id] = actor
                 work.actors[actor.id] = actor
         if absent:
@@ -141,6 +143,9 @@ class Rounds:
                 if stored and len(stored.items) == LOG_PAGE:
                     rest = read_log(self._link, self._cluster, actor.id, LOG_PAGE, sys.maxsize)
                     stored.items.extend([item async for item in rest])
+
+    def _new_actor(self, actor_id: str) -> AnyActor:
+        return PoolActor(actor_id) if is_pool(actor_id) else Actor(actor_id, self._catalog, self._supervisor)
 
     async def _apply(self, work: _Work, until_s: float) -> None:
         read = []

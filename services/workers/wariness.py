@@ -15,7 +15,7 @@ from turnkeep.store.batches import Batch, Delivery, Taken
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.keys import Partition
 from turnkeep.store.link import Link
-from turnkeep_services.workers.actor import Actor
+from turnkeep_services.workers.cache import AnyActor
 
 _BACKLOG = "backlog"
 # One could be chance.
@@ -60,7 +60,7 @@ class Wariness:
         with contextlib.suppress(Unavailable):
             await suspects.acquit(self._link, [each.partition for each in marked if not each.has_killed], _BACKLOG)
 
-    async def read_one_letter(self, actor: Actor, delivery: Delivery, taken: Taken, batch: Batch) -> None:
+    async def read_one_letter(self, actor: AnyActor, delivery: Delivery, taken: Taken, batch: Batch) -> None:
         partitions, suspect = [batch.lease.partition], f"{actor.id}:{actor.tip}:{delivery.letters[0].subject}"
         async with self._one_letter:
             (deaths,) = await suspects.accuse(self._link, partitions, suspect, self._worker_id)

@@ -27,18 +27,27 @@ class Arena:
         self._ruleset: Ruleset | None = None
 
     async def challenge(self, clan: str, deck: Cards, plan: Cards, *, opponent: str | None = None) -> Match:
+        return await self.client.create_match(GAME, await self._sealed(clan, deck, plan) | {"opponent": opponent})
+
+    async def find_match(self, clan: str, deck: Cards, plan: Cards, *, timeout_s: float | None = None) -> Match:
+        """Waits to be paired. Whoever waited longer is the challenger, and the other accepts with these cards."""
+        match = await self.client.find_match(GAME, await self._sealed(clan, deck, plan), timeout_s=timeout_s)
+        if match.view["opponent"] != (await self.client.me()).id:
+            return match
+        await self.accept(match.id, clan, deck, plan)
+        return await self.client.get_match(match.id)
+
+    async def _sealed(self, clan: str, deck: Cards, plan: Cards) -> dict[str, Any]:
         ruleset = await self.ruleset()
         chosen = ruleset.clan(clan)
         cards = read_deck(ruleset, chosen, _text(deck))
         secret = Secret(cards, read_plan(ruleset, cards, (), _text(plan)), _salt(), _salt())
-        options = {
+        return {
             "clan": chosen.name,
             "deck_seal": seal(secret.deck_salt, spell(secret.deck)),
             "seal": seal(secret.plan_salt, spell(secret.plan)),
             "box": self._boxes.close(ruleset, chosen, secret),
-            "opponent": opponent,
         }
-        return await self.client.create_match(GAME, options)
 
     async def accept(self, match_id: str, clan: str, deck: Cards, plan: Cards) -> int:
         return await self.client.command(match_id, "accept", {"clan": clan, "deck": _text(deck), "plan": _text(plan)})
@@ -92,6 +101,7 @@ class SyncArena:
         self._loop = client._loop
 
     challenge = blocking(Arena.challenge)
+    find_match = blocking(Arena.find_match)
     accept = blocking(Arena.accept)
     play = blocking(Arena.play)
     sealed = blocking(Arena.sealed)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from turnkeep.game import Options, Params, Unlogged
+from turnkeep.game import Options, Params, Personal, Unlogged
 from turnkeep.games.arena.seals import BOX_BYTES
 
 _DAY_S = 24 * 3600
@@ -37,10 +37,10 @@ class Settings(Params):
 
 
 class Challenge(Options):
-    clan: ClanName
-    deck_seal: Hex
-    seal: Hex
-    box: Annotated[Box, _UNLOGGED_BOX]
+    clan: Annotated[ClanName, Personal]
+    deck_seal: Annotated[Hex, Personal]
+    seal: Annotated[Hex, Personal]
+    box: Annotated[Box, _UNLOGGED_BOX, Personal]
 
 
 class Accept(Params):

@@ -4,7 +4,7 @@
 -- ARGV     lease token, frames to keep, number of matches, number of facts,
 --          '1' to hold all messages back for announce.lua; then
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
---              'ended' | 'erased' if it ended with memos | 'deleted' | '',
+--              'ended' | 'erased' if it ended with memos | 'deleted' | for a pool 'rewritten' or 'emptied' | '',
 --              number of log items, number of bulletins,
 --              'well' | 'stuck' | since when it is parked | '' for no change, its game and version,
 --              what to add to that version's count of running matches, the items, the bulletins;
@@ -45,16 +45,22 @@ local function tell(channel, message)
 end
 
 for _, i in ipairs(starts) do
-  local match, wake_ms, tip, ended = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7] ~= ''
+  local match, wake_ms, tip, fate = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7]
+  local ended = fate ~= '' and fate ~= 'rewritten'
   local first_item = i + FIXED_ARGS
   local first_bulletin = first_item + tonumber(ARGV[i + 8])
   local last_bulletin = first_bulletin + tonumber(ARGV[i + 9]) - 1
 
-  if first_bulletin > first_item then
+  if fate == 'emptied' then
+    redis.call('DEL', partition.key('match:' .. match), partition.key('log:' .. match))
+  elseif first_bulletin > first_item then
     redis.call('HSET', partition.key('match:' .. match),
       'tip', tip, 'committed_ms', partition.now_text, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
+    if fate == 'rewritten' then
+      redis.call('DEL', partition.key('log:' .. match))
+    end
     redis.call('RPUSH', partition.key('log:' .. match), unpack(ARGV, first_item, first_bulletin - 1))
-    if ARGV[i + 7] == 'deleted' then
+    if fate == 'deleted' then
       -- It lingers so that a command which is sent again is still known.
       redis.call('PEXPIRE', partition.key('match:' .. match), ENDED_KEEP_MS)
       redis.call('PEXPIRE', partition.key('log:' .. match), ENDED_KEEP_MS + LOG_OUTLIVES_HEAD_MS)
@@ -68,7 +74,7 @@ for _, i in ipairs(starts) do
     if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > most_frames then
       redis.call('LTRIM', frames, '-' .. ARGV[2], '-1')
     end
-    if ARGV[i + 7] == 'erased' or ARGV[i + 7] == 'deleted' then
+    if fate == 'erased' or fate == 'deleted' then
       redis.call('LTRIM', frames, '-1', '-1')
     end
     if ended then

@@ -42,6 +42,9 @@ for i = 5, #ARGV, 4 do
       redis.call('SPUBLISH', ARGV[i + 1], '')
     else
       redis.call('ZADD', ARGV[i + 1], ARGV[i + 2], ARGV[i + 3])
+      if string.sub(ARGV[i + 1], -#'}:matches') == '}:matches' then
+        redis.call('SPUBLISH', ARGV[i + 1], '')
+      end
     end
   end
 end

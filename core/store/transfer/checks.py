@@ -8,7 +8,7 @@ from turnkeep.engine.packing import Packed, open_log, open_summary
 from turnkeep.refusals import quoted
 from turnkeep.store.durability import Durability
 from turnkeep.store.keys import MAX_PARTITIONS
-from turnkeep.store.transfer.inventory import TAG, kind_of
+from turnkeep.store.transfer.inventory import TAG, is_match, kind_of
 from turnkeep.store.transfer.records import Compacted, Header, Key, Record
 from turnkeep.store.transfer.waiting_facts import match_of_fact
 
@@ -40,7 +40,7 @@ def _fault_of_key(key: Key) -> str | None:
         return f"no export has a {key.type} named {quoted(key.name)}"
     if not key.items or not all(_fits(key.type, item) for item in key.items):
         return f"its items are not those of a {key.type}"
-    if key.name.startswith(f"{TAG}match:"):
+    if is_match(key.name):
         decode_record({field: value for field, value in key.items}["record"].encode())  # noqa: C416
     elif key.name == f"{TAG}outbox":
         for item in key.items:

@@ -23,7 +23,7 @@ from turnkeep.store.keys import Keys, Partition, partition_number
 from turnkeep.store.link import Link
 from turnkeep.store.scripts import Call
 from turnkeep.store.shelf import WrongArchive, claim_shelf
-from turnkeep.store.transfer.inventory import TAG, own_keys
+from turnkeep.store.transfer.inventory import TAG, is_match, own_keys
 from turnkeep.store.transfer.pages import writes
 from turnkeep.store.transfer.records import CannotTransfer, Clocks, Compacted, Header, Key, Record
 from turnkeep.store.transfer.waiting_facts import match_of_fact
@@ -122,7 +122,7 @@ class Importer:
             self._calls += writes(key, record.type, items)
             if record.expires_ms is not None:
                 self._calls.append(("PEXPIREAT", key, record.expires_ms))
-        if record.name.startswith(f"{TAG}match:"):
+        if is_match(record.name):
             match = decode_record(next(value for field, value in record.items if field == "record").encode())
             if not match.ended:
                 partition = self._partition_of(record.name.rpartition(":")[2])

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
 
+from turnkeep.engine.pool import is_pool
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
 
@@ -20,14 +21,16 @@ TAG = "{TAG}:"
 
 INVENTORY: dict[Fate, dict[KeyType, str]] = {
     "copied": {
-        "string": "name:DIGEST external:DIGEST token:DIGEST latest-board:DIGEST {ladder:GAME}:met:DAY:IDS",
+        "string": """name:DIGEST external:DIGEST token:DIGEST latest-board:DIGEST {ladder:GAME}:met:DAY:IDS
+            {player:ID}:waiting""",
         "hash": """{TAG}:match:ID {player:ID}:profile {player:ID}:cursors {player:ID}:key:ID {board:GAME}:cursors
-            {ladder:GAME}:standings {ladder:GAME}:factions {results}:cursors""",
+            {ladder:GAME}:standings {ladder:GAME}:factions {results}:cursors {player:ID}:ticket:ID""",
         "list": """{TAG}:log:ID {TAG}:frames:ID {player:ID}:notices:unasked {ladder:GAME}:log
             {ladder:GAME}:history:ID""",
         "set": "{ladder:GAME}:counted",
         "zset": """{player:ID}:matches {player:ID}:public-matches {player:ID}:open {player:ID}:notices {player:ID}:keys
-            {board:GAME}:newest {board:GAME}:expiry {board:GAME}:notices {ladder:GAME}:ratings""",
+            {board:GAME}:newest {board:GAME}:expiry {board:GAME}:notices {ladder:GAME}:ratings
+            {chat:ID}:players {chat:ID}:spectators""",
         "stream": "{TAG}:mailbox:ID {results}:feed",
     },
     "dealt": {
@@ -45,7 +48,7 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
     "transient": {
         "string": "barrier:N {TAG}:lease",
         "set": "{TAG}:suspect:INPUT",
-        "zset": "{cluster}:workers",
+        "zset": "{cluster}:workers {cluster}:online",
         "stream": "{TAG}:held",
     },
 }
@@ -75,6 +78,11 @@ _OURS = re.compile(r"\{[^{}]*\}:.*|[^:{}]+:[^:{}]+")
 def kind_of(name: str) -> Kind | None:
     found = _ANY_KIND.fullmatch(name)
     return KINDS[found.lastindex - 1] if found and found.lastindex else None
+
+
+def is_match(name: str) -> bool:
+    """Whether it is the head of a match, and not that of a pool."""
+    return name.startswith(f"{TAG}match:") and not is_pool(name.rpartition(":")[2])
 
 
 def name_of(keys: Keys, key: str) -> str:

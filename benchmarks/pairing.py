@@ -1,0 +1,79 @@
+"""Pairs tickets while workers are killed, and checks that each player is in exactly one match."""
+
+import argparse
+import asyncio
+import contextlib
+import itertools
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from turnkeep.client import Client, Match
+from turnkeep.store.audit import Audit
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.chaos.fleet import Fleet
+from turnkeep_services.cli.chaos.topologies import started
+from turnkeep_services.cli.chaos.topology import SingleRedis
+from turnkeep_services.cli.private_redis import find_server
+from turnkeep_services.process import running
+
+POOLS = 5
+AT_ONCE = 60
+TICKETS_BETWEEN_KILLS = 100
+PATIENCE_S = 60
+
+
+async def seek(urls: list[str], numbers: Iterator[int], found: dict[str, Match | None]) -> None:
+    """One new player after another."""
+    async with Client(urls, patience_s=PATIENCE_S) as client:
+        for number in numbers:
+            player = await client.sign_up("Player")
+            options = {"clock": {"initial_s": 60 + number // 2 % POOLS}}
+            found[player.id] = None
+            with contextlib.suppress(TimeoutError):
+                found[player.id] = await client.find_match("chess", options, timeout_s=PATIENCE_S)
+
+
+async def kill_in_turn(fleet: Fleet, found: dict[str, Match | None], kills: list[int]) -> None:
+    for worker in itertools.cycle(fleet.workers):
+        while len(found) < (kills[-1] if kills else 0) + TICKETS_BETWEEN_KILLS:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        worker.kill()
+        kills.append(len(found))
+        await fleet.bring_back(worker)
+
+
+async def main(server: str, tickets: int) -> bool:
+    found: dict[str, Match | None] = {}
+    kills: list[int] = []
+    numbers = iter(range(tickets))
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            started(SingleRedis, server, Path(folder)) as redis,
+            Fleet.started(redis.url, Path(folder), gateways=1, workers=3) as fleet,
+        ):
+            began_s = time.monotonic()
+            async with running(kill_in_turn(fleet, found, kills)):
+                await asyncio.gather(*(seek(list(fleet.urls.values()), numbers, found) for _ in range(AT_ONCE)))
+            seconds = time.monotonic() - began_s
+            await fleet.until_relayed()
+            stored = await Audit(fleet.link, fleet.cluster.keys).match_ids(fleet.cluster.partitions)
+    told = {match.id: match for match in found.values() if match}
+    seated = Counter(seat.id for match in told.values() for seat in match.seats if seat)
+    lost = sum(match is None or seated[player] == 0 for player, match in found.items())
+    doubled = sum(count > 1 for count in seated.values()) + len(stored - told.keys())
+    print(
+        f"{len(found)} tickets, {len(stored)} matches, {len(kills)} kills, {seconds:.0f} s:",
+        f"{lost} lost, {doubled} doubled",
+    )
+    return bool(kills) and not lost and not doubled
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tickets", type=int, default=10_000, help="An even number.")
+    redis_server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
+    sys.exit(not serving.run(main(redis_server, parser.parse_args().tickets)))

@@ -1,0 +1,18 @@
+-- Make a ticket the one that its player waits with, unless another is.
+--
+-- KEYS     the id of the player's waiting ticket, a key that never exists, the ticket
+-- ARGV     ticket id, format, pool, the ticket as JSON, a digest of the request
+-- Returns  the id of the ticket in its way, or nil if this one is held or has been before
+-- Retry    safe
+
+if redis.call('EXISTS', KEYS[3]) == 1 then
+  return false
+end
+local other = redis.call('GET', KEYS[1])
+if other then
+  return other
+end
+redis.call('SET', KEYS[1], ARGV[1])
+redis.call('HSET', KEYS[3], 'format', ARGV[2], 'status', 'waiting',
+  'pool', ARGV[3], 'ticket', ARGV[4], 'asked', ARGV[5])
+return false
