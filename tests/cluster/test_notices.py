@@ -17,8 +17,9 @@ async def test_chess_tells_each_side_what_the_other_did(cluster):
         assert (await socket.ask(op="follow"))["op"] == "following"
         play(white, black, match, "f3 e5 g4 Qh4")
         live = [(await socket.receive())["notice"] for _ in range(2)]
-    await eventually(lambda: len(inbox(white)) == 3, "white's notices")
-    assert [notice["text"] for notice in inbox(white)] == ["It is your turn."] * 2 + ["You lost (checkmate)."]
+    await eventually(lambda: len(inbox(white)) == 4, "white's notices")
+    texts = ["Every seat of your match is taken.", *["It is your turn."] * 2, "You lost (checkmate)."]
+    assert [notice["text"] for notice in inbox(white)] == texts
     assert inbox(black) == live
     assert white.get(live[0]["path"]).json()["id"] == match
 
