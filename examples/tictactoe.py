@@ -1,10 +1,11 @@
 """Tic-tac-toe. Serve it with `turnkeep up --game examples/tictactoe.py`."""
 
+import random
 from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from turnkeep.game import Context, Game, Params, Refused, Table, places_by
+from turnkeep.game import Context, Decision, Game, Params, Refused, Sight, Table, places_by
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
@@ -43,3 +44,19 @@ def legal(grid: Grid, table: Table, seat: int) -> list[tuple[str, dict[str, int]
 @game.view
 def view(grid: Grid, table: Table) -> dict[str, object]:
     return {"cells": grid.cells, "turn": table.to_move[0] if table.to_move else None}
+
+
+@game.bot("Noughty")
+def noughty(sight: Sight) -> Decision:
+    """Completes a line if it can, blocks one if it must, and otherwise marks any cell."""
+    if sight.seat is None or sight.seat not in sight.to_move:
+        return None
+    cells = sight.view["cells"]
+    free = [cell for cell, owner in enumerate(cells) if owner is None]
+    urgent = [
+        cell
+        for seat in (sight.seat, 1 - sight.seat)
+        for cell in free
+        if any(cell in line and [cells[each] for each in line].count(seat) == 2 for line in LINES)
+    ]
+    return "mark", {"cell": urgent[0] if urgent else random.choice(free)}

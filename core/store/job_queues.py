@@ -8,8 +8,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis import Redis, RedisError
 from rq import Queue, Retry, SimpleWorker
@@ -24,8 +23,6 @@ from turnkeep.store.job_redis import Connect
 
 Arguments = dict[str, Any]
 
-# How long a job holds its key once it has failed for good, or if a fail-over has dropped it from its queue.
-_KEPT_S = 3600
 # RQ blocks for 15 s less than this, so the worker sees within a second that it should stop.
 _WORKER_TTL_S = 16
 _TIDY_EVERY_S = 30
@@ -39,11 +36,22 @@ class JobKind:
     timeout_s: int
     # The pause before each retry. After the last, the job goes to RQ's registry of failed jobs.
     retry_after_s: tuple[int, ...]
+    # How many of its jobs a process runs at once.
+    workers: int = 1
+    # How long a job holds its key: while it waits, in case a fail-over has dropped it from its queue; once it
+    # has failed for good; and once it is done.
+    waits_s: int | None = 3600
+    failed_s: int = 3600
+    done_s: int = 0
+
+
+class Backlog(NamedTuple):
+    queued: int
+    to_be_retried: int
 
 
 class JobQueues:
     def __init__(self, connect: Connect, prefix: str, kinds: Sequence[JobKind], name: str) -> None:
-        """Of two jobs that wait, the one whose kind comes first runs first."""
         self._connect = connect
         self._name = name
         self._redis = connect(name)
@@ -64,10 +72,17 @@ class JobQueues:
                 unique=True,
                 timeout=kind.timeout_s + _GRACE_S,
                 retry=Retry(len(kind.retry_after_s), kind.retry_after_s) if kind.retry_after_s else None,
-                ttl=_KEPT_S,
-                failure_ttl=_KEPT_S,
-                result_ttl=0,
+                ttl=kind.waits_s,
+                failure_ttl=kind.failed_s,
+                result_ttl=kind.done_s,
+                # RQ would quote the arguments.
+                description=f"{kind.name} {key}",
             )
+
+    def backlog(self, kind: JobKind) -> Backlog:
+        queue = self._queues[kind]
+        with _as_unavailable(), self._redis.pipeline(transaction=False) as counts:
+            return Backlog(*counts.llen(queue.key).zcard(queue.scheduled_job_registry.key).execute())
 
     def release_retries(self) -> None:
         """Queues the jobs whose pause is over. RQ would fork a process for this."""
@@ -79,17 +94,17 @@ class JobQueues:
                 finally:
                     self._scheduler.release_locks()  # type: ignore[no-untyped-call]
 
-    def work(self, name: str, perform: Callable[[str, Arguments], None], stopping: threading.Event) -> None:
-        """Runs jobs until `stopping` is set, or until RQ gives up on Redis."""
+    def work(self, kind: JobKind, name: str, perform: Callable[[Arguments], None], stopping: threading.Event) -> None:
+        """Runs jobs of one kind until `stopping` is set, or until RQ gives up on Redis."""
 
         class NamedJob(Job):
             @property
             def func(self) -> Callable[..., None]:
-                return partial(_perform, perform, self.func_name or "")
+                return lambda **arguments: perform(arguments)
 
         with _as_unavailable(), self._connect(self._name) as redis:
             worker = _ThreadWorker(
-                [queue.name for queue in self._queues.values()],
+                [self._queues[kind].name],
                 name,
                 connection=redis,
                 job_class=NamedJob,
@@ -132,10 +147,6 @@ class _Scheduler(RQScheduler):
     @property
     def connection(self) -> Redis:
         return self._redis
-
-
-def _perform(perform: Callable[[str, Arguments], None], kind: str, /, **arguments: Any) -> None:
-    perform(kind, arguments)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,12 @@ spec:
             - name: TURNKEEP_JOBS_REDIS
               valueFrom:
                 secretKeyRef: { name: turnkeep, key: TURNKEEP_JOBS_REDIS, optional: true }
+            - name: TURNKEEP_WEBHOOK
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_WEBHOOK, optional: true }
+            - name: TURNKEEP_WEBHOOK_SECRET
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_WEBHOOK_SECRET, optional: true }
           resources:
             requests: { cpu: 100m, memory: 256Mi }
             limits: { memory: 1Gi }

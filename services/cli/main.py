@@ -75,11 +75,15 @@ def up(
     archive: options.ArchiveAt = None,
     archive_after_s: options.ArchiveAfter = options.DEFAULT_ARCHIVE_AFTER_S,
     jobs_redis: options.JobsRedis = None,
+    engine: options.Engine = None,
+    thinkers: options.Thinkers = options.DEFAULT_THINKERS,
+    webhook: options.WebhookUrls = None,
+    webhook_secret: options.WebhookSecrets = None,
     reload: Annotated[bool, flag("--reload", "Load a --game file again when it is saved.")] = False,
     dev: Annotated[bool, flag("--dev", "Reload, show exceptions' messages, and serve /playground.")] = False,
 ) -> None:
     """Run everything on this machine."""
-    from turnkeep_services.cli.job_runners import job_runner
+    from turnkeep_services.cli.job_runners import job_runner, receivers_at, thinkers_for
     from turnkeep_services.cli.pages import pages_for
     from turnkeep_services.cli.up import serve_all, storage
     from turnkeep_services.gateway.gateway import Gateway
@@ -93,13 +97,17 @@ def up(
     async def serve(cluster: Cluster) -> None:
         front = Gateway(cluster, catalog, watchdog, access, kept_in)
         runtime = Worker(cluster, catalog, watchdog, cached_matches, rated_per_day, compact_after_s)
-        runner = job_runner(cluster, kept.queues, kept_in, archive_after_s) if kept.queues else None
+        runner = None
+        if kept.queues:
+            runner = job_runner(cluster, kept.queues, catalog, watchdog, pool, receivers, kept_in, archive_after_s)
         # New code may show another view, which no patch on the old one would lead to.
         async with running(reload_on_change((game or []) if reload or dev else [], catalog, front.feeds.show_all_anew)):
             await serve_all(front, runtime, runner, kept, Server(front, listener, pages), url)
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
+        pool = thinkers_for(game or [], disable_game or [], engine, thinkers)
+        receivers = receivers_at(webhook or [], webhook_secret or [])
         if "chess" in catalog.names:
             secret = secret or kept_secret(data_dir.expanduser())
         pages = pages_for(catalog, secret, old_secret or [], public_url)

@@ -18,6 +18,7 @@ DEFAULT_PREFIX = "turnkeep"
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 DEFAULT_CACHED_MATCHES = 20_000
+DEFAULT_THINKERS = 2
 DEFAULT_ARCHIVE_AFTER_S = 7 * 24 * 3600
 
 
@@ -63,6 +64,14 @@ ArchiveAfter = Annotated[
 ]
 ArchiveAt = Annotated[str | None, flag("--archive", "A SQLite file, or a postgresql:// URL.", metavar="PATH|URL")]
 JobsRedis = Annotated[str | None, flag("--jobs-redis", "Where RQ keeps its queues, if not in --redis.", metavar="URL")]
+Engine = Annotated[
+    str | None, flag("--engine", "The chess bots' UCI engine; Stockfish if it is installed.", metavar="PATH|none")
+]
+Thinkers = Annotated[int, flag("--thinkers", "How many house bots think at once, each in a process.", min=1, max=64)]
+WebhookUrls = Annotated[list[str] | None, flag("--webhook", "Gets notices and results. Repeatable.", metavar="URL")]
+WebhookSecrets = Annotated[
+    list[str] | None, flag("--webhook-secret", "Signs webhooks. Repeatable, for a change of secret.", metavar="SECRET")
+]
 Secret = Annotated[str | None, flag("--secret", "Signs correspondence links.")]
 OldSecrets = Annotated[list[str] | None, flag("--old-secret", "Still opens links, and signs none. Repeatable.")]
 PublicUrl = Annotated[

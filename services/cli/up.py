@@ -23,7 +23,7 @@ _NOTHING_IS_KEPT = """\
 Try-out mode: NOTHING IS KEPT. Players and games are lost when this stops, because neither
 redis-server nor valkey-server is on PATH. To keep them, install Redis 7 or later, or Valkey
 (apt install redis-server, brew install redis), or pass --redis URL."""
-_NO_JOBS = "No job runs and nothing is archived, because RQ cannot use Redis Cluster. Pass --jobs-redis URL."
+_NO_JOBS = "No bot, webhook, export or archiving runs, because RQ cannot use Redis Cluster. Pass --jobs-redis URL."
 
 
 @dataclass(frozen=True)

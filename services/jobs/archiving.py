@@ -7,14 +7,14 @@ from turnkeep.store import shelf
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.job_queues import Arguments, JobKind
 from turnkeep.store.link import Link
-from turnkeep_services.jobs.runner import JobFailed
+from turnkeep_services.jobs.duty import Duty, JobFailed, JobQueue
 from turnkeep_services.logs import log
 
 # Then other jobs get their turn, and what is left is due again.
 _TURN_S = 2
 
 
-class Archiving:
+class Archiving(Duty):
     kind = JobKind("archive", timeout_s=90, retry_after_s=(1, 10, 60, 300))
 
     def __init__(self, cluster: Cluster, archive: Archive | None, after_s: int) -> None:
@@ -22,11 +22,10 @@ class Archiving:
         self._archive = archive
         self._after_ms = after_s * 1000
 
-    async def due(self, link: Link) -> dict[str, Arguments]:
-        if self._archive is None:
-            return {}
-        partitions = await shelf.partitions_to_archive(link, self._cluster, self._ended_before_ms())
-        return {str(partition.number): {"partition": partition.number} for partition in partitions}
+    async def feed(self, link: Link, queue: JobQueue) -> None:
+        if self._archive is not None:
+            due = await shelf.partitions_to_archive(link, self._cluster, self._ended_before_ms())
+            await queue.add({str(partition.number): {"partition": partition.number} for partition in due})
 
     async def perform(self, link: Link, arguments: Arguments) -> None:
         if (archive := self._archive) is None:

@@ -1,53 +1,46 @@
-"""One RQ worker, and the loop that feeds its queues.
+"""RQ's workers, and the loops that feed their queues.
 
-RQ runs in a thread and keeps the books: queues, retries and failures. The work itself runs in the event loop,
-where the store's links are. A job may run twice, and may die at any point.
+RQ runs in threads and keeps the books: queues, retries and failures. The work itself runs in the event loop,
+where the store's links are. Each kind has its own queue, workers and link, so none can hold up another.
+A job may run twice, and may die at any point.
 """
 
 import asyncio
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
 
 from turnkeep.engine.failures import describe_failure
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.founding import settle_if_founded
-from turnkeep.store.job_queues import Arguments, JobKind, JobQueues
+from turnkeep.store.job_errands import wake_channel
+from turnkeep.store.job_queues import Arguments, JobQueues
 from turnkeep.store.job_redis import Connect
 from turnkeep.store.link import Link
+from turnkeep.store.subscriber import Subscriber
+from turnkeep_services.jobs.duty import Duty, JobFailed, JobQueue
 from turnkeep_services.logs import RedisTrouble, log, whereabouts
-from turnkeep_services.process import nap, process_id
+from turnkeep_services.process import nap, process_id, running
 
 _LOOK_EVERY_S = 1
 _STOP_WAIT_S = 5
 
 
-class JobFailed(Exception):
-    """Its message goes into the log and into RQ's record of the failure, so it holds no secret."""
-
-
-class Duty(Protocol):
-    """A kind of job: when there is one to do, and how it is done."""
-
-    kind: JobKind
-
-    async def due(self, link: Link) -> Mapping[str, Arguments]:
-        """The jobs that should exist now, each under a key of letters, digits and dashes."""
-
-    async def perform(self, link: Link, arguments: Arguments) -> None: ...
-
-
 class JobRunner:
-    def __init__(self, connect: Connect, cluster: Cluster, duties: Sequence[Duty]) -> None:
+    def __init__(self, connect: Connect, cluster: Cluster, subscriber: Subscriber, duties: Sequence[Duty]) -> None:
         name = f"turnkeep-jobs-{process_id()}"
         self._cluster = cluster
-        self._link, self._plain_link = cluster.link(f"{name}-work"), Link(cluster.endpoint, f"{name}-settings")
-        self._duties = {duty.kind.name: duty for duty in duties}
+        self._subscriber = subscriber
+        self._duties = duties
+        self._links = {duty: cluster.link(f"{name}-{duty.kind.name}") for duty in duties}
+        self._plain_link = Link(cluster.endpoint, f"{name}-settings")
         self._queues = JobQueues(connect, cluster.keys.prefix, [duty.kind for duty in duties], f"{name}-queues")
         self._stopping = threading.Event()
+        self._is_founded = asyncio.Event()
         self._alarm = asyncio.Event()
+        self._alarms = {duty.kind.name: asyncio.Event() for duty in duties}
 
     def stop(self) -> None:
         """Makes `run` return. A job that is under way gets a few seconds, and is otherwise run again later."""
@@ -55,61 +48,92 @@ class JobRunner:
         self._alarm.set()
 
     async def run(self) -> None:
-        worker = threading.Thread(target=self._work, args=(asyncio.get_running_loop(),), name="rq", daemon=True)
-        worker.start()
-        log.info("jobs started", kinds=list(self._duties))
-        trouble = RedisTrouble("queueing jobs")
+        workers = [
+            threading.Thread(target=self._work, args=(asyncio.get_running_loop(), duty), name="rq", daemon=True)
+            for duty in self._duties
+            for _ in range(duty.kind.workers)
+        ]
+        for worker in workers:
+            worker.start()
+        self._subscriber.subscribe(wake_channel(self._cluster.keys), self._on_wake)
+        log.info("jobs started", kinds=list(self._alarms))
         try:
-            while not self._stopping.is_set():
-                if not worker.is_alive():
-                    raise RuntimeError("the RQ worker's thread has died")
-                try:
-                    await self._queue_what_is_due()
-                except Unavailable as error:
-                    trouble.failed(error)
-                else:
-                    trouble.worked()
-                await nap(self._alarm, _LOOK_EVERY_S)
-            await asyncio.to_thread(worker.join, _STOP_WAIT_S)
+            async with running(self._subscriber.run(), *map(self._feed, self._duties)):
+                await self._keep_house(workers)
+                await asyncio.to_thread(_join, workers)
         finally:
             self._stopping.set()
-            for link in (self._link, self._plain_link):
+            for duty in self._duties:
+                await duty.close()
+            for link in (*self._links.values(), self._plain_link):
                 await link.close()
         log.info("jobs stopped")
 
-    async def _queue_what_is_due(self) -> None:
-        if not await settle_if_founded(self._plain_link, self._cluster):
-            return
-        await asyncio.to_thread(self._queues.release_retries)
-        for duty in self._duties.values():
-            for key, arguments in (await duty.due(self._link)).items():
-                await asyncio.to_thread(self._queues.add, duty.kind, key, arguments)
+    async def _keep_house(self, workers: Sequence[threading.Thread]) -> None:
+        trouble = RedisTrouble("queueing jobs")
+        while not self._stopping.is_set():
+            if not all(worker.is_alive() for worker in workers):
+                raise RuntimeError("an RQ worker's thread has died")
+            try:
+                if await settle_if_founded(self._plain_link, self._cluster):
+                    self._is_founded.set()
+                    await asyncio.to_thread(self._queues.release_retries)
+                else:
+                    self._is_founded.clear()
+            except Unavailable as error:
+                trouble.failed(error)
+            else:
+                trouble.worked()
+            await nap(self._alarm, _LOOK_EVERY_S)
 
-    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
-        trouble = RedisTrouble("taking jobs")
+    def _on_wake(self, kind: bytes) -> None:
+        if alarm := self._alarms.get(kind.decode()):
+            alarm.set()
+
+    async def _feed(self, duty: Duty) -> None:
+        trouble, queue = RedisTrouble(f"queueing {duty.kind.name} jobs"), JobQueue(self._queues, duty.kind)
+        while await self._is_founded.wait() and not self._stopping.is_set():
+            try:
+                await duty.feed(self._links[duty], queue)
+            except Unavailable as error:
+                trouble.failed(error)
+            else:
+                trouble.worked()
+            await nap(self._alarms[duty.kind.name], _LOOK_EVERY_S)
+
+    def _work(self, loop: asyncio.AbstractEventLoop, duty: Duty) -> None:
+        trouble, perform = RedisTrouble("taking jobs"), partial(self._perform_in, loop, duty)
         while not self._stopping.is_set():
             try:
-                self._queues.work(f"turnkeep-jobs-{process_id()}", partial(self._perform_in, loop), self._stopping)
+                self._queues.work(duty.kind, f"turnkeep-jobs-{process_id()}", perform, self._stopping)
             except Unavailable as error:
                 trouble.failed(error)
             else:
                 if not self._stopping.is_set():
-                    log.warning("the RQ worker gave up, and starts again")
+                    log.warning("an RQ worker gave up, and starts again")
             self._stopping.wait(_LOOK_EVERY_S)
 
-    def _perform_in(self, loop: asyncio.AbstractEventLoop, kind: str, arguments: Arguments) -> None:
-        asyncio.run_coroutine_threadsafe(self._perform(kind, arguments), loop).result()
+    def _perform_in(self, loop: asyncio.AbstractEventLoop, duty: Duty, arguments: Arguments) -> None:
+        asyncio.run_coroutine_threadsafe(self._perform(duty, arguments), loop).result()
 
-    async def _perform(self, kind: str, arguments: Arguments) -> None:
+    async def _perform(self, duty: Duty, arguments: Arguments) -> None:
         try:
-            duty = self._duties[kind]
             async with asyncio.timeout(duty.kind.timeout_s):
-                if await settle_if_founded(self._plain_link, self._cluster):
-                    await duty.perform(self._link, arguments)
+                await self._is_founded.wait()
+                await duty.perform(self._links[duty], arguments)
         except Exception as error:
             fault = _cause(error)
-            log.error("job failed", kind=kind, fault=fault, where=whereabouts(error))
+            log.error("job failed", kind=duty.kind.name, fault=fault, where=whereabouts(error))
             raise JobFailed(fault) from None
+        finally:
+            if duty.is_behind:
+                self._alarms[duty.kind.name].set()
+
+
+def _join(workers: Sequence[threading.Thread]) -> None:
+    until_s = time.monotonic() + _STOP_WAIT_S
+    for worker in workers:
+        worker.join(max(0, until_s - time.monotonic()))
 
 
 def _cause(error: Exception) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 from turnkeep.client.arena.player import Arena, known_ruleset
 from turnkeep.client.models import Match
-from turnkeep.games.arena.cards import Clan, Fighter, Ruleset, Situation, choose_deck, choose_plan, read_deck, spell
+from turnkeep.games.arena.bot import opening, situation
+from turnkeep.games.arena.cards import Clan, Ruleset, Situation, choose_plan, spell
 from turnkeep.games.arena.state import ACCEPTOR, CHALLENGER
 from turnkeep.refusals import Refused
 
@@ -68,35 +69,13 @@ class Bot:
 
     async def _opening(self, ruleset: Ruleset, opponent: Clan | None) -> tuple[str, str, str]:
         clan = ruleset.clan(self._clan) if self._clan else self._chance.choice(ruleset.clans)
-        deck = choose_deck(ruleset, clan, self._chance)
-        situation = Situation(
-            round=1,
-            me=Fighter(),
-            opponent=Fighter(),
-            deck=deck,
-            spent=frozenset(),
-            opponent_clan=opponent,
-            opponent_deck=None,
-            opponent_spent=frozenset(),
-        )
-        return clan.name, spell(deck), await self._plan((ruleset, situation))
+        first = opening(ruleset, clan, opponent, self._chance)
+        return clan.name, spell(first.deck), await self._plan((ruleset, first))
 
     async def _plan(self, position: tuple[Ruleset, Situation]) -> str:
         return spell(await asyncio.to_thread(choose_plan, *position, self._chance))
 
 
 def _situation(view: dict[str, Any], side: int) -> tuple[Ruleset, Situation]:
-    ruleset, other = known_ruleset(view["ruleset_version"]), 1 - side
-    clans = [ruleset.clan(name) for name in view["clans"]]
-    decks = [read_deck(ruleset, clan, deck) for clan, deck in zip(clans, view["decks"], strict=True)]
-    spent = [frozenset(names) - {card.name for card in ruleset.basics} for names in view["spent"]]
-    return ruleset, Situation(
-        round=view["round"],
-        me=Fighter(**view["fighters"][side]),
-        opponent=Fighter(**view["fighters"][other]),
-        deck=decks[side],
-        spent=spent[side],
-        opponent_clan=clans[other],
-        opponent_deck=decks[other],
-        opponent_spent=spent[other],
-    )
+    ruleset = known_ruleset(view["ruleset_version"])
+    return ruleset, situation(ruleset, view, side)

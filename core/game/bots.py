@@ -1,0 +1,57 @@
+"""House bots: players that a game brings along. They think outside the match, and send ordinary commands."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from turnkeep import limits
+from turnkeep.game.checks import DefinitionError
+from turnkeep.ids import derived_id
+from turnkeep.names import display_name
+
+# So an id alone says that it is a bot's. One player in 2**40 would draw it by chance.
+_ID_MARK = "housebot"
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """All that a bot knows of its match: no more than a player in its seat would."""
+
+    view: dict[str, Any]
+    # None while it is challenged and has not sat down, in a game with a lobby of its own.
+    seat: int | None
+    to_move: tuple[int, ...]
+    level: int
+    now_ms: int
+
+
+# A command's name and params, or None to wait for the next change.
+Decision = tuple[str, Mapping[str, Any]] | None
+Think = Callable[[Sight], Decision]
+
+
+@dataclass(frozen=True, slots=True)
+class Bot:
+    id: str
+    name: str
+    level: int
+    think: Think
+
+
+def new_bot(game: str, name: str, level: int, think: Think) -> Bot:
+    if type(level) is not int or level < 1:
+        raise DefinitionError(f"A bot's level is a whole number from 1, not {level!r}.")
+    return Bot(_ID_MARK + derived_id(game, name)[len(_ID_MARK) :], name, level, think)
+
+
+def bot_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise DefinitionError(f'@game.bot needs a name of up to {limits.NAME_CHARS} characters: @game.bot("Robin").')
+    try:
+        return display_name(name)
+    except ValueError as error:
+        raise DefinitionError(f"{name!r} cannot name a bot: {error}.") from None
+
+
+def is_bot(player: str | None) -> bool:
+    return player is not None and player.startswith(_ID_MARK)

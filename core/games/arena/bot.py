@@ -1,0 +1,64 @@
+"""From a seat's view to the search's choice, for the house bot and for the client's."""
+
+import random
+from typing import Any
+
+from turnkeep.game import Decision, Sight
+from turnkeep.games.arena.cards import (
+    Clan,
+    Fighter,
+    Ruleset,
+    Situation,
+    choose_deck,
+    choose_plan,
+    load_ruleset,
+    read_deck,
+    spell,
+)
+from turnkeep.games.arena.state import ACCEPTOR, CHALLENGER
+
+
+def think(sight: Sight) -> Decision:
+    """It only accepts: a challenger must keep a secret between moves, and a house bot keeps nothing."""
+    view, chance = sight.view, random.Random()
+    ruleset = load_ruleset(view["ruleset_version"])
+    if sight.seat is None and view["phase"] != "expired":
+        clan = chance.choice(ruleset.clans)
+        first = opening(ruleset, clan, ruleset.clan(view["clans"][CHALLENGER]), chance)
+        plan = choose_plan(ruleset, first, chance)
+        return "accept", {"clan": clan.name, "deck": spell(first.deck), "plan": spell(plan)}
+    if sight.seat != ACCEPTOR or view["phase"] != "play":
+        return None
+    if sight.now_ms > view["deadline_ms"]:
+        return "resign", {}
+    return "play", {"plan": spell(choose_plan(ruleset, situation(ruleset, view, ACCEPTOR), chance))}
+
+
+def opening(ruleset: Ruleset, clan: Clan, opponent: Clan | None, chance: random.Random) -> Situation:
+    return Situation(
+        round=1,
+        me=Fighter(),
+        opponent=Fighter(),
+        deck=choose_deck(ruleset, clan, chance),
+        spent=frozenset(),
+        opponent_clan=opponent,
+        opponent_deck=None,
+        opponent_spent=frozenset(),
+    )
+
+
+def situation(ruleset: Ruleset, view: dict[str, Any], side: int) -> Situation:
+    other = 1 - side
+    clans = [ruleset.clan(name) for name in view["clans"]]
+    decks = [read_deck(ruleset, clan, deck) for clan, deck in zip(clans, view["decks"], strict=True)]
+    spent = [frozenset(names) - {card.name for card in ruleset.basics} for names in view["spent"]]
+    return Situation(
+        round=view["round"],
+        me=Fighter(**view["fighters"][side]),
+        opponent=Fighter(**view["fighters"][other]),
+        deck=decks[side],
+        spent=spent[side],
+        opponent_clan=clans[other],
+        opponent_deck=decks[other],
+        opponent_spent=spent[other],
+    )

@@ -1,0 +1,85 @@
+"""A player's own matches of a game as one file, which a job makes."""
+
+import asyncio
+import gzip
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from turnkeep import limits
+from turnkeep.refusals import Refused, quoted
+from turnkeep.store.job_exports import Exports, Subject
+from turnkeep_services.gateway.routes.common import Offset, Visit, Visitor, json_response
+
+router = APIRouter(prefix="/v1/exports", tags=["exports"])
+
+
+class ExportOut(BaseModel):
+    status: Literal["pending", "ready"]
+    offset: int
+    matches: int | None = None
+    left_out: int | None = None
+    next_offset: int | None = None
+
+
+@router.post("/{game}/{format}", status_code=202, response_model=ExportOut)
+async def ask_for_export(visit: Visitor, game: str, format: str, offset: Offset = 0) -> Response:
+    """Starts an export of the caller's ended matches, oldest first, in place of their last in this format."""
+    subject = _subject(visit, game, format)
+    visit.gateway.admission.check_room()
+    visit.pay(limits.REQUESTS_PER_EXPORT - 1)
+    await _exports(visit).ask(subject, offset)
+    return _answer(ExportOut(status="pending", offset=offset))
+
+
+@router.get("/{game}/{format}", response_model=ExportOut)
+async def get_export(visit: Visitor, game: str, format: str) -> Response:
+    """202 until the file is ready. If `next_offset` is set, the rest needs another export from there."""
+    return _answer(await _progress(visit, _subject(visit, game, format)))
+
+
+@router.get("/{game}/{format}/file", response_class=Response)
+async def get_export_file(visit: Visitor, game: str, format: str) -> Response:
+    """202 until it is ready."""
+    subject = _subject(visit, game, format)
+    file = await _exports(visit).file(subject)
+    if file is None:
+        return _answer(ExportOut(status="pending", offset=(await _progress(visit, subject)).offset))
+    visit.pay(limits.REQUESTS_PER_EXPORT - 1)
+    media_type = f"{visit.gateway.catalog.newest(game).exports[format].media_type}; charset=utf-8"
+    disposition = {"Content-Disposition": f'attachment; filename="{game}.{format}"'}
+    return Response(await asyncio.to_thread(gzip.decompress, file), headers=disposition, media_type=media_type)
+
+
+def _subject(visit: Visit, game: str, format_name: str) -> Subject:
+    player, formats = visit.owner, visit.gateway.catalog.newest(game).exports
+    if format_name not in formats:
+        known = ", ".join(formats) or "none"
+        raise Refused("not_found", f"{game} has no export {quoted(format_name)}. It has: {known}.")
+    return Subject(player.id, game, format_name)
+
+
+def _exports(visit: Visit) -> Exports:
+    return Exports(visit.gateway.read_link, visit.gateway.cluster)
+
+
+async def _progress(visit: Visit, subject: Subject) -> ExportOut:
+    found = await _exports(visit).progress(subject)
+    if found is None:
+        raise Refused("not_found", "You have not asked for this export, or it has expired. POST to make it.")
+    return ExportOut(
+        status="pending" if found.matches is None else "ready",
+        offset=found.offset,
+        matches=found.matches,
+        left_out=found.left_out,
+        next_offset=found.next_offset,
+    )
+
+
+def _answer(export: ExportOut) -> Response:
+    if export.status == "ready":
+        return json_response(export.model_dump())
+    response = json_response(export.model_dump(), 202)
+    response.headers["Retry-After"] = "1"
+    return response

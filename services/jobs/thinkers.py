@@ -1,0 +1,109 @@
+"""Child processes in which bots think, a question and an answer at a time, as lines of JSON.
+
+A thread would hold the GIL against moves under `turnkeep up`, and could not be stopped if a bot hung.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from turnkeep import limits
+from turnkeep.game import Game, Sight
+from turnkeep.game.bots import Bot
+from turnkeep_services.jobs.duty import JobFailed
+
+# For a new process to load the games, on top of the time to think.
+_START_S = 20
+_LINE_BYTES = 4 * limits.MESSAGE_BYTES
+
+
+class Question(msgspec.Struct):
+    game: str
+    version: int
+    bot: str
+    sight: Sight
+
+
+class Answer(msgspec.Struct):
+    # A name and its params as JSON.
+    command: tuple[str, str] | None = None
+    fault: str | None = None
+
+
+class _Thinker:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.process = process
+        self._games: dict[tuple[str, int], Game[Any]] = {}
+
+    def can_play(self, game: Game[Any]) -> bool:
+        """Not once it has died, or the game's file has been reloaded."""
+        return self.process.returncode is None and self._games.get((game.name, game.version), game) is game
+
+    async def ask(self, game: Game[Any], question: Question) -> Answer:
+        self._games[game.name, game.version] = game
+        assert self.process.stdin
+        assert self.process.stdout
+        self.process.stdin.write(msgspec.json.encode(question) + b"\n")
+        line = await asyncio.wait_for(self.process.stdout.readline(), _START_S + limits.BOT_TIME_MS / 1000)
+        if line:
+            return msgspec.json.decode(line, type=Answer)
+        status = await self.process.wait()
+        overran = f"thought for more than {limits.BOT_TIME_MS} ms"
+        return Answer(fault=overran if status == -signal.SIGALRM else f"ended its process with status {status}")
+
+    async def end(self) -> None:
+        # The whole group, which holds any engine that a bot has started.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        await self.process.wait()
+
+
+class Thinkers:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], count: int) -> None:
+        """They start when first needed. The caller asks at most `count` questions at once."""
+        self.count = count
+        self._command = command
+        self._environment = environment
+        self._idle: list[_Thinker] = []
+        self._all: set[_Thinker] = set()
+
+    async def ask(self, game: Game[Any], bot: Bot, sight: Sight) -> tuple[str, bytes] | None:
+        thinker = await self._one_for(game)
+        try:
+            answer = await thinker.ask(game, Question(game.name, game.version, bot.id, sight))
+        except BaseException:
+            await self._end(thinker)
+            raise
+        if thinker.can_play(game):
+            self._idle.append(thinker)
+        else:
+            await self._end(thinker)
+        if answer.fault:
+            raise JobFailed(f"{bot.name}, a bot of {game.name}, {answer.fault}.")
+        return (answer.command[0], answer.command[1].encode()) if answer.command else None
+
+    async def close(self) -> None:
+        for thinker in list(self._all):
+            await self._end(thinker)
+
+    async def _one_for(self, game: Game[Any]) -> _Thinker:
+        while self._idle:
+            if (thinker := self._idle.pop()).can_play(game):
+                return thinker
+            await self._end(thinker)
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *self._command, stdin=pipe, stdout=pipe, env=self._environment, start_new_session=True, limit=_LINE_BYTES
+        )
+        self._all.add(thinker := _Thinker(process))
+        return thinker
+
+    async def _end(self, thinker: _Thinker) -> None:
+        if thinker in self._all:
+            self._all.remove(thinker)
+            await thinker.end()
