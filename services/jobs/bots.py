@@ -63,7 +63,9 @@ class Bots(ErrandDuty):
             detail = f"This process lacks version {record.rules_version} of {record.game}. Start it with --game."
             raise JobFailed(detail) from None
         waiting = await mailboxes.waiting_mail(link, self._cluster.partition_of(match_id), match_id)
-        for bot in (game.bots[each] for each in dict.fromkeys((*record.seats, record.reserved_for)) if each in game.bots):
+        for bot in (
+            game.bots[each] for each in dict.fromkeys((*record.seats, record.reserved_for)) if each in game.bots
+        ):
             # While no worker runs, more of the same would only fill the mailbox.
             if any(f'"{bot.id}"' in letter["mail"] for letter in waiting):
                 return False

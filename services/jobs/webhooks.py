@@ -68,7 +68,9 @@ class Webhooks(Duty):
         self._url = url
         self._secrets = secrets
         self._enlist_at_s = 0.0
-        self._client = httpx.AsyncClient(follow_redirects=False, timeout=None, trust_env=False, headers={"user-agent": "Turnkeep"})
+        self._client = httpx.AsyncClient(
+            follow_redirects=False, timeout=None, trust_env=False, headers={"user-agent": "Turnkeep"}
+        )
 
     async def feed(self, link: Link, queue: JobQueue) -> None:
         keys = self._cluster.keys
