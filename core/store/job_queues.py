@@ -82,7 +82,9 @@ class JobQueues:
     def backlog(self, kind: JobKind) -> Backlog:
         queue = self._queues[kind]
         with _as_unavailable(), self._redis.pipeline(transaction=False) as counts:
-            return Backlog(*counts.llen(queue.key).zcard(queue.scheduled_job_registry.key).execute())
+            counts.llen(queue.key)
+            counts.zcard(queue.scheduled_job_registry.key)
+            return Backlog(*counts.execute())
 
     def release_retries(self) -> None:
         """Queues the jobs whose pause is over. RQ would fork a process for this."""

@@ -50,7 +50,7 @@ def test_a_bot_sees_only_its_own_secrets_and_leaves_nothing_behind(house):
 def test_a_studio_can_seat_bots_against_each_other(house):
     studio = Caller(house.urls[0])
     studio.use_token(SERVER_KEY)
-    players = [bot_of(studio, "chess", level)["id"] for level in (1, 2)]
+    players = [bot_of(Caller(house.urls[0]), "chess", level)["id"] for level in (1, 2)]
     made = studio.post("/v1/server/matches", json={"game": "chess", "players": players})
     assert made.status_code == 201, made.text
     match = made.json()["id"]
