@@ -4,10 +4,12 @@ import { newCommandId } from "./commands.js";
 import { Connection } from "./connection.js";
 import { Gateways } from "./gateways.js";
 import { Http } from "./http.js";
-import { Refused } from "./refused.js";
+import { Refused, unavailable } from "./refused.js";
 import { Listeners } from "./signals.js";
 
 const TICKET_WAIT_MS = 5000;
+
+const EXPORT_LOOK_EVERY_MS = 250;
 
 export class Client {
   #token;
@@ -118,6 +120,27 @@ export class Client {
 
   export(matchId, name) {
     return this.#http.text("GET", path(["matches", matchId, name]), { token: this.#token });
+  }
+
+  async exportMatches(game, name, { timeoutMs = 300_000 } = {}) {
+    const parts = ["exports", game, name];
+    const untilMs = performance.now() + timeoutMs;
+    let text = "";
+    for (let offset = 0; offset !== null; ) {
+      let made = await this.#http.json("POST", path(parts), { token: this.#token, query: { offset } });
+      while (made.status !== "ready") {
+        if (performance.now() > untilMs) throw unavailable("The export is not ready yet. Is `turnkeep jobs` running?");
+        await new Promise((resolve) => setTimeout(resolve, EXPORT_LOOK_EVERY_MS));
+        made = await this.#get(parts);
+      }
+      const file = await this.#http.text("GET", path([...parts, "file"]), { token: this.#token });
+      // Another device of the player's may have put its own request in place of this one.
+      if (made.offset === offset && JSON.stringify(await this.#get(parts)) === JSON.stringify(made)) {
+        text += file;
+        offset = made.next_offset;
+      }
+    }
+    return text;
   }
 
   async command(matchId, name, params, options) {

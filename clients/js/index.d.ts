@@ -40,6 +40,8 @@ export interface GameDescription {
   commands: Record<string, { description: string; params: Fields; writes: string[]; server_only: boolean }>;
   queries: Record<string, { description: string; params: Fields }>;
   exports: string[];
+  /** Pass an `id` as the option `opponent`. */
+  bots: { id: string; name: string; level: number }[];
 }
 
 interface Tally {
@@ -178,6 +180,8 @@ export class Client {
   query<Answer = Fields>(matchId: string, name: string, params?: object): Promise<Answer>;
   /** The match in one of its game's formats, such as "pgn". */
   export(matchId: string, name: string): Promise<string>;
+  /** The player's ended matches of a game, oldest first. It waits for the server's job. */
+  exportMatches(game: string, name: string, options?: { timeoutMs?: number }): Promise<string>;
   watch<View = Fields>(matchId: string): Promise<Watch<View>>;
 
   ladder(ladder: string, page?: Page): Promise<Standing[]>;

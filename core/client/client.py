@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import secrets
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 from urllib.parse import quote
@@ -14,6 +15,8 @@ from turnkeep.client.http import Http
 from turnkeep.client.models import Match, Player
 from turnkeep.client.watch import Watch
 from turnkeep.refusals import Refused
+
+_EXPORT_LOOK_EVERY_S = 0.25
 
 _TICKET_WAIT_MS = 5000
 
@@ -126,6 +129,23 @@ class Client:
     async def export(self, match_id: str, name: str) -> str:
         """The match in one of its game's formats, such as "pgn"."""
         return (await self._http.request("GET", _path("matches", match_id, name), self._token)).text
+
+    async def export_matches(self, game: str, name: str, *, timeout: float = 300) -> str:
+        """The player's ended matches of a game, oldest first, in one of its formats. It waits for the server's job."""
+        path, until_s = _path("exports", game, name), time.monotonic() + timeout
+        parts, offset = [], 0
+        while offset is not None:
+            await self._http.request("POST", path, self._token, query={"offset": offset})
+            while (export := await self._get(path))["status"] != "ready":
+                if time.monotonic() > until_s:
+                    raise Refused("unavailable", "The export is not ready yet. Is `turnkeep jobs` running?")
+                await asyncio.sleep(_EXPORT_LOOK_EVERY_S)
+            file = await self._http.request("GET", f"{path}/file", self._token)
+            # Another device of the player's may have put its own request in place of this one.
+            if export["offset"] == offset and await self._get(path) == export and file.status_code == 200:
+                parts.append(file.text)
+                offset = export["next_offset"]
+        return "".join(parts)
 
     async def command(
         self,

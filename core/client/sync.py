@@ -94,6 +94,7 @@ class SyncClient:
     say = blocking(Client.say)
     get_match = blocking(Client.get_match)
     export = blocking(Client.export)
+    export_matches = blocking(Client.export_matches)
     command = blocking(Client.command)
     query = blocking(Client.query)
     ladder = blocking(Client.ladder)

@@ -1,4 +1,4 @@
-"""What a change means outside its match: for lists, ladders and notices."""
+"""What a change means outside its match: for lists, ladders, notices and jobs."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from turnkeep.engine.formats import FORMAT
 from turnkeep.engine.live import Change
+from turnkeep.game.bots import is_bot
 from turnkeep.game.record import Record
 from turnkeep.ratings import Result
 
@@ -91,7 +92,16 @@ class Withdrawn(_Fact):
     status: str
 
 
-Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected | Paired | Withdrawn
+class Stirred(_Fact):
+    """A match with a house bot has changed."""
+
+    match: str
+    seq: int
+    at_ms: int
+    ended: bool
+
+
+Fact = Listed | Opened | Closed | Told | Posted | Rated | Finished | Expected | Stirred | Paired | Withdrawn
 
 _BOARD_TEXTS = {
     "posted": "A challenge was posted.",
@@ -104,7 +114,12 @@ _ENDED_TEXTS = {"won": "You won", "lost": "You lost", "drew": "You drew", "abort
 def facts_of(match_id: str, change: Change) -> Iterable[Fact]:
     before, after = change.before, change.after
     is_ordinary = before is not None and before.seats is after.seats and not after.ended and not change.effects.turns
-    return () if is_ordinary else _facts(match_id, change)
+    facts = () if is_ordinary else _facts(match_id, change)
+    if not after.has_bot:
+        return facts
+    # A bot reads no inbox.
+    heeded = (fact for fact in facts if not (isinstance(fact, Told) and is_bot(fact.player)))
+    return *heeded, Stirred(match_id, after.seq, after.changed_ms, after.ended)
 
 
 def _facts(match_id: str, change: Change) -> Iterator[Fact]:
@@ -124,7 +139,7 @@ def _facts(match_id: str, change: Change) -> Iterator[Fact]:
     if ending and None not in after.seats:
         about = {"match": match_id, "game": after.game, "rules_version": after.rules_version, "at_ms": after.changed_ms}
         yield Finished(about | {"players": after.seats, "places": after.places, "reason": ending.reason})
-    if ending and ending.rated and after.places and len(players) == len(after.seats) > 1:
+    if ending and ending.rated and not after.has_bot and after.places and len(players) == len(after.seats) > 1:
         result = Result(match_id, after.changed_ms, tuple(players), tuple(after.places), ending.factions)
         yield Rated(after.game, result)
 

@@ -11,6 +11,7 @@ from turnkeep import limits
 from turnkeep.engine.formats import FORMAT, Entry, Origin
 from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
+from turnkeep.game.bots import is_bot
 from turnkeep.game.context import not_seated
 from turnkeep.game.definition import Command
 from turnkeep.game.effects import Effects, Event
@@ -47,6 +48,10 @@ def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Mo
         raise Refused("wrong_player_count", f"With these options the match needs {seats} players.")
     if not arrangement and not game.clients_create:
         raise Refused("server_only", f"Only a server creates matches of {game.name}.")
+    has_bot = any(map(is_bot, arrangement.players if arrangement else [options.opponent]))
+    if has_bot and getattr(options, "rated", None) is True:
+        # No ladder will count it, and a view that repeats the option must not say otherwise.
+        options = options.model_copy(update={"rated": False})
     record = Record(
         format=FORMAT,
         game=origin.game,
@@ -59,6 +64,7 @@ def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Mo
         changed_ms=entry.now_ms,
         timers={},
         private=options.private,
+        has_bot=has_bot,
     )
     ctx = Context(record, record.seats[0], entry.received_ms, game.timers, effects)
     ctx.secret_setup = parse(game.secret_setup, canonical(arrangement.setup if arrangement else {}), "invalid_setup")

@@ -1,5 +1,6 @@
 """What a game is written against. docs/games.md is the reference."""
 
+from turnkeep.game.bots import Decision, Sight
 from turnkeep.game.chance import Chance
 from turnkeep.game.checks import DefinitionError
 from turnkeep.game.context import Context
@@ -13,6 +14,7 @@ from turnkeep.refusals import Refused
 __all__ = [
     "Chance",
     "Context",
+    "Decision",
     "DefinitionError",
     "Game",
     "Options",
@@ -20,6 +22,7 @@ __all__ = [
     "Personal",
     "Refused",
     "Secret",
+    "Sight",
     "Table",
     "Transcript",
     "Unlogged",

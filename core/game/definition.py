@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from turnkeep.game import checks
 from turnkeep.game import lobby as standard_lobby
+from turnkeep.game.bots import Bot, Think, bot_name, new_bot
 from turnkeep.game.checks import DefinitionError
 from turnkeep.game.context import Context
 from turnkeep.game.legal import Legal, as_query
@@ -91,6 +92,7 @@ class Game(Generic[S]):
         self.timers: dict[str, Hook[S]] = {}
         self.queries: dict[str, Query] = {}
         self.exports: dict[str, Export] = {}
+        self.bots: dict[str, Bot] = {}
         self.on_setup: Callable[[Any, Context], S] | None = None
         self.on_start: Hook[S] | None = None
         self.on_away: Hook[S] | None = None
@@ -239,5 +241,17 @@ class Game(Generic[S]):
         def declare(write: F) -> F:
             self.exports[checks.name("export", name)] = Export(media_type, checks.taking(write, "state", "transcript"))
             return write
+
+        return declare
+
+    def bot(self, name: str, *, level: int = 1) -> Callable[[Think], Think]:
+        """Declares a house bot, `(sight) -> (command, params) | None`. It is asked after each change of its match."""
+        shown_name = bot_name(name)
+
+        def declare(think: Think) -> Think:
+            bot = new_bot(self.name, shown_name, level, checks.taking(think, "sight"))
+            if self.bots.setdefault(bot.id, bot) is not bot:
+                raise DefinitionError(f"{self.name} already has a bot {shown_name!r}.")
+            return think
 
         return declare

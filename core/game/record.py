@@ -33,6 +33,8 @@ class Record(Struct, omit_defaults=True):
     open_until_ms: int | None = None
     deleted: bool = False
     private: bool = False
+    # Whether a house bot is seated or challenged.
+    has_bot: bool = False
     to_move: tuple[int, ...] = (0,)
     away: tuple[str, ...] = ()
     # By player. They are the one thing that the log does not hold, and so no replay has them.

@@ -40,6 +40,11 @@ class Table:
         return self._record.reserved_for
 
     @property
+    def has_bot(self) -> bool:
+        """Whether a house bot is seated or challenged. Such a match is never rated."""
+        return self._record.has_bot
+
+    @property
     def created_ms(self) -> int:
         return self._record.created_ms
 

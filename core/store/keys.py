@@ -38,6 +38,7 @@ class Keys:
             raise ValueError(f"a key prefix is 1 to 64 letters, digits and _ . : -, and {prefix!r} is not")
         self.prefix = prefix
         self.cluster = Slot(prefix, "cluster")
+        self.jobs = Slot(prefix, "jobs")
         self.results = Slot(prefix, "results")
 
     def partitions(self, count: int) -> list[Partition]:

@@ -1,7 +1,7 @@
 """Creating a match: the checks that reach beyond its partition, and then its first letter."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from turnkeep import limits
@@ -9,6 +9,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.formats import Arrangement
 from turnkeep.engine.machine import parse
 from turnkeep.game import Game
+from turnkeep.game.bots import is_bot
 from turnkeep.game.record import SERVER
 from turnkeep.ids import derived_id, new_id
 from turnkeep.jsontext import canonical
@@ -56,6 +57,7 @@ class Creation:
         self, game_name: str, options: dict[str, Any], arrangement: Arrangement, key: str | None
     ) -> Reading:
         game, match_id = self.current(game_name), new_id() if key is None else derived_id(SERVER, key)
+        _check_bots(game, arrangement.players)
         await self._admit(match_id)
         mail = Mail("create", game.name, SERVER, "", key, version=game.version, arrangement=arrangement)
         await self._envoy.ask(Player(SERVER, ""), match_id, mail, canonical(options))
@@ -69,6 +71,7 @@ class Creation:
             raise Refused("server_only", f"Only a server creates matches of {game.name}.")
         text = canonical(options)
         opponent = self._watchdog.ask("", "options", lambda: parse(game.options, text, "invalid_options")).opponent
+        _check_bots(game, [opponent])
         if opponent and not await self._players.names([opponent]):
             raise Refused("unknown_player", f"opponent: there is no player {opponent!r}.")
         match_id = match_id or (new_id() if key is None else derived_id(player.id, key))
@@ -111,3 +114,9 @@ class Creation:
             # A place that is not given back lapses by itself.
             with contextlib.suppress(Unavailable):
                 await self._lists.release_open(player.id, match_id, place)
+
+
+def _check_bots(game: Game[Any], players: Iterable[str | None]) -> None:
+    for player in players:
+        if is_bot(player) and player not in game.bots:
+            raise Refused("unknown_player", f"{game.name} has no bot {player!r}. /v1/games/{game.name} lists its own.")

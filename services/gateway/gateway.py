@@ -12,11 +12,12 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.store.checkup import memory_ratio
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
+from turnkeep.store.house import PlayersAndBots
 from turnkeep.store.ladders import LadderStore
 from turnkeep.store.leases import present_workers
 from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
-from turnkeep.store.players import Players, token_news_channel
+from turnkeep.store.players import token_news_channel
 from turnkeep.store.presence import note_presence
 from turnkeep.store.session_keys import SessionKeys
 from turnkeep.store.subscriber import Subscriber
@@ -59,7 +60,7 @@ class Gateway:
         self.read_link = read_link = cluster.link(f"{name}-read")
         self._subscriber = Subscriber(cluster.endpoint, f"{name}-feeds")
         self.admission = Admission(cluster)
-        self.players = Players(read_link, cluster.keys)
+        self.players = PlayersAndBots(read_link, cluster.keys, catalog)
         self.accounts = Accounts(self.players)
         self.lists = Lists(read_link, cluster.keys)
         self.reader = Reader(read_link, cluster, catalog, self.players, watchdog, archive)

@@ -17,6 +17,7 @@ from turnkeep_services.gateway.intake import Intake
 from turnkeep_services.gateway.metrics import Metrics
 from turnkeep_services.gateway.routes import (
     company,
+    exports,
     games,
     health,
     ladders,
@@ -53,9 +54,9 @@ def build_app(gateway: Gateway) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.gateway, app.state.metrics = gateway, Metrics(gateway)
-    exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
-    modules = (matches, company, tickets, players, games, ladders, notices, session_keys, studio, health)
-    for router in (*(module.router for module in modules), exports):
+    match_exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
+    modules = (matches, company, tickets, players, games, exports, ladders, notices, session_keys, studio, health)
+    for router in (*(module.router for module in modules), match_exports):
         app.include_router(router)
     app.add_middleware(Intake)
     if origins := gateway.access.cors_origins:

@@ -14,7 +14,7 @@ from turnkeep.engine.machine import Moment
 from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import render
 from turnkeep.game import Game, Sight, Table
-from turnkeep.game.bots import Bot
+from turnkeep.game.bots import Bot, is_bot
 from turnkeep.game.record import Record
 from turnkeep.refusals import Refused
 from turnkeep.store import mailboxes
@@ -57,15 +57,9 @@ class Bots(ErrandDuty):
             return True
         if record.seq > int(seq):
             return True
-        try:
-            game = self._catalog.version(record.game, record.rules_version)
-        except Refused:
-            detail = f"This process lacks version {record.rules_version} of {record.game}. Start it with --game."
-            raise JobFailed(detail) from None
+        game, bots = self._cast(record)
         waiting = await mailboxes.waiting_mail(link, self._cluster.partition_of(match_id), match_id)
-        for bot in (
-            game.bots[each] for each in dict.fromkeys((*record.seats, record.reserved_for)) if each in game.bots
-        ):
+        for bot in bots:
             # While no worker runs, more of the same would only fill the mailbox.
             if any(f'"{bot.id}"' in letter["mail"] for letter in waiting):
                 return False
@@ -73,6 +67,15 @@ class Bots(ErrandDuty):
                 mail = Mail("command", command[0], bot.id, bot.name, f"bot-{record.seq}", record.seq)
                 return await self._send(link, Parcel(match_id, mail, command[1]))
         return True
+
+    def _cast(self, record: Record) -> tuple[Game[Any], list[Bot]]:
+        players = dict.fromkeys([*record.seats, record.reserved_for if record.status == "open" else None])
+        try:
+            game = self._catalog.version(record.game, record.rules_version)
+            return game, [game.bots[each] for each in players if each and is_bot(each)]
+        except (Refused, KeyError):
+            lacked = f"version {record.rules_version} of {record.game}, or its bot"
+            raise JobFailed(f"This process lacks {lacked}. Start it with the workers' --game.") from None
 
     async def _decide(
         self, match_id: str, game: Game[Any], bot: Bot, record: Record, state: bytes

@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from turnkeep import limits
-from turnkeep.engine.facts import Expected, Opened, Rated
+from turnkeep.engine.facts import Expected, Opened, Rated, Stirred
+from turnkeep.game.bots import is_bot
 from turnkeep.ratings import Result
 from turnkeep.store import mailboxes, outbox
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.job_errands import stir_bots
+from turnkeep.store.job_events import Mailing
 from turnkeep.store.keys import Partition
 from turnkeep.store.ladders import LadderStore
 from turnkeep.store.link import Link
@@ -34,6 +37,7 @@ class Relay:
         self._link = link
         self._cluster = cluster
         self._owned = owned
+        self._mailing = Mailing(link, cluster)
         self._rated_per_day = rated_per_day
 
     async def run(self) -> None:
@@ -57,6 +61,7 @@ class Relay:
     async def _deliver(self, outgoing: outbox.Outgoing) -> None:
         facts = [fact for entries in outgoing.values() for _, fact in entries]
         await project(self._link, self._cluster.keys, outgoing)
+        await stir_bots(self._link, self._cluster.keys, [fact for fact in facts if isinstance(fact, Stirred)])
         results: defaultdict[str, list[Result]] = defaultdict(list)
         for fact in facts:
             if isinstance(fact, Rated):
@@ -64,12 +69,14 @@ class Relay:
         for ladder, each in results.items():
             each.sort(key=lambda result: result.at_ms)
             await LadderStore(self._link, self._cluster.keys, ladder).record(each, self._rated_per_day)
-        expected = [fact for fact in facts if isinstance(fact, Expected)]
+        # A bot has no socket, and is never away.
+        expected = [fact for fact in facts if isinstance(fact, Expected) and not is_bot(fact.player)]
         await note_presence(
             self._link, self._cluster, "expected", ((e.match, e.player) for e in expected if not e.is_away)
         )
         await note_presence(self._link, self._cluster, "away", ((e.match, e.player) for e in expected if e.is_away))
         await carry_out(self._link, self._cluster, facts)
+        await self._mailing.post(facts)
         await outbox.forget_facts(self._link, outgoing)
         for game, count in Counter(fact.game for fact in facts if isinstance(fact, Opened)).items():
             await self._clear_expired(game, count * limits.CLEARED_PER_CHALLENGE)

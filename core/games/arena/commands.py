@@ -3,7 +3,7 @@
 from typing import Any
 
 from turnkeep.game import Context, Game, Refused, Table
-from turnkeep.games.arena import flow
+from turnkeep.games.arena import bot, flow
 from turnkeep.games.arena.cards import load_ruleset, spell, winner
 from turnkeep.games.arena.params import Accept, Challenge, Play, Preview, Reveal, Settings
 from turnkeep.games.arena.seals import seal
@@ -26,6 +26,7 @@ game = Game(
 )
 game.view(view)
 game.private_view(private_view)
+game.bot("House Duellist")(bot.think)
 
 
 @game.setup

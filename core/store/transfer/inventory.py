@@ -29,9 +29,10 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
             {ladder:GAME}:history:ID""",
         "set": "{ladder:GAME}:counted",
         "zset": """{player:ID}:matches {player:ID}:public-matches {player:ID}:open {player:ID}:notices {player:ID}:keys
-            {board:GAME}:newest {board:GAME}:expiry {board:GAME}:notices {ladder:GAME}:ratings
+            {board:GAME}:newest {board:GAME}:expiry {board:GAME}:notices {ladder:GAME}:ratings {jobs}:bots
+            {jobs}:receivers
             {chat:ID}:players {chat:ID}:spectators""",
-        "stream": "{TAG}:mailbox:ID {results}:feed",
+        "stream": "{TAG}:mailbox:ID {results}:feed {jobs}:events:ID",
     },
     "dealt": {
         "set": "{TAG}:parked {TAG}:stuck",
@@ -46,9 +47,10 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
         "zset": "{TAG}:compacted",
     },
     "transient": {
+        "hash": "{player:ID}:export:GAME:FORMAT",
         "string": "barrier:N {TAG}:lease",
         "set": "{TAG}:suspect:INPUT",
-        "zset": "{cluster}:workers {cluster}:online",
+        "zset": "{jobs}:exports {cluster}:workers {cluster}:online",
         "stream": "{TAG}:held",
     },
 }

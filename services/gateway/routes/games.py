@@ -37,6 +37,12 @@ class CommandOut(QueryOut):
     server_only: bool
 
 
+class BotOut(BaseModel):
+    id: str
+    name: str
+    level: int
+
+
 class GameOut(BaseModel):
     name: str
     rules_version: int
@@ -46,6 +52,7 @@ class GameOut(BaseModel):
     commands: dict[str, CommandOut]
     queries: dict[str, QueryOut]
     exports: list[str]
+    bots: list[BotOut]
 
 
 class Games(BaseModel):
@@ -114,4 +121,5 @@ def _describe(game: Game[Any]) -> GameOut:
             for name, query in game.queries.items()
         },
         exports=list(game.exports),
+        bots=[BotOut(id=bot.id, name=bot.name, level=bot.level) for bot in game.bots.values()],
     )
