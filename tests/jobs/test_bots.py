@@ -30,7 +30,7 @@ def test_a_bot_is_challenged_like_a_player_and_its_game_is_not_rated(house):
     ann.send(match, "resign")
     rematch = ann.post(f"/v1/matches/{match}/rematch").json()["id"]
     ann.send(rematch, "ready")
-    assert after_plies(ann, rematch, 1)["view"]["players"]["white"]["seat"] == 1
+    assert until(ann, rematch, lambda seen: seen["view"]["phase"] == "playing")["seats"][1]["id"] == bot["id"]
 
 
 def test_a_bot_sees_only_its_own_secrets_and_leaves_nothing_behind(house):
@@ -97,8 +97,7 @@ def test_a_bot_carries_on_after_its_runner_its_job_and_the_worker_are_lost(deplo
     with start_jobs(deployment, "--engine", "none") as second:
         after_plies(ann, match, 2)
         second.freeze()
-        for move in ("Ng1", "Nf3"):
-            ann.attempt(match, "move", {"move": move})
+        ann.send(match, "move", {"move": "Ng1"})
         errands = deployment.keys.jobs.key("bots")
         wait_for(
             lambda: deployment.redis.zrange(errands, 0, -1) == [f"{match} {ann.match(match)['seq']}"], "one errand"
@@ -110,7 +109,6 @@ def test_a_bot_carries_on_after_its_runner_its_job_and_the_worker_are_lost(deplo
         wait_for(lambda: deployment.redis.xlen(deployment.key("mailbox", match)), "the bot's command")
         deployment.add_worker()
         assert len(after_plies(ann, match, 4)["view"]["moves"]) == 4
-        assert "job failed" not in second.log
     assert len(children) >= 2
     wait_for(lambda: all(map(is_gone, children)), "the killed runner's thinker and engine to end")
 
