@@ -80,8 +80,6 @@ services:
     environment:
       TURNKEEP_REDIS: *redis-url
       TURNKEEP_ARCHIVE: *archive
-      TURNKEEP_WEBHOOK: ${TURNKEEP_WEBHOOK:-}
-      TURNKEEP_WEBHOOK_SECRET: ${TURNKEEP_WEBHOOK_SECRET:-}
     volumes: ["archive:/var/lib/turnkeep"]
 
   redis:
