@@ -25,7 +25,7 @@ class Clock:
     def from_option(cls, option: ClockOption) -> Self:
         increment_ms = round((option.increment_s or 0) * 1000)
         initial_ms = option.days * DAY_MS if option.days else round((option.initial_s or 0) * 1000)
-        start_ms = initial_ms or increment_ms
+        start_ms = initial_ms or round((option.start_s or 0) * 1000) or increment_ms
         return cls(initial_ms, increment_ms, option.days, start_ms, start_ms)
 
     def start(self, color: Color, ctx: Context) -> None:

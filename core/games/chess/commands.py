@@ -4,10 +4,12 @@ import chess
 
 from turnkeep.game import Context, Game, Refused
 from turnkeep.games.chess.clock import FLAG, Clock
-from turnkeep.games.chess.flow import ABANDONED, color_in_play, end, make_move, pass_turn, wait_for_players
-from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams
+from turnkeep.games.chess.flow import ABANDONED, GRACE, color_in_play, end, make_move, pass_turn, wait_for_players
+from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams, PresenceParams
 from turnkeep.games.chess.position import Color, Position, other
-from turnkeep.games.chess.state import Chess, Offer, Player, offered_by
+from turnkeep.games.chess.state import Chess, Offer, Player, Terms, offered_by
+
+_GRACE_MS = 30_000
 
 game = Game(
     "chess",
@@ -27,12 +29,14 @@ def setup(options: ChessOptions, ctx: Context) -> Chess:
     if fen is None:
         shuffled = options.variant == "chess960"
         fen = chess.Board.from_chess960_pos(ctx.random.below(960)).fen() if shuffled else chess.STARTING_FEN
+    terms = Terms(options.lobby, options.lobby_s, options.first_move_s, options.auto_claim, options.early_resign_aborts)
     state = Chess(
         position=Position.start(options.variant, fen),
         white_seat=ctx.random.below(2) if options.color == "random" else int(options.color == "black"),
-        players=[Player(), Player()],
+        players=[Player(ready=not options.lobby), Player(ready=not options.lobby)],
         clock=Clock.from_option(options.clock) if options.clock else None,
         rated=options.rated,
+        terms=None if terms == Terms() else terms,
     )
     wait_for_players(state, ctx)
     return state
@@ -50,13 +54,14 @@ def ready(state: Chess, ctx: Context) -> None:
     """Toggle whether you are ready. The game starts when both players are."""
     if state.phase != "lobby":
         raise Refused("already_started", "The game has started.")
-    player = state.players[ctx.seat]
-    player.ready = not player.ready
+    if state.terms is None or state.terms.lobby:
+        player = state.players[ctx.seat]
+        player.ready = not player.ready
 
 
 @game.update
 def start_when_ready(state: Chess, ctx: Context) -> None:
-    if state.phase == "lobby" and all(player.ready for player in state.players):
+    if state.phase == "lobby" and ctx.status == "running" and all(player.ready for player in state.players):
         state.phase = "playing"
         pass_turn(state, ctx, after_move=False)
 
@@ -70,7 +75,11 @@ def move(state: Chess, ctx: Context, params: MoveParams) -> None:
 @game.command()
 def resign(state: Chess, ctx: Context) -> None:
     """Concede the game."""
-    end(state, ctx, "resign", other(color_in_play(state, ctx)))
+    color = color_in_play(state, ctx)
+    if state.terms and state.terms.early_resign_aborts and not state.both_have_moved:
+        end(state, ctx, "aborted")
+    else:
+        end(state, ctx, "resign", other(color))
 
 
 @game.command(while_open=True)
@@ -143,6 +152,35 @@ def accept_takeback(state: Chess, ctx: Context) -> None:
 def decline_takeback(state: Chess, ctx: Context) -> None:
     """Decline your opponent's request for a takeback."""
     _opponents_offer(state, ctx, state.takeback_offer, "a takeback").declined = True
+
+
+@game.command(params=PresenceParams, server_only=True)
+def report_presence(state: Chess, ctx: Context, params: PresenceParams) -> None:
+    """Tell that a player has left the board, or is back. A move of theirs also brings them back."""
+    if state.phase != "playing":
+        raise Refused("not_playing", "The game starts once both players are ready.")
+    if not params.present and state.absent != params.color:
+        state.absent = params.color
+        ctx.set_timer(GRACE, _GRACE_MS)
+    elif params.present and state.absent == params.color:
+        state.absent = None
+        ctx.cancel_timer(GRACE)
+
+
+@game.command()
+def claim_victory(state: Chess, ctx: Context) -> None:
+    """Win against an opponent who is to move, and has been reported absent for 30 seconds."""
+    color = color_in_play(state, ctx)
+    is_gone = state.absent == other(color) and ctx.deadline_ms(GRACE) is None
+    if not (is_gone and state.both_have_moved and state.position.turn == state.absent):
+        detail = "Both must have moved, and your opponent must be on move and have been absent for 30 seconds."
+        raise Refused("no_victory_to_claim", detail)
+    end(state, ctx, "left", color if state.position.can_win(color) else None)
+
+
+@game.timer(GRACE)
+def grace_ends(state: Chess, ctx: Context) -> None:
+    """That the timer no longer runs is all that `claim_victory` needs."""
 
 
 @game.timer(FLAG)

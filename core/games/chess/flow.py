@@ -8,6 +8,7 @@ from turnkeep.games.chess.position import Color
 from turnkeep.games.chess.state import Chess, Reason
 
 ABANDONED = "abandoned"
+GRACE = "grace"
 
 _LIVE_LOBBY_MS = 3600 * 1000
 _LIVE_FIRST_MOVE_MS = 5 * 60 * 1000
@@ -16,7 +17,10 @@ _SLOW_WAIT_MS = 7 * DAY_MS
 
 def wait_for_players(state: Chess, ctx: Context) -> None:
     """Bounds the time in which no clock runs: in the lobby, and before each side's first move."""
-    if state.clock is None or state.clock.days:
+    terms = state.terms
+    if terms and (wait_s := terms.lobby_s if state.phase == "lobby" else terms.first_move_s):
+        ctx.set_timer(ABANDONED, wait_s * 1000)
+    elif state.clock is None or state.clock.days:
         ctx.set_timer(ABANDONED, _SLOW_WAIT_MS)
     else:
         ctx.set_timer(ABANDONED, _LIVE_LOBBY_MS if state.phase == "lobby" else _LIVE_FIRST_MOVE_MS)
@@ -43,8 +47,13 @@ def make_move(state: Chess, ctx: Context, params: ClaimParams) -> None:
     state.takeback_offer = None
     if state.draw_offer and state.draw_offer.by != color:
         state.draw_offer = None
+    if state.absent == color:
+        state.absent = None
+        ctx.cancel_timer(GRACE)
     if ending := position.ending():
         end(state, ctx, ending, color if ending in ("checkmate", "king_captured") else None)
+    elif state.terms and (draw := position.draw_among(state.terms.auto_claim)):
+        end(state, ctx, draw)
     else:
         pass_turn(state, ctx, after_move=True)
 

@@ -12,7 +12,7 @@ from turnkeep.games.chess.position import Position, new_board
 from turnkeep.games.chess.state import Chess
 
 _VARIANT_TAGS = {"chess960": "Chess960", "king-capture": "King Capture"}
-_TERMINATIONS = {None: "unterminated", "timeout": "time forfeit", "aborted": "abandoned"}
+_TERMINATIONS = {None: "unterminated", "timeout": "time forfeit", "aborted": "abandoned", "left": "abandoned"}
 _LINE_CHARS = 79
 
 

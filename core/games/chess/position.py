@@ -14,7 +14,8 @@ from turnkeep.games.chess.shortcuts import has_a_free_pawn
 
 Variant = Literal["standard", "chess960", "king-capture"]
 Color = Literal["white", "black"]
-Draw = Literal["stalemate", "insufficient_material", "repetition", "fifty_moves"]
+Claim = Literal["repetition", "fifty_moves"]
+Draw = Literal["stalemate", "insufficient_material"] | Claim
 Ending = Literal["checkmate", "king_captured"] | Draw
 
 _KEPT_PLIES = 6
@@ -89,13 +90,18 @@ class Position:
             return "insufficient_material"
         return self._drawn_by(repetitions=5, quiet_plies=_SEVENTY_FIVE_MOVES_PLIES)
 
-    def claimable_draw(self) -> Draw | None:
+    def claimable_draw(self) -> Claim | None:
         return self._drawn_by(repetitions=3, quiet_plies=_FIFTY_MOVES_PLIES)
+
+    def draw_among(self, claims: list[Claim]) -> Claim | None:
+        if "repetition" in claims and self.claimable_draw() == "repetition":
+            return "repetition"
+        return "fifty_moves" if "fifty_moves" in claims and self.board.halfmove_clock >= _FIFTY_MOVES_PLIES else None
 
     def can_win(self, color: Color) -> bool:
         return not self.board.has_insufficient_material(color == "white")
 
-    def _drawn_by(self, repetitions: int, quiet_plies: int) -> Draw | None:
+    def _drawn_by(self, repetitions: int, quiet_plies: int) -> Claim | None:
         if self.seen.count(self.seen[-1]) >= repetitions:
             return "repetition"
         return "fifty_moves" if self.board.halfmove_clock >= quiet_plies else None

@@ -1,12 +1,12 @@
 """The stored state of a chess match."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from turnkeep.games.chess.clock import Clock
-from turnkeep.games.chess.position import Color, Ending, Position
+from turnkeep.games.chess.position import Claim, Color, Ending, Position
 
-Reason = Ending | Literal["resign", "timeout", "agreement", "aborted"]
+Reason = Ending | Literal["resign", "timeout", "agreement", "left", "aborted"]
 
 
 @dataclass
@@ -23,6 +23,17 @@ class Offer:
 
 
 @dataclass
+class Terms:
+    """The options that most matches leave alone. Those store none, so their moves pay for none."""
+
+    lobby: bool = True
+    lobby_s: int | None = None
+    first_move_s: int | None = None
+    auto_claim: list[Claim] = field(default_factory=list)
+    early_resign_aborts: bool = False
+
+
+@dataclass
 class Chess:
     position: Position
     white_seat: int
@@ -34,6 +45,8 @@ class Chess:
     reason: Reason | None = None
     draw_offer: Offer | None = None
     takeback_offer: Offer | None = None
+    terms: Terms | None = None
+    absent: Color | None = None
 
     @property
     def ply(self) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 from turnkeep.game import Table
 from turnkeep.games.chess.clock import FLAG, Clock
-from turnkeep.games.chess.flow import ABANDONED
+from turnkeep.games.chess.flow import ABANDONED, GRACE
 from turnkeep.games.chess.state import Chess, offered_by
 
 
@@ -14,7 +14,7 @@ def view(state: Chess, table: Table) -> dict[str, Any]:
     is_over = table.status == "ended"
     playing = state.phase == "playing" and not is_over
     white, black = state.white_seat, 1 - state.white_seat
-    return {
+    shown = {
         "phase": "over" if is_over else state.phase,
         "variant": position.variant,
         "rated": state.rated,
@@ -35,6 +35,9 @@ def view(state: Chess, table: Table) -> dict[str, Any]:
         "takeback_offer": offered_by(state.takeback_offer) if playing else None,
         "claimable_draw": position.claimable_draw() if playing else None,
     }
+    if state.absent and playing:
+        shown["absent"] = {"color": state.absent, "grace_until_ms": table.deadline_ms(GRACE)}
+    return shown
 
 
 def _clock(clock: Clock, table: Table, playing: bool) -> dict[str, Any]:
