@@ -19,6 +19,7 @@ _EXPIRING_PREFIX = "tke_"
 _TOKEN_PREFIX = "tk_"
 _FIXED_EXPIRY = (KEY_PREFIX, _EXPIRING_PREFIX)
 _TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
+_MARK_BOT = scripts.Script("mark_bot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,15 @@ class Player:
     # When the token ends, whether it is used or not.
     expires_ms: int | None = None
     is_banned: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    id: str
+    name: str
+    # Only such a name is unique.
+    signs_in: bool = False
+    is_bot: bool = False
 
 
 def token_digest(token: str) -> str:
@@ -108,6 +118,23 @@ class Players:
     async def shown_names(self, player_ids: Sequence[str]) -> dict[str, str]:
         """A name for each of these ids from a match or a ladder, which outlast their players."""
         return dict.fromkeys(player_ids, "Deleted player") | await self.names(player_ids)
+
+    async def profiles(self, player_ids: Sequence[str]) -> dict[str, Profile]:
+        """The profiles of those among the ids that exist."""
+        calls = [("HMGET", self._profile(each), "name", "password", "bot") for each in player_ids]
+        return {
+            each: Profile(each, name.decode(), password_hash is not None, bot is not None)
+            for each, (name, password_hash, bot) in zip(player_ids, await self._link.call_all(calls), strict=True)
+            if name is not None
+        }
+
+    async def signing_in_as(self, names: Sequence[str]) -> dict[str, str]:
+        """By name, the id of each player who signs in with one of these."""
+        found = await self._link.call_all([("GET", self._name_key(name)) for name in names])
+        return {name: each.decode() for name, each in zip(names, found, strict=True) if each}
+
+    async def mark_bot(self, player_id: str) -> None:
+        await self._link.call(_MARK_BOT((self._profile(player_id),)))
 
     async def external_ids(self, player_ids: Sequence[str]) -> dict[str, str]:
         return await self._field("external", player_ids)

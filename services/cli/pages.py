@@ -1,4 +1,4 @@
-"""The pages that belong to one game. They are mounted from here, so that the gateway knows no game."""
+"""The pages and routes that belong to one game. They are mounted from here, so that the gateway knows no game."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,7 +14,8 @@ def pages_for(
 ) -> Callable[[FastAPI], None]:
     if "chess" not in catalog.names:
         return lambda _app: None
-    from turnkeep_services.correspondence.routes import install
+    from turnkeep_services.correspondence import routes as correspondence
+    from turnkeep_services.lichess import mount as lichess
 
     secrets = [each.strip() for each in (secret, *old_secrets)] if secret else []
     if not all(secrets) or (old_secrets and not secret):
@@ -23,4 +24,9 @@ def pages_for(
         origin = gateway_urls(public_url)[0] if public_url else None
     except ValueError as error:
         raise Failure(f"--public-url: {error}") from None
-    return lambda app: install(app, secrets, origin)
+
+    def add_pages(app: FastAPI) -> None:
+        correspondence.install(app, secrets, origin)
+        lichess.install(app)
+
+    return add_pages

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from turnkeep import limits
 from turnkeep.jsontext import parse_object
 from turnkeep.refusals import Refused
-from turnkeep_services.gateway.problems import as_refusal, problem
+from turnkeep_services.gateway.problems import answer, as_refusal
 
 _BODY_WAIT_S = 30
 
@@ -31,7 +31,7 @@ class Intake:
         except ClientDisconnect:
             return
         except Exception as error:
-            await problem(as_refusal(error))(scope, receive, send)
+            await answer(scope, as_refusal(error))(scope, receive, send)
 
 
 async def _read_body(receive: Receive) -> bytes:

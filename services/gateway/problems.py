@@ -1,12 +1,14 @@
-"""Every HTTP error as `application/problem+json`, with a stable code."""
+"""Every HTTP error as `application/problem+json`, with a stable code, unless its path has a shape of its own."""
 
 import math
+from collections.abc import Callable
 from http import HTTPStatus
 
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from turnkeep.engine.failures import describe_failure
 from turnkeep.engine.formats import UnknownFormat
@@ -41,19 +43,31 @@ def problem(refusal: Refused) -> Response:
     return Response(orjson.dumps(body), refusal.status, headers, MEDIA_TYPE)
 
 
+def shape_errors(app: FastAPI, prefix: str, write: Callable[[Refused], Response]) -> None:
+    """For routes that speak someone else's protocol."""
+    app.state.error_shapes[prefix] = write
+
+
+def answer(scope: Scope, refusal: Refused) -> Response:
+    shapes: dict[str, Callable[[Refused], Response]] = scope["app"].state.error_shapes
+    return next((write for prefix, write in shapes.items() if scope["path"].startswith(prefix)), problem)(refusal)
+
+
 def install(app: FastAPI) -> None:
+    app.state.error_shapes = {}
+
     @app.exception_handler(RequestValidationError)
-    async def malformed(_request: Request, error: RequestValidationError) -> Response:
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
         faults = (describe_fault(fault["loc"][1:] or fault["loc"], fault["msg"]) for fault in error.errors()[:5])
-        return problem(Refused("invalid_request", "; ".join(faults)))
+        return answer(request.scope, Refused("invalid_request", "; ".join(faults)))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         path = quoted(request.scope["path"])
         if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
-            response = problem(Refused("method_not_allowed", f"{path} does not take {request.method}."))
+            response = answer(request.scope, Refused("method_not_allowed", f"{path} does not take {request.method}."))
             response.headers.update(error.headers or {})
             return response
         if error.status_code == HTTPStatus.NOT_FOUND:
-            return problem(Refused("not_found", f"There is no route {path}. /docs lists them."))
-        return problem(Refused("invalid_request", error.detail))
+            return answer(request.scope, Refused("not_found", f"There is no route {path}. /docs lists them."))
+        return answer(request.scope, Refused("invalid_request", error.detail))

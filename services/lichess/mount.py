@@ -1,0 +1,18 @@
+"""Puts the Lichess routes on a gateway's app. They are Lichess's to describe, and so stay out of OpenAPI."""
+
+from fastapi import FastAPI
+
+from turnkeep_services.gateway.problems import shape_errors
+from turnkeep_services.lichess.hub import Hub
+from turnkeep_services.lichess.routes import accounts, challenges, play
+from turnkeep_services.lichess.wire import error_response
+
+
+def install(app: FastAPI) -> None:
+    app.state.lichess = Hub(app.state.gateway)
+    for router in (accounts.router, challenges.router, challenges.answers, play.router):
+        app.include_router(router, include_in_schema=False)
+    for prefix in ("/api/bot/game", "/api/board/game"):
+        app.include_router(play.in_game, prefix=prefix, include_in_schema=False)
+    for prefix in ("/api/", "/game/export/"):
+        shape_errors(app, prefix, error_response)

@@ -1,0 +1,90 @@
+"""Challenges and seeks. A challenge is an open match that is reserved for one player."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from turnkeep.refusals import Refused
+from turnkeep_services.gateway.routes.common import Visit, Visitor, json_response
+from turnkeep_services.lichess import shapes
+from turnkeep_services.lichess.games import Game, command, no_such, read_game, recent_games
+from turnkeep_services.lichess.hub import TheHub
+from turnkeep_services.lichess.seek_stream import SeekStream
+from turnkeep_services.lichess.terms import GAME, ChallengeTerms, SeekTerms
+from turnkeep_services.lichess.users import find_user, user_by_id, users_by_id
+from turnkeep_services.lichess.wire import NeverRateLimited, ignoring, ok, read_body
+
+router = APIRouter(prefix="/api")
+answers = APIRouter(prefix="/api/challenge/{id}", route_class=NeverRateLimited)
+
+_REASONS = {key.lower(): text for key, text in shapes.DECLINE_REASONS.items()}
+
+
+class Decline(BaseModel):
+    reason: str = "generic"
+
+
+@router.get("/challenge")
+async def list_challenges(visit: Visitor) -> Response:
+    player_id = visit.owner.id
+    games = [game for game in await recent_games(visit.gateway, player_id) if game.is_challenge and not game.obstacle]
+    users = await users_by_id(visit.gateway, (each for game in games for each in game.parties))
+    shown = [shapes.challenge(game, users, player_id) for game in games]
+    return json_response({way: [each for each in shown if each["direction"] == way] for way in ("in", "out")})
+
+
+@router.post("/challenge/{name}")
+async def create_challenge(request: Request, visit: Visitor, name: str) -> Response:
+    gateway, player, terms = visit.gateway, visit.owner, await read_body(request, ChallengeTerms)
+    challenger, challenged = await user_by_id(gateway, player.id), await find_user(gateway, name)
+    options = terms.options(challenged.player_id, has_bot=challenger.is_bot or challenged.is_bot)
+    game = Game.of(await gateway.creation.create(player, GAME, options, None), player.id)
+    return json_response(shapes.challenge(game, {user.player_id: user for user in (challenger, challenged)}, player.id))
+
+
+@router.post("/board/seek")
+async def seek(request: Request, visit: Visitor, hub: TheHub) -> Response:
+    gateway, player, terms = visit.gateway, visit.owner, await read_body(request, SeekTerms)
+    if (await user_by_id(gateway, player.id)).is_bot:
+        raise Refused("invalid_request", "A bot cannot seek. It plays by challenge.")
+    held = await gateway.matchmaking.enter(player, GAME, terms.options(), terms.ratings(), None)
+    return SeekStream(hub, visit, held.ticket.id)
+
+
+@answers.post("/accept")
+async def accept(visit: Visitor, id: str) -> Response:
+    game = await _challenge(visit, id, party=1)
+    await _answer(visit, game, "join")
+    if not game.view["players"][game.color_of(visit.player.id)]["ready"]:
+        await _answer(visit, game, "ready")
+    return ok()
+
+
+@answers.post("/decline")
+async def decline(request: Request, visit: Visitor, id: str) -> Response:
+    reason = (await read_body(request, Decline)).reason.strip().lower()
+    await _answer(
+        visit, await _challenge(visit, id, party=1), "decline", reason=_REASONS.get(reason, _REASONS["generic"])
+    )
+    return ok()
+
+
+@answers.post("/cancel")
+async def cancel(visit: Visitor, id: str) -> Response:
+    """As on Lichess, it also aborts a game that has just begun, so it cannot lose a race with the acceptance."""
+    await _answer(visit, await _challenge(visit, id, party=0), "abort")
+    return ok()
+
+
+async def _challenge(visit: Visit, match_id: str, party: int) -> Game:
+    game = await read_game(visit.gateway, match_id, visit.owner.id)
+    if not game.was_challenge or game.parties[party] != visit.owner.id or game.obstacle:
+        raise no_such(f"real-time challenge {'to' if party else 'from'} you", match_id)
+    return game
+
+
+async def _answer(visit: Visit, game: Game, name: str, **params: str) -> None:
+    with ignoring("match_ended", "already_started", "too_late_to_abort"):
+        with ignoring("already_seated"):
+            await command(visit.gateway, visit.owner, game.id, name, params, once=name)
+        return
+    raise no_such("open challenge", game.id)

@@ -1,0 +1,160 @@
+"""Streaming, playing and exporting a game."""
+
+from typing import Annotated, Literal
+
+import chess
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from turnkeep import limits
+from turnkeep.games.chess.notation import read_move
+from turnkeep.games.chess.position import new_board
+from turnkeep.refusals import Refused
+from turnkeep_services.gateway.routes.common import Visit, Visitor, json_response
+from turnkeep_services.lichess import shapes
+from turnkeep_services.lichess.game_stream import ROOMS, GameStream
+from turnkeep_services.lichess.games import Game, command, no_such, own_game, read_game
+from turnkeep_services.lichess.hub import TheHub
+from turnkeep_services.lichess.terms import GAME
+from turnkeep_services.lichess.users import users_by_id
+from turnkeep_services.lichess.wire import NeverRateLimited, ignoring, ok, read_body
+
+router = APIRouter()
+in_game = APIRouter(prefix="/{id}", route_class=NeverRateLimited)
+
+_REFUSALS_OF_A_REPEAT = ("not_your_turn", "not_your_piece", "illegal_move", "match_ended")
+
+
+class Line(BaseModel):
+    room: Literal["player", "spectator"] = "player"
+    text: str
+
+
+@router.get("/api/bot/game/stream/{id}")
+@router.get("/api/board/game/stream/{id}")
+async def stream_game(visit: Visitor, hub: TheHub, id: str) -> Response:
+    gateway, player_id = visit.gateway, visit.owner.id
+    game, last_lines = await own_game(gateway, id, player_id), dict.fromkeys(ROOMS, 0)
+    for name, room in ROOMS.items():
+        for newest in await gateway.chat.lines(id, room, player_id, 0, 1):
+            last_lines[name] = newest.number
+    return GameStream(hub, visit, game, await users_by_id(gateway, game.seats), last_lines)
+
+
+@router.get("/game/export/{id}")
+async def export(request: Request, visit: Visitor, id: str) -> Response:
+    reader, viewer = visit.gateway.reader, await visit.viewer(id)
+    reading = await reader.read(id)
+    if reading.record.game != GAME or not (game := Game.of(reading, viewer)).has_started:
+        raise no_such("game", id)
+    if "application/json" in request.headers.get("accept", "").lower():
+        users = await users_by_id(visit.gateway, game.seats)
+        return json_response(shapes.exported(game, users, reading.record.changed_ms))
+    text, media_type = await reader.export(id, "pgn", viewer)
+    return Response(text, media_type=f"{media_type}; charset=utf-8")
+
+
+@in_game.post("/move/{typed}")
+async def move(
+    visit: Visitor, id: str, typed: str, offers_draw: Annotated[bool, Query(alias="offeringDraw")] = False
+) -> Response:
+    # A move would decline the offer that it means to accept.
+    if offers_draw:
+        with ignoring("no_offer", "match_ended"):
+            return await _do(visit, id, "accept_draw", once="accept with a move")
+    try:
+        await _do(visit, id, "move", {"move": typed})
+    except Refused as refusal:
+        if refusal.code not in _REFUSALS_OF_A_REPEAT or not await _is_repeat(visit, id, typed):
+            raise
+        return ok()
+    if offers_draw:
+        with ignoring("already_offered", "match_ended"):
+            await _say_yes_to_a_draw(visit, id)
+    return ok()
+
+
+@in_game.post("/abort")
+async def abort(visit: Visitor, id: str) -> Response:
+    await own_game(visit.gateway, id, visit.owner.id)
+    return await _do(visit, id, "abort", once="abort")
+
+
+@in_game.post("/resign")
+async def resign(visit: Visitor, id: str) -> Response:
+    await own_game(visit.gateway, id, visit.owner.id)
+    return await _do(visit, id, "resign", once="resign")
+
+
+@in_game.post("/claim-victory")
+@in_game.post("/claim-victory/")
+async def claim_victory(visit: Visitor, id: str) -> Response:
+    return await _do(visit, id, "claim_victory", once="claim")
+
+
+@in_game.post("/draw/{is_yes}")
+async def draw(visit: Visitor, id: str, is_yes: bool) -> Response:
+    with ignoring("no_offer"):
+        await (_say_yes_to_a_draw(visit, id) if is_yes else _do(visit, id, "decline_draw"))
+    return ok()
+
+
+@in_game.post("/takeback/{is_yes}")
+async def takeback(visit: Visitor, id: str, is_yes: bool) -> Response:
+    game = await own_game(visit.gateway, id, visit.owner.id)
+    asker = game.view["takeback_offer"] and game.player(game.view["takeback_offer"])
+    if not is_yes:
+        with ignoring("no_offer"):
+            await _do(visit, id, "decline_takeback")
+    elif asker != visit.owner.id:
+        await _do(visit, id, "accept_takeback" if asker else "offer_takeback")
+    return ok()
+
+
+@in_game.post("/chat")
+async def say(request: Request, visit: Visitor, id: str) -> Response:
+    line = await read_body(request, Line)
+    await visit.gateway.chat.say(visit.owner, id, ROOMS[line.room], line.text)
+    return ok()
+
+
+@in_game.get("/chat")
+async def read_chat(visit: Visitor, id: str) -> Response:
+    notices = await visit.gateway.chat.lines(id, "players", visit.owner.id, 0, limits.KEPT_CHAT_LINES)
+    lines = [notice.fields for notice in reversed(notices)]
+    users = await users_by_id(visit.gateway, (line["player"] for line in lines))
+    return json_response([{"user": users[line["player"]].username, "text": line["text"]} for line in lines])
+
+
+async def _do(
+    visit: Visit, match_id: str, name: str, params: dict[str, str] | None = None, *, once: str | None = None
+) -> Response:
+    await command(visit.gateway, visit.owner, match_id, name, params, once=once)
+    return ok()
+
+
+async def _say_yes_to_a_draw(visit: Visit, match_id: str) -> None:
+    """It claims one if it can, and otherwise accepts or offers one."""
+    game = await own_game(visit.gateway, match_id, visit.owner.id)
+    if game.view["claimable_draw"]:
+        await _do(visit, match_id, "claim_draw")
+    elif game.view["draw_offer"] != game.color_of(visit.owner.id) and game.view["reason"] != "agreement":
+        await _do(visit, match_id, "offer_draw")
+
+
+async def _is_repeat(visit: Visit, match_id: str, typed: str) -> bool:
+    """Whether this is the player's own last move, which the opponent may have answered since."""
+    game = await read_game(visit.gateway, match_id, visit.owner.id)
+    board, is_white = (
+        new_board(game.view["variant"], game.view["initial_fen"]),
+        game.color_of(visit.owner.id) == "white",
+    )
+    for played in game.view["moves"]:
+        board.push(chess.Move.from_uci(played))
+    while board.move_stack:
+        last = board.pop()
+        if board.turn == is_white:
+            with ignoring("illegal_move", "not_your_piece", "ambiguous_move", "invalid_params"):
+                return read_move(board, typed) == last
+            break
+    return False
