@@ -27,6 +27,12 @@ class Lines:
         assert kind is None or line["type"] == kind, line
         return line
 
+    def next_but_states(self):
+        """A state also comes when only a clock's deadline has moved."""
+        while (line := self.next())["type"] == "gameState":
+            pass
+        return line
+
     def _run(self, lines):
         try:
             for line in lines:

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.lichess.accounts import BLITZ, CLOSED, Account, error, refused
+from tests.lichess.accounts import BLITZ, CLOSED, Account, error, refused, start
 from tests.support.processes import PATIENCE_S, wait_for
 from tests.support.wire import Caller
 
@@ -157,3 +157,12 @@ def test_a_bad_challenge_is_told_its_fault(cluster, body, cause):
     ann, bob = Caller(cluster.urls[0], "Ann"), Caller(cluster.urls[0], "Bob")
     status, text = error(ann.post(f"/api/challenge/{bob.id}", content=body))
     assert (status, cause in text) == (400, True), text
+
+
+def test_a_rematch_is_a_challenge_with_the_colours_swapped_and_the_same_position(cluster):
+    white, black, game = start(cluster, variant="chess960")
+    white.board.abort_game(game)
+    events = black.events()
+    white.ours.post(f"/v1/matches/{game}/rematch").raise_for_status()
+    offered = events.next("challenge")["challenge"]
+    assert (offered["color"], offered["initialFen"]) == ("black", white.ours.match(game)["view"]["initial_fen"])

@@ -2,7 +2,7 @@ import contextlib
 
 import httpx
 
-from tests.lichess.accounts import BROKEN, CLOSED, Account, Lines, error, play, refused, start
+from tests.lichess.accounts import CLOSED, Account, Lines, error, play, refused, start
 from tests.support.processes import Deployment, wait_for
 from turnkeep_services.lichess.hub import STREAMS_PER_PLAYER
 
@@ -39,12 +39,12 @@ def test_streams_outlast_redis_and_the_loss_of_another_gateway(own_redis, tmp_pa
 
             there.kill()
             assert events.next("gameStart")["game"]["isMyTurn"]
-            gone = whites.next("opponentGone")
+            gone = whites.next_but_states()
             assert (gone["gone"], 0 < gone["claimWinInSeconds"] <= 30) == (True, True)
             assert refused(white.board.claim_victory, game)[0] == 400
             again = Lines(black_here.board.stream_game_state(game))
             again.next("gameFull")
-            assert whites.next() == {"type": "opponentGone", "gone": False}
+            assert whites.next_but_states() == {"type": "opponentGone", "gone": False}
             assert next(blank_lines) == ""
 
         while (answer := idle.ours.post("/api/token/test", content=",".join(map(str, range(100))))).is_success:
@@ -56,9 +56,7 @@ def test_streams_outlast_redis_and_the_loss_of_another_gateway(own_redis, tmp_pa
 
         assert here.stop() == 0
         assert "graceful shutdown exceeded" not in here.log
-        assert events.next() == CLOSED
-        while (line := whites.next()) != CLOSED:
-            assert line != BROKEN
+        assert events.next() == whites.next_but_states() == CLOSED
 
 
 def test_a_newer_game_stream_closes_the_older_at_any_gateway(cluster):

@@ -2,7 +2,7 @@
 
 import chess
 
-from turnkeep.game import Context, Game, Refused
+from turnkeep.game import Context, Game, Refused, Table
 from turnkeep.games.chess.clock import FLAG, Clock
 from turnkeep.games.chess.flow import ABANDONED, GRACE, color_in_play, end, make_move, pass_turn, wait_for_players
 from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams, PresenceParams
@@ -40,6 +40,12 @@ def setup(options: ChessOptions, ctx: Context) -> Chess:
     )
     wait_for_players(state, ctx)
     return state
+
+
+@game.rematch
+def swap_colors(state: Chess, table: Table, seat: int) -> dict[str, str]:
+    position = {"fen": state.position.initial_fen} if state.position.variant == "chess960" else {}
+    return {"color": other(state.color_of(seat)), **position}
 
 
 @game.command(anyone=True, while_open=True)
