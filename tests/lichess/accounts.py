@@ -27,9 +27,8 @@ class Lines:
         assert kind is None or line["type"] == kind, line
         return line
 
-    def next_but_states(self):
-        """A state also comes when only a clock's deadline has moved."""
-        while (line := self.next())["type"] == "gameState":
+    def next_but(self, *kinds):
+        while (line := self.next())["type"] in kinds:
             pass
         return line
 

@@ -39,12 +39,13 @@ def test_streams_outlast_redis_and_the_loss_of_another_gateway(own_redis, tmp_pa
 
             there.kill()
             assert events.next("gameStart")["game"]["isMyTurn"]
-            gone = whites.next_but_states()
+            # A state also comes when only a deadline has moved.
+            gone = whites.next_but("gameState")
             assert (gone["gone"], 0 < gone["claimWinInSeconds"] <= 30) == (True, True)
             assert refused(white.board.claim_victory, game)[0] == 400
             again = Lines(black_here.board.stream_game_state(game))
             again.next("gameFull")
-            assert whites.next_but_states() == {"type": "opponentGone", "gone": False}
+            assert whites.next_but("gameState") == {"type": "opponentGone", "gone": False}
             assert next(blank_lines) == ""
 
         while (answer := idle.ours.post("/api/token/test", content=",".join(map(str, range(100))))).is_success:
@@ -56,7 +57,7 @@ def test_streams_outlast_redis_and_the_loss_of_another_gateway(own_redis, tmp_pa
 
         assert here.stop() == 0
         assert "graceful shutdown exceeded" not in here.log
-        assert events.next() == whites.next_but_states() == CLOSED
+        assert events.next() == whites.next_but("gameState", "chatLine") == CLOSED
 
 
 def test_a_newer_game_stream_closes_the_older_at_any_gateway(cluster):

@@ -3,13 +3,12 @@
 import chess
 
 from turnkeep.game import Context, Game, Refused, Table
+from turnkeep.games.chess import absence
 from turnkeep.games.chess.clock import FLAG, Clock
 from turnkeep.games.chess.flow import ABANDONED, GRACE, color_in_play, end, make_move, pass_turn, wait_for_players
 from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams, PresenceParams
 from turnkeep.games.chess.position import Color, Position, other
 from turnkeep.games.chess.state import Chess, Offer, Player, Terms, offered_by
-
-_GRACE_MS = 30_000
 
 game = Game(
     "chess",
@@ -160,33 +159,9 @@ def decline_takeback(state: Chess, ctx: Context) -> None:
     _opponents_offer(state, ctx, state.takeback_offer, "a takeback").declined = True
 
 
-@game.command(params=PresenceParams, server_only=True)
-def report_presence(state: Chess, ctx: Context, params: PresenceParams) -> None:
-    """Tell that a player has left the board, or is back. A move of theirs also brings them back."""
-    if state.phase != "playing":
-        raise Refused("not_playing", "The game starts once both players are ready.")
-    if not params.present and state.absent != params.color:
-        state.absent = params.color
-        ctx.set_timer(GRACE, _GRACE_MS)
-    elif params.present and state.absent == params.color:
-        state.absent = None
-        ctx.cancel_timer(GRACE)
-
-
-@game.command()
-def claim_victory(state: Chess, ctx: Context) -> None:
-    """Win against an opponent who is to move, and has been reported absent for 30 seconds."""
-    color = color_in_play(state, ctx)
-    is_gone = state.absent == other(color) and ctx.deadline_ms(GRACE) is None
-    if not (is_gone and state.both_have_moved and state.position.turn == state.absent):
-        detail = "Both must have moved, and your opponent must be on move and have been absent for 30 seconds."
-        raise Refused("no_victory_to_claim", detail)
-    end(state, ctx, "left", color if state.position.can_win(color) else None)
-
-
-@game.timer(GRACE)
-def grace_ends(state: Chess, ctx: Context) -> None:
-    """That the timer no longer runs is all that `claim_victory` needs."""
+game.command(params=PresenceParams, server_only=True)(absence.report_presence)
+game.command()(absence.claim_victory)
+game.timer(GRACE)(absence.grace_ends)
 
 
 @game.timer(FLAG)

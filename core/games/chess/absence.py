@@ -1,0 +1,35 @@
+"""Winning against a player who has left the board. Only a server can tell that one has."""
+
+from turnkeep.game import Context, Refused
+from turnkeep.games.chess.flow import GRACE, color_in_play, end
+from turnkeep.games.chess.params import PresenceParams
+from turnkeep.games.chess.position import other
+from turnkeep.games.chess.state import Chess
+
+_GRACE_MS = 30_000
+
+
+def report_presence(state: Chess, ctx: Context, params: PresenceParams) -> None:
+    """Tell that a player has left the board, or is back. A move of theirs also brings them back."""
+    if state.phase != "playing":
+        raise Refused("not_playing", "The game starts once both players are ready.")
+    if not params.present and state.absent != params.color:
+        state.absent = params.color
+        ctx.set_timer(GRACE, _GRACE_MS)
+    elif params.present and state.absent == params.color:
+        state.absent = None
+        ctx.cancel_timer(GRACE)
+
+
+def claim_victory(state: Chess, ctx: Context) -> None:
+    """Win against an opponent who is to move, and has been reported absent for 30 seconds."""
+    color = color_in_play(state, ctx)
+    is_gone = state.absent == other(color) and ctx.deadline_ms(GRACE) is None
+    if not (is_gone and state.both_have_moved and state.position.turn == state.absent):
+        detail = "Both must have moved, and your opponent must be on move and have been absent for 30 seconds."
+        raise Refused("no_victory_to_claim", detail)
+    end(state, ctx, "left", color if state.position.can_win(color) else None)
+
+
+def grace_ends(state: Chess, ctx: Context) -> None:
+    """That the timer no longer runs is all that `claim_victory` needs."""
