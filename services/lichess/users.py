@@ -60,6 +60,9 @@ async def users_by_id(gateway: Gateway, player_ids: Iterable[str | None]) -> dic
     """Deleted players too, since their matches outlast them."""
     ids = list(dict.fromkeys(filter(None, player_ids)))
     profiles, standings = await asyncio.gather(gateway.players.profiles(ids), _standings(gateway, ids))
+    # Whoever has a name and no profile is a house bot.
+    house = await gateway.players.names([each for each in ids if each not in profiles])
+    profiles |= {each: Profile(each, name, is_bot=True) for each, name in house.items()}
     known = [profiles.get(each) or Profile(each, "Deleted player") for each in ids]
     return {each.id: User(each.id, username(each), each.is_bot, standings[each.id]) for each in known}
 
