@@ -2,12 +2,13 @@
 
 import chess
 
-from turnkeep.game import Context, Game, Refused
+from turnkeep.game import Context, Game, Refused, Table
+from turnkeep.games.chess import absence
 from turnkeep.games.chess.clock import FLAG, Clock
-from turnkeep.games.chess.flow import ABANDONED, color_in_play, end, make_move, pass_turn, wait_for_players
-from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams
+from turnkeep.games.chess.flow import ABANDONED, GRACE, color_in_play, end, make_move, pass_turn, wait_for_players
+from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams, PresenceParams
 from turnkeep.games.chess.position import Color, Position, other
-from turnkeep.games.chess.state import Chess, Offer, Player, offered_by
+from turnkeep.games.chess.state import Chess, Offer, Player, Terms, offered_by
 
 game = Game(
     "chess",
@@ -27,15 +28,23 @@ def setup(options: ChessOptions, ctx: Context) -> Chess:
     if fen is None:
         shuffled = options.variant == "chess960"
         fen = chess.Board.from_chess960_pos(ctx.random.below(960)).fen() if shuffled else chess.STARTING_FEN
+    terms = Terms(options.lobby, options.lobby_s, options.first_move_s, options.auto_claim, options.early_resign_aborts)
     state = Chess(
         position=Position.start(options.variant, fen),
         white_seat=ctx.random.below(2) if options.color == "random" else int(options.color == "black"),
-        players=[Player(), Player()],
+        players=[Player(ready=not options.lobby), Player(ready=not options.lobby)],
         clock=Clock.from_option(options.clock) if options.clock else None,
         rated=options.rated,
+        terms=None if terms == Terms() else terms,
     )
     wait_for_players(state, ctx)
     return state
+
+
+@game.rematch
+def swap_colors(state: Chess, table: Table, seat: int) -> dict[str, str]:
+    position = {"fen": state.position.initial_fen} if state.position.variant == "chess960" else {}
+    return {"color": other(state.color_of(seat)), **position}
 
 
 @game.command(anyone=True, while_open=True)
@@ -50,13 +59,14 @@ def ready(state: Chess, ctx: Context) -> None:
     """Toggle whether you are ready. The game starts when both players are."""
     if state.phase != "lobby":
         raise Refused("already_started", "The game has started.")
-    player = state.players[ctx.seat]
-    player.ready = not player.ready
+    if state.terms is None or state.terms.lobby:
+        player = state.players[ctx.seat]
+        player.ready = not player.ready
 
 
 @game.update
 def start_when_ready(state: Chess, ctx: Context) -> None:
-    if state.phase == "lobby" and all(player.ready for player in state.players):
+    if state.phase == "lobby" and ctx.status == "running" and all(player.ready for player in state.players):
         state.phase = "playing"
         pass_turn(state, ctx, after_move=False)
 
@@ -70,7 +80,11 @@ def move(state: Chess, ctx: Context, params: MoveParams) -> None:
 @game.command()
 def resign(state: Chess, ctx: Context) -> None:
     """Concede the game."""
-    end(state, ctx, "resign", other(color_in_play(state, ctx)))
+    color = color_in_play(state, ctx)
+    if state.terms and state.terms.early_resign_aborts and not state.both_have_moved:
+        end(state, ctx, "aborted")
+    else:
+        end(state, ctx, "resign", other(color))
 
 
 @game.command(while_open=True)
@@ -143,6 +157,11 @@ def accept_takeback(state: Chess, ctx: Context) -> None:
 def decline_takeback(state: Chess, ctx: Context) -> None:
     """Decline your opponent's request for a takeback."""
     _opponents_offer(state, ctx, state.takeback_offer, "a takeback").declined = True
+
+
+game.command(params=PresenceParams, server_only=True)(absence.report_presence)
+game.command()(absence.claim_victory)
+game.timer(GRACE)(absence.grace_ends)
 
 
 @game.timer(FLAG)
