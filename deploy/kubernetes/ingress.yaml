@@ -11,6 +11,8 @@ spec:
       http:
         paths:
           - { path: /v1, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /api, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /game/export, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /c, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /c-pieces, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /c-static, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
