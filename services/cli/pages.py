@@ -12,8 +12,10 @@ from turnkeep_services.cli.failure import Failure
 def pages_for(
     catalog: Catalog, secret: str | None, old_secrets: Sequence[str], public_url: str | None
 ) -> Callable[[FastAPI], None]:
+    from turnkeep_services.web import mount as web
+
     if "chess" not in catalog.names:
-        return lambda _app: None
+        return web.install
     from turnkeep_services.correspondence import routes as correspondence
     from turnkeep_services.lichess import mount as lichess
 
@@ -28,5 +30,6 @@ def pages_for(
     def add_pages(app: FastAPI) -> None:
         correspondence.install(app, secrets, origin)
         lichess.install(app)
+        web.install(app)
 
     return add_pages

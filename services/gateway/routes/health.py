@@ -10,11 +10,6 @@ from turnkeep_services.gateway.routes.common import gateway_of
 router = APIRouter(tags=["health"])
 
 
-@router.get("/", include_in_schema=False)
-async def index(request: Request) -> dict[str, object]:
-    return {"name": "Turnkeep", "games": gateway_of(request).catalog.names, "docs": "/docs"}
-
-
 @router.get("/healthz")
 async def healthz() -> dict[str, str]:
     """The process is alive."""

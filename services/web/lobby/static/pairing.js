@@ -1,0 +1,36 @@
+// Quick pairing: one press asks for a game, and another takes that back.
+
+import { client } from "../site/session.js";
+import { requirePlayer } from "../site/sign-in.js";
+import { attempt } from "../site/toasts.js";
+
+export function offerPairing() {
+  const status = document.getElementById("seeking");
+  const atRest = status.textContent;
+  let seeking = null;
+
+  async function seek(choice) {
+    const wasThisOne = seeking?.choice === choice;
+    seeking?.stop.abort();
+    if (wasThisOne) return;
+    await requirePlayer();
+    const own = { choice, stop: new AbortController() };
+    seeking = own;
+    choice.ariaPressed = "true";
+    status.textContent = `Looking for an opponent at ${choice.querySelector("b").textContent}. Press it again to stop.`;
+    const clock = { initial_s: Number(choice.dataset.initial), increment_s: Number(choice.dataset.increment) };
+    const options = { clock, rated: document.getElementById("rated").checked, lobby: false };
+    try {
+      location.assign(`/m/${(await client.findMatch("chess", options, { signal: own.stop.signal })).id}`);
+    } finally {
+      choice.ariaPressed = "false";
+      if (seeking === own) {
+        seeking = null;
+        status.textContent = atRest;
+      }
+    }
+  }
+
+  for (const choice of document.querySelectorAll("#pairing button")) choice.onclick = () => attempt(() => seek(choice));
+  addEventListener("pagehide", () => seeking?.stop.abort());
+}

@@ -1,0 +1,38 @@
+// What a match is, in a few words, and what it wants of a player.
+
+export function terms({ game, view }) {
+  if (game === "arena") return `Arena · ${view.clans[0]}`;
+  if (game !== "chess") return game;
+  const variant = { standard: "Chess", chess960: "Chess960", "king-capture": "King capture" }[view.variant];
+  return [variant, clockText(view.clock), view.rated ? "rated" : "casual"].join(" · ");
+}
+
+/** The lower the `rank`, the sooner it needs the player. */
+export function standing(match, playerId) {
+  const seat = match.seats.findIndex((each) => each?.id === playerId);
+  if (seat < 0) return { rank: 0, text: "Challenge" };
+  if (match.status === "ended") return { rank: 3, text: outcome(match.places, seat) };
+  if (match.status === "open") return { rank: 2, text: "Waiting for an opponent" };
+  const need = needOf(match, seat, playerId);
+  return need ? { rank: 0, text: need } : { rank: 1, text: "In play" };
+}
+
+function needOf({ game, view }, seat, playerId) {
+  if (game === "arena") return view.to_move === playerId && "Your turn";
+  if (game !== "chess") return false;
+  const color = view.players.white.seat === seat ? "white" : "black";
+  if (view.phase === "lobby") return !view.players[color].ready && "Get ready";
+  return view.turn === color && "Your turn";
+}
+
+function outcome(places, seat) {
+  if (!places) return "Called off";
+  const best = Math.min(...places);
+  if (places[seat] !== best) return "Lost";
+  return places.filter((place) => place === best).length > 1 ? "Drawn" : "Won";
+}
+
+function clockText(clock) {
+  if (!clock) return "no clock";
+  return clock.days ? `${clock.days} days` : `${+(clock.initial_ms / 60_000).toFixed(2)}+${clock.increment_ms / 1000}`;
+}

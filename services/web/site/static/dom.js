@@ -1,0 +1,30 @@
+// Builds elements. A string is always a text node, never markup.
+
+/** `properties` are set on the element, but for `role` and those with a dash, which are attributes. */
+export function el(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    if (name === "role" || name.includes("-")) element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  element.append(...present(children));
+  return element;
+}
+
+/** Replaces an element's children. As in `el`, arrays are flattened, and null and false are left out. */
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+}
+
+export function button(label, onclick, properties = {}) {
+  return el("button", { type: "button", onclick, ...properties }, label);
+}
+
+/** A name may be written from right to left, and must not reorder what stands around it. */
+export function playerLink(player) {
+  return el("a", { href: `/p/${player.id}` }, el("bdi", {}, player.name));
+}
+
+function present(children) {
+  return children.flat(Infinity).filter((child) => child != null && child !== false);
+}

@@ -1,0 +1,46 @@
+// The player's notices: a menu in the header, a toast for those that need them, and word to the page.
+
+import { el, fill } from "./dom.js";
+import { client } from "./session.js";
+import { toast } from "./toasts.js";
+
+const LISTED = 12;
+const WORTH_A_TOAST = ["challenge", "declined"];
+const listeners = new Set();
+
+export function onNotice(listener) {
+  listeners.add(listener);
+}
+
+export function noticeMenu(player) {
+  const readUpTo = `turnkeep.read.${player.id}`;
+  const summary = el("summary", {}, "Notices");
+  const list = el("ul", { className: "menu rows" });
+  const menu = el("details", { className: "drop" }, summary, list);
+  let notices = [];
+
+  function draw() {
+    if (menu.open && notices.length) localStorage.setItem(readUpTo, notices[0].id);
+    const unread = notices.filter((each) => each.id > Number(localStorage.getItem(readUpTo))).length;
+    fill(summary, "Notices", unread > 0 && el("span", { className: "badge" }, String(unread)));
+    fill(list, notices.length ? notices.map((each) => el("li", {}, link(each))) : el("li", {}, "Nothing yet."));
+  }
+
+  async function follow() {
+    notices = await client.notices({ limit: LISTED });
+    draw();
+    for await (const notice of await client.follow({ after: notices[0]?.id ?? 0 })) {
+      notices = [notice, ...notices].slice(0, LISTED);
+      draw();
+      if (WORTH_A_TOAST.includes(notice.kind) && !location.pathname.endsWith(notice.match)) toast(link(notice));
+      for (const listener of listeners) listener(notice);
+    }
+  }
+
+  menu.ontoggle = draw;
+  return { menu, following: follow() };
+}
+
+function link({ game, match, text }) {
+  return el("a", { href: `/m/${match}?game=${game}` }, text, " ", el("span", { className: "quiet" }, game));
+}

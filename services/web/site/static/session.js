@@ -1,0 +1,56 @@
+// The one client of a page, and who it is signed in as.
+
+import { Client } from "../client/index.js";
+
+const STORED = "turnkeep.session";
+const listeners = new Set();
+
+let session = stored();
+
+export const client = new Client(location.origin, { token: session?.token });
+
+/** `{ id, name, isGuest }`, or null. */
+export function me() {
+  return session?.player ?? null;
+}
+
+/** Calls the listener now, and after each sign-in. Signing in closes the client's watches, so open them here. */
+export function withPlayer(listener) {
+  listeners.add(listener);
+  listener(me());
+}
+
+/** `how` is "signUp" or "signIn". A guest has no password. */
+export async function enter(how, name, password) {
+  const player = await client[how](name, password);
+  session = { token: client.token, player: { ...player, isGuest: !password } };
+  try {
+    localStorage.setItem(STORED, JSON.stringify(session));
+  } catch {
+    // Storage is blocked, so the session lasts as long as the page.
+  }
+  for (const listener of listeners) listener(me());
+  return me();
+}
+
+export async function signOut() {
+  await client.signOut().catch(() => {});
+  forget();
+}
+
+/** For a token that the server no longer takes. */
+export function forget() {
+  localStorage.removeItem(STORED);
+  location.reload();
+}
+
+// Another tab has signed in or out.
+addEventListener("storage", (event) => event.key === STORED && location.reload());
+
+function stored() {
+  try {
+    return JSON.parse(localStorage.getItem(STORED));
+  } catch {
+    return null;
+  }
+}
