@@ -198,7 +198,7 @@ def _outcome(record: Record, player: str) -> str:
 
 
 def _notice(kind: str, match_id: str, record: Record, text: str, **details: object) -> dict[str, Any]:
-    about = {"game": record.game, "match": match_id, "path": f"/v1/matches/{match_id}", "at_ms": record.changed_ms}
+    about = {"game": record.game, "match": match_id, "path": f"/m/{match_id}", "at_ms": record.changed_ms}
     return {"kind": kind, **about, "text": text, **details}
 
 

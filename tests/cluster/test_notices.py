@@ -21,7 +21,7 @@ async def test_chess_tells_each_side_what_the_other_did(cluster):
     texts = ["Every seat of your match is taken.", *["It is your turn."] * 2, "You lost (checkmate)."]
     assert [notice["text"] for notice in inbox(white)] == texts
     assert inbox(black) == live
-    assert white.get(live[0]["path"]).json()["id"] == match
+    assert "Black" in white.get(live[0]["path"]).text
 
 
 async def test_the_board_names_no_player_and_spares_the_caller(deployment):
