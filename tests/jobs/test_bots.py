@@ -55,7 +55,9 @@ def test_a_studio_can_seat_bots_against_each_other(house):
     assert made.status_code == 201, made.text
     match = made.json()["id"]
     after_plies(Caller(house.urls[0]), match, 4)
-    assert house.operate("abort", match).returncode == 0
+    # They may have finished by themselves.
+    house.operate("abort", match)
+    assert studio.get(f"/v1/server/matches/{match}").json()["status"] == "ended"
 
 
 async def test_the_arenas_bot_plays_to_the_end(house):

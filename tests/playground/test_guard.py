@@ -2,7 +2,7 @@ import httpx
 import pytest
 from fastapi import FastAPI
 
-from turnkeep_services.gateway import playground
+from turnkeep_services.gateway import playground, problems
 from turnkeep_services.gateway.intake import Intake
 
 
@@ -21,6 +21,7 @@ from turnkeep_services.gateway.intake import Intake
 async def test_only_this_machine_gets_the_page_and_the_key(host, peer, status):
     app = FastAPI()
     playground.install(app, "a-server-key-for-tests")
+    problems.install(app)
     app.add_middleware(Intake)
     transport = httpx.ASGITransport(app, client=(peer, 1))
     async with httpx.AsyncClient(transport=transport, base_url=f"http://{host}") as caller:
