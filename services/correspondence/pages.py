@@ -1,17 +1,17 @@
 """The HTML of correspondence chess."""
 
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-import chess
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from turnkeep import limits
 from turnkeep.correspondence.board import Board
 from turnkeep.correspondence.session import Session
-from turnkeep_services.correspondence.pictures import PICTURE_PX, checked_king, piece_code
+from turnkeep_services.correspondence.pictures import PICTURE_PX
+from turnkeep_services.correspondence.squares import Square, squares_of
 
 # A link is its holder's only authority, so it must not reach a cache, an index or another site.
 HEADERS = {
@@ -38,20 +38,13 @@ _ENDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Square:
-    name: str
-    # As moves are typed here: the column's number and the row's letter.
-    code: str
-    is_dark: bool
-    piece: str | None
-    piece_name: str
-    was_moved: bool
-    is_in_check: bool
-
-
 def page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
     return HTMLResponse(_TEMPLATES.get_template(template).render(limits=limits, **values), status, HEADERS)
+
+
+def squares_html(squares: list[Square]) -> Markup:
+    """For a page that has templates of its own."""
+    return Markup(_TEMPLATES.get_template("squares.html").render(squares=squares, with_codes=False))
 
 
 def board_page(session: Session, board: Board, side: int | None, origin: str, path: str, **values: Any) -> HTMLResponse:
@@ -65,7 +58,7 @@ def board_page(session: Session, board: Board, side: int | None, origin: str, pa
         side=side,
         title=subject,
         standing=standing(session, board),
-        squares=_squares(board, from_black),
+        squares=squares_of(board.position.board, board.moves[-1] if board.moves else None, from_black=from_black),
         from_black=from_black,
         may_move=board.ending is None and side in (None, turn),
         path=path,
@@ -84,24 +77,3 @@ def standing(session: Session, board: Board) -> str:
         return f"Drawn {_ENDINGS[board.ending]}, {board.result}"
     turn = board.position.turn
     return f"{names[turn]} ({turn}) to move{', in check' if board.position.board.is_check() else ''}"
-
-
-def _squares(board: Board, from_black: bool) -> list[Square]:
-    shown = board.position.board
-    moved = (board.moves[-1].from_square, board.moves[-1].to_square) if board.moves else ()
-    order = [chess.square(file, rank) for rank in reversed(range(8)) for file in range(8)]
-    squares = []
-    for square in reversed(order) if from_black else order:
-        piece, file, rank = shown.piece_at(square), chess.square_file(square), chess.square_rank(square)
-        squares.append(
-            Square(
-                name=chess.square_name(square),
-                code=f"{file + 1}{chess.FILE_NAMES[rank]}",
-                is_dark=(file + rank) % 2 == 0,
-                piece=piece_code(piece) if piece else None,
-                piece_name=f"{chess.COLOR_NAMES[piece.color]} {chess.piece_name(piece.piece_type)}" if piece else "",
-                was_moved=square in moved,
-                is_in_check=square == checked_king(shown),
-            )
-        )
-    return squares

@@ -1,29 +1,38 @@
 /**
- * Lets the pieces of one colour be moved, by dragging or by tapping two squares.
+ * Lets the pieces that have the class "movable" be moved, by dragging or by tapping two squares.
  * @param {HTMLElement} board
- * @param {string} color "w" or "b"
- * @param {(from: string, to: string) => void} onMove
+ * @param {object} rules
+ * @param {(from: string, to: string, wasDragged: boolean) => void} rules.onMove
+ * @param {(from: string) => string[]} [rules.targetsOf] Where a piece may go. Without it, any square can be tried.
  */
-export function enableMoves(board, color, onMove) {
+export function enableMoves(board, { onMove, targetsOf }) {
   let chosen = null;
   let drag = null;
-
-  for (const piece of board.querySelectorAll(`img[data-color="${color}"]`)) piece.classList.add("movable");
 
   // The dragged piece is under the pointer too, so the square is found among all that are there.
   const squareAt = (event) =>
     document.elementsFromPoint(event.clientX, event.clientY).find((element) => element.dataset.square);
 
   function choose(square) {
-    chosen?.classList.remove("chosen");
     chosen = square;
-    chosen?.classList.add("chosen");
+    const targets = (chosen && targetsOf?.(chosen.dataset.square)) ?? [];
+    for (const each of board.children) {
+      each.classList.toggle("chosen", each === chosen);
+      each.classList.toggle("target", targets.includes(each.dataset.square));
+    }
   }
 
-  function moveTo(square) {
+  function moveTo(square, wasDragged) {
     const from = chosen.dataset.square;
+    const mayGo = !targetsOf || square.classList.contains("target");
     choose(null);
-    onMove(from, square.dataset.square);
+    if (mayGo) onMove(from, square.dataset.square, wasDragged);
+  }
+
+  /** A target may hold a piece of one's own, as when the king is put onto its rook. */
+  function press(square) {
+    if (square.querySelector(".movable") && !square.classList.contains("target")) choose(square);
+    else if (chosen) moveTo(square, false);
   }
 
   function putDown() {
@@ -32,29 +41,43 @@ export function enableMoves(board, color, onMove) {
     drag = null;
   }
 
+  function letGo() {
+    putDown();
+    choose(null);
+  }
+
   board.addEventListener("pointerdown", (event) => {
-    const square = event.button === 0 && squareAt(event);
+    const square = event.button === 0 && event.isPrimary && squareAt(event);
     if (!square) return;
-    const piece = square.querySelector(".movable");
-    if (piece) {
-      choose(square);
-      drag = { piece, x: event.clientX, y: event.clientY };
-      piece.classList.add("dragged");
-      board.setPointerCapture(event.pointerId);
-    } else if (chosen) {
-      moveTo(square);
-    }
+    const wasChosen = square === chosen;
+    press(square);
+    if (square !== chosen) return;
+    drag = { piece: square.querySelector(".movable"), wasChosen };
+    drag.piece.classList.add("dragged");
+    board.setPointerCapture(event.pointerId);
   });
 
   board.addEventListener("pointermove", (event) => {
-    if (drag) drag.piece.style.translate = `${event.clientX - drag.x}px ${event.clientY - drag.y}px`;
+    if (!drag || !event.isPrimary) return;
+    const { x, y, width, height } = chosen.getBoundingClientRect();
+    drag.piece.style.translate = `${event.clientX - x - width / 2}px ${event.clientY - y - height / 2}px`;
   });
 
   board.addEventListener("pointerup", (event) => {
-    const square = drag && squareAt(event);
+    if (!drag || !event.isPrimary) return;
+    const square = squareAt(event);
+    const { wasChosen } = drag;
     putDown();
-    if (square && square !== chosen) moveTo(square);
+    if (square && square !== chosen) moveTo(square, true);
+    else if (wasChosen || !square) choose(null);
   });
 
   board.addEventListener("pointercancel", putDown);
+
+  return {
+    press,
+    letGo,
+    /** After the position has changed. A piece that is in the hand stays there, unless it has been taken. */
+    refresh: () => (chosen?.querySelector(".movable") && (!drag || drag.piece.isConnected) ? choose(chosen) : letGo()),
+  };
 }

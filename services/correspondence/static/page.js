@@ -8,9 +8,12 @@ const link = document.querySelector("#link");
 const copy = document.querySelector("#copy");
 
 if (form) {
-  enableMoves(board, board.dataset.mover, (from, to) => {
-    form.elements.move.value = from + to;
-    form.requestSubmit();
+  for (const piece of board.querySelectorAll(`[data-piece^="${board.dataset.mover}"]`)) piece.classList.add("movable");
+  enableMoves(board, {
+    onMove(from, to) {
+      form.elements.move.value = from + to;
+      form.requestSubmit();
+    },
   });
 }
 

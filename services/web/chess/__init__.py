@@ -1,0 +1,1 @@
+"""A match of chess, for its players and its spectators."""

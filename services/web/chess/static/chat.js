@@ -1,0 +1,49 @@
+// The players' room for those with a seat, and the spectators' for everyone else.
+
+import { el } from "../site/dom.js";
+import { client } from "../site/session.js";
+import { requirePlayer } from "../site/sign-in.js";
+import { attempt } from "../site/toasts.js";
+
+const chat = document.getElementById("chat");
+const lines = chat.querySelector(".lines");
+const form = chat.querySelector("form");
+
+let current = null;
+
+/** Does nothing if that room is open already. A new watch means a new socket, which follows nothing yet. */
+export function openChat({ id, watch, color }) {
+  const room = color ? "players" : "spectators";
+  if (!watch || (current?.watch === watch && current.room === room)) return;
+  current?.feed?.close();
+  const own = { watch, room };
+  current = own;
+  chat.hidden = false;
+  chat.querySelector("h2").textContent = color ? "Chat" : "Spectators' chat";
+  lines.replaceChildren();
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    say(id, room);
+  };
+  attempt(async () => {
+    own.feed = await client.followChat(id, { room });
+    if (current !== own) return own.feed.close();
+    for await (const line of own.feed) show(line);
+  });
+}
+
+async function say(id, room) {
+  const field = form.elements.text;
+  const text = field.value.trim();
+  field.value = "";
+  if (!text) return;
+  const isSaid = await attempt(async () => (await requirePlayer()) && client.say(id, text, { room }));
+  if (!isSaid) field.value ||= text;
+}
+
+function show({ name, text }) {
+  const isAtTheEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 24;
+  lines.append(el("p", {}, el("b", {}, el("bdi", {}, name)), " ", el("bdi", {}, text)));
+  if (lines.children.length > Number(chat.dataset.kept)) lines.firstChild.remove();
+  if (isAtTheEnd) lines.scrollTop = lines.scrollHeight;
+}

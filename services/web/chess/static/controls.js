@@ -1,0 +1,42 @@
+// What the panel of actions is built from.
+
+import { button, el } from "../site/dom.js";
+import { attempt } from "../site/toasts.js";
+
+const panel = document.getElementById("actions");
+
+/** A second press does nothing while the first is under way. Disabling the button would lose the focus. */
+export function action(label, run, className = "") {
+  let isBusy = false;
+  const onclick = async () => {
+    if (isBusy) return;
+    isBusy = true;
+    await attempt(run);
+    isBusy = false;
+  };
+  return button(label, onclick, { className });
+}
+
+export function row(...actions) {
+  return el("div", { className: "row choices" }, actions);
+}
+
+export function question(text, ...actions) {
+  return el("div", { className: "question" }, el("p", { role: "alert" }, text), row(actions));
+}
+
+export function remark(text) {
+  return el("p", { className: "quiet" }, text);
+}
+
+/** Parts that have not changed stay, with the focus, so an action must read the match only when it is pressed. */
+export function drawActions(parts) {
+  const hadFocus = panel.contains(document.activeElement);
+  const old = [...panel.children];
+  const wanted = parts.filter(Boolean).map((part) => old.find((each) => each.isEqualNode(part)) ?? part);
+  for (const each of old) if (!wanted.includes(each)) each.remove();
+  for (const [index, part] of wanted.entries()) {
+    if (panel.children[index] !== part) panel.insertBefore(part, panel.children[index] ?? null);
+  }
+  if (hadFocus && !panel.contains(document.activeElement)) panel.focus({ preventScroll: true });
+}

@@ -1,0 +1,165 @@
+// The chess page. Everything is drawn from the newest match, the player's unanswered move, and where they are looking.
+
+import { enableMoves } from "../board/board.js";
+import { terms } from "../lobby/summary.js";
+import { el } from "../site/dom.js";
+import { client, me } from "../site/session.js";
+import { attempt } from "../site/toasts.js";
+import { enableKeys } from "./board-keys.js";
+import { board, drawBoard } from "./board-view.js";
+import { openChat } from "./chat.js";
+import { runClocks } from "./clocks.js";
+import { drawActions } from "./controls.js";
+import { invitationActions } from "./invitation.js";
+import { moveList } from "./move-list.js";
+import { Mover } from "./mover.js";
+import { newsOfOffers, playActions } from "./offers.js";
+import { drawPlayers } from "./players.js";
+import { rematchActions } from "./rematch.js";
+import { sound } from "./sound.js";
+import { keepWatching } from "./watching.js";
+import { announce, outageCredit, spoken, standing } from "./words.js";
+
+const NOTE_MS = 30_000;
+const ROLLED_BACK = "The server has lost the latest changes to this game. Play goes on from the position shown.";
+
+const part = (id) => document.getElementById(id);
+const { id, match: served } = part("table").dataset;
+const table = { id, match: null, watch: null, color: null };
+const mover = new Mover(table, draw);
+const input = enableMoves(board, {
+  onMove: (...move) => mover.put(...move),
+  targetsOf: (from) => mover.targetsOf(from),
+});
+const drawMoves = moveList(goTo);
+const afterTheEnd = rematchActions(table, draw);
+
+// The ply that is looked at, or null for the latest.
+let lookingAt = null;
+let isFlipped = false;
+let noteTimer;
+
+function draw({ slides = true } = {}) {
+  const { match, color } = table;
+  const before = mover.steps;
+  mover.follow();
+  const { steps } = mover;
+  if (before.length && before.at(-1) !== steps.at(-1)) tellOfMove(before, steps);
+  if (lookingAt >= steps.length - 1) lookingAt = null;
+  const ply = lookingAt ?? steps.length - 1;
+  const bottom = ((color ?? sideOnOffer(match)) === "black") !== isFlipped ? "black" : "white";
+  const movable = mover.mayMove && lookingAt === null ? color[0] : null;
+  drawBoard(steps[ply], { bottom, movable, premove: movable && mover.premove, slides });
+  input.refresh();
+  drawPlayers(match, steps.slice(0, ply + 1), bottom);
+  drawActions(actions());
+  part("typed").hidden = !mover.mayMove;
+  drawMoves(steps, ply);
+}
+
+function actions() {
+  if (table.match.status === "open") return invitationActions(table, rewatch);
+  if (!table.color) return [];
+  return table.match.status === "ended" ? afterTheEnd() : playActions(table, draw);
+}
+
+function sideOnOffer({ status, seats, view }) {
+  return status === "open" && !seats[view.players.black.seat] ? "black" : "white";
+}
+
+function tellOfMove(before, steps) {
+  const last = steps.at(-1);
+  // A player must not miss that it is their turn. A spectator may go on reading.
+  if (table.color) lookingAt = null;
+  if (steps.length < before.length) return announce(`Taken back. Now after ${spoken(last)}`);
+  announce(spoken(last));
+  sound(/[+#]/.test(last.san) ? "check" : last.position.captured ? "capture" : "move");
+}
+
+function goTo(ply) {
+  lookingAt = Math.max(0, Math.min(ply, mover.steps.length - 1));
+  announce(spoken(mover.steps[lookingAt]));
+  draw();
+}
+
+function note(text) {
+  clearTimeout(noteTimer);
+  part("note").textContent = text;
+  noteTimer = setTimeout(() => part("note").replaceChildren(), NOTE_MS);
+}
+
+function show(match) {
+  const { view, seats } = match;
+  const playerOf = (color) => seats[view.players[color].seat];
+  table.match = match;
+  table.color = ["white", "black"].find((color) => me() && playerOf(color)?.id === me().id) ?? null;
+  const text = standing(match, table.color);
+  if (part("standing").textContent !== text) part("standing").textContent = text;
+  const names = ["white", "black"].map((color) => playerOf(color)?.name ?? "?").join(" v ");
+  document.title = `${view.turn && view.turn === table.color ? "Your turn · " : ""}${names} · Turnkeep`;
+  part("terms").textContent = terms(match);
+  part("tools").hidden = false;
+  draw();
+  runClocks(view, table.color);
+  openChat(table);
+}
+
+function onChange(watch, { events, isRolledBack }) {
+  const before = table.match?.view;
+  const { view } = watch.match;
+  table.watch = watch;
+  if (isRolledBack) mover.cancelPremove();
+  show(watch.match);
+  mover.playPremove();
+  if (before && before.phase !== view.phase) sound(view.phase === "over" ? "end" : "start");
+  const news = [
+    isRolledBack && ROLLED_BACK,
+    ...events.filter(({ type }) => type === "outage" && view.clock).map(outageCredit),
+    events.some(({ type }) => type === "declined") && "The challenge was declined.",
+    before && !isRolledBack && newsOfOffers(before, view, table.color),
+  ].filter(Boolean);
+  if (news.length) note(news.join(" "));
+}
+
+function onHidden() {
+  if (!table.match) return drawActions(invitationActions(table, rewatch));
+  part("standing").textContent = "This game is no longer there";
+  drawActions([]);
+}
+
+async function typeMove(event) {
+  event.preventDefault();
+  const field = event.target.elements.move;
+  const text = field.value.trim();
+  field.value = "";
+  if (!text || (await mover.type(text)) || field.value) return;
+  field.value = text;
+  field.select();
+}
+
+// A link could not carry the token that a private match needs.
+async function downloadPgn() {
+  const href = URL.createObjectURL(new Blob([await client.export(id, "pgn")], { type: "application/x-chess-pgn" }));
+  el("a", { href, download: `turnkeep-${id}.pgn` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), NOTE_MS);
+}
+
+function dropEverything(event) {
+  if (event.type === "contextmenu") event.preventDefault();
+  input.letGo();
+  mover.cancelPremove();
+}
+
+enableKeys(board, input);
+board.addEventListener("pointerdown", () => mover.cancelPremove(), { capture: true });
+board.addEventListener("contextmenu", dropEverything);
+addEventListener("keydown", (event) => event.key === "Escape" && dropEverything(event));
+part("typed").onsubmit = typeMove;
+part("pgn").onclick = () => attempt(downloadPgn);
+part("flip").onclick = () => {
+  isFlipped = !isFlipped;
+  draw();
+};
+
+const rewatch = keepWatching(id, onChange, onHidden);
+if (served !== "null") show(JSON.parse(served));

@@ -1,0 +1,70 @@
+// What a player can do at the board besides moving: be ready, offer, answer, claim and give up.
+
+import { client } from "../site/session.js";
+import { toast } from "../site/toasts.js";
+import { action, question, remark, row } from "./controls.js";
+import { sound } from "./sound.js";
+import { SIDES } from "./words.js";
+
+const OFFERS = {
+  draw: { asks: "offers a draw", sent: "You have offered a draw." },
+  takeback: { asks: "asks for a takeback", sent: "You have asked for a takeback." },
+};
+const CLAIMS = { repetition: "The position has occurred three times.", fifty_moves: "The fifty-move rule applies." };
+
+let isResigning = false;
+
+export function playActions(table, redraw) {
+  const { id, color } = table;
+  const { view } = table.match;
+  const command = (label, name, className) => action(label, () => client.command(id, name), className);
+  const abort = command("Abort", "abort");
+  if (view.phase === "lobby") {
+    const isReady = view.players[color].ready;
+    return [row(command(isReady ? "Not ready" : "I am ready", "ready", isReady ? "" : "primary"), abort)];
+  }
+  const ask = (isAsked) => () => {
+    isResigning = isAsked;
+    redraw();
+  };
+  const resign = () => client.command(id, "resign").finally(ask(false));
+  const hasMoved = view.moves.length > (view.turn === color ? 1 : 0);
+  const mayWin = view.absent?.grace_until_ms === null && view.absent.color === view.turn && view.turn !== color;
+  return [
+    isResigning
+      ? question("Resign this game?", action("Play on", ask(false)), action("Yes, resign", resign, "danger"))
+      : row(
+          Object.assign(command("Takeback", "offer_takeback"), { disabled: !hasMoved || !!view.takeback_offer }),
+          Object.assign(command("Offer draw", "offer_draw"), { disabled: !!view.draw_offer }),
+          view.moves.length < 2 ? abort : action("Resign", ask(true)),
+        ),
+    ...Object.keys(OFFERS).map((kind) => offer(table, kind)),
+    view.claimable_draw && question(CLAIMS[view.claimable_draw], command("Claim a draw", "claim_draw", "primary")),
+    mayWin && view.moves.length >= 2 && question("Your opponent has left.", command("End the game", "claim_victory")),
+  ];
+}
+
+function offer(table, kind) {
+  const by = table.match.view[`${kind}_offer`];
+  if (!by) return null;
+  if (by === table.color) return remark(OFFERS[kind].sent);
+  // A delayed answer must not meet a later offer.
+  const answer = (verb) => () =>
+    client.command(table.id, `${verb}_${kind}`, {}, { ifSeq: table.match.seq }).catch((error) => {
+      if (error.code !== "stale_seq") throw error;
+      toast("The game changed before your answer arrived, so it did not count.", { isTrouble: true });
+    });
+  const accept = action("Accept", answer("accept"), "primary");
+  return question(`${SIDES[by]} ${OFFERS[kind].asks}.`, accept, action("Decline", answer("decline")));
+}
+
+/** Gives a note if an offer of the player's has been turned down, and rings for a new one of the opponent's. */
+export function newsOfOffers(before, view, color) {
+  let note = null;
+  for (const kind of color && view.phase === "playing" ? Object.keys(OFFERS) : []) {
+    const [old, by] = [before[`${kind}_offer`], view[`${kind}_offer`]];
+    if (by && by !== old && by !== color) sound("offer");
+    if (old === color && !by && view.moves.length === before.moves.length) note = `The ${kind} was declined.`;
+  }
+  return note;
+}

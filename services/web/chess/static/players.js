@@ -1,0 +1,29 @@
+// Each side's name, readiness and captures.
+
+import { el, fill, playerLink } from "../site/dom.js";
+import { pieceImage } from "./board-view.js";
+
+const WORTH = { P: 1, N: 3, B: 3, R: 5, Q: 9, K: 0 };
+const ORDER = Object.keys(WORTH);
+
+/** `steps` ends at the position that is shown. */
+export function drawPlayers({ seats, view }, steps, bottom) {
+  const captured = steps.map(({ position }) => position.captured).filter(Boolean);
+  captured.sort((a, b) => ORDER.indexOf(a[1]) - ORDER.indexOf(b[1]));
+  for (const [color, { seat, ready }] of Object.entries(view.players)) {
+    const bar = document.getElementById(color);
+    bar.className = `player ${color === bottom ? "near" : "far"}`;
+    const who = el(
+      "div",
+      { className: "who" },
+      seats[seat] ? playerLink(seats[seat]) : el("span", { className: "quiet" }, "A free seat"),
+      view.phase === "lobby" && seats[seat] && ready && el("span", { className: "badge" }, "ready"),
+      view.absent?.color === color && el("span", { className: "badge" }, "away"),
+    );
+    if (!who.isEqualNode(bar.firstElementChild)) bar.firstElementChild.replaceWith(who);
+    const worth = (piece) => (piece ? WORTH[piece[1]] * (piece[0] === color[0] ? 1 : -1) : 0);
+    const lead = steps.at(-1).position.board.reduce((sum, piece) => sum + worth(piece), 0);
+    const taken = captured.filter((piece) => piece[0] !== color[0]).map((piece) => pieceImage(piece));
+    fill(bar.querySelector(".captured"), taken, lead > 0 && el("span", { className: "quiet" }, `+${lead}`));
+  }
+}
