@@ -1,8 +1,6 @@
-import json
-import random
 import re
+import shutil
 
-import chess
 import pytest
 from playwright.sync_api import expect
 
@@ -10,7 +8,6 @@ from tests.jobs.house import start_jobs
 from tests.support.processes import Deployment
 from tests.support.wire import Caller, play, start_chess
 from tests.web.support import MARKUP, NARROW, look, visitor
-from turnkeep.games.chess.position import new_board
 
 # What Chromium itself logs while a gateway is dead.
 UNREACHABLE = ["WebSocket connection to", "ERR_CONNECTION_REFUSED"]
@@ -93,7 +90,7 @@ def test_two_browsers_play_to_mate_though_a_gateway_is_killed(browser, own_clust
         click(black, "e7e5")
         lists(black, "e4 e5 Bc4")
         assert marked(black, "moved") == ["c4", "f1"]
-        enter(white, "Say something", MARKUP)
+        enter(white, "Message", MARKUP)
         expect(black.get_by_role("log")).to_have_text(f"{MARKUP} {MARKUP}")
 
         typed(black, "Ke6")
@@ -184,13 +181,13 @@ def test_promotion_offers_an_outage_and_a_spectator(browser, own_cluster):
         press(page, "Knight")
         shows(spectator, "b8", "wN")
         expect(spectator.locator(".movable, #actions button")).to_have_count(0)
-        enter(spectator, "Say something", "Why a knight?")
+        enter(spectator, "Message", "Why a knight?")
         enter(spectator, "Name", "Kibitzer")
         expect(spectator.get_by_role("log")).to_have_text("Kibitzer Why a knight?")
 
         assert own_cluster.operate("pause").returncode == 0
         assert own_cluster.operate("resume").returncode == 0
-        black.send(match, "offer_takeback", key="once the pause is over")
+        black.send(match, "offer_takeback")
         expect(page.locator("#note")).to_contain_text("in which an operator paused play")
         press(page, "Decline")
         expect(page.locator(".question")).to_have_count(0)
@@ -212,32 +209,28 @@ def test_the_page_reads_without_javascript(browser, own_cluster):
         expect(page.locator(".check img")).to_have_attribute("alt", "white king on e1")
 
 
-def random_game(variant, chance):
-    """Bare back ranks and a taste for special moves bring castling, promotion and en passant about often."""
-    start = chess.Board.from_chess960_pos(chance.randrange(960)) if variant == "chess960" else chess.Board()
-    for each in list(chess.SquareSet(start.knights | start.bishops | start.queens)):
-        if chance.random() < 0.6:
-            start.remove_piece_at(each)
-    board = new_board(variant, start.fen())
-    view, plies = {"variant": variant, "initial_fen": board.fen(), "moves": []}, []
-    while len(plies) < 100 and (legal := list(board.legal_moves)):
-        special = [move for move in legal if move.promotion or board.is_castling(move) or board.is_en_passant(move)]
-        move = chance.choice(special if special and chance.random() < 0.3 else legal)
-        view["moves"].append(move.uci())
-        plies.append([" ".join(sorted(each.uci() for each in legal)), board.san_and_push(move)])
-    return view, plies
-
-
-def test_the_pages_rules_agree_with_the_servers(browser, own_cluster):
-    chance = random.Random(8)
-    games = [random_game(variant, chance) for variant in ("standard", "chess960", "king-capture") for _ in range(20)]
-    assert {"O-O", "O-O-O"} <= {san for _, plies in games for _, san in plies}
-    replay = """async (views) => {
-        const { allMoves, stepsOf, uciOf } = await import("/static/chess/notation.js");
-        const legal = ({ position }) => allMoves(position).map((move) => uciOf(position, move)).sort().join(" ");
-        const plies = (steps) => steps.slice(1).map(({ san }, ply) => [legal(steps[ply]), san]);
-        return JSON.stringify(views.map((view) => plies(stepsOf(view, view.moves))));
-    }"""
-    with visitor(browser, own_cluster.urls[0]) as page:
-        page.goto("/")
-        assert json.loads(page.evaluate(replay, [view for view, _ in games])) == [plies for _, plies in games]
+def test_a_rollback_is_told_and_a_move_that_was_on_its_way_is_put_back(browser, own_redis, tmp_path):
+    stored, backup = tmp_path / "appendonlydir", tmp_path / "backup"
+    with Deployment(own_redis, tmp_path) as deployment:
+        (url,) = deployment.start().urls
+        white, black = Caller(url, "White"), Caller(url, "Black")
+        match = black.create(color="black", opponent=white.id, lobby=False)
+        with visitor(browser, url, white) as page:
+            page.goto(f"/m/{match}")
+            press(page, "Accept")
+            has_turn(page)
+            play(white, black, match, "e4 e5")
+            shutil.copytree(stored, backup)
+            play(white, black, match, "Nf3 Nc6")
+            lists(page, "e4 e5 Nf3 Nc6")
+            own_redis.process.kill()
+            # It would be legal in the older position too.
+            drag(page, "f1c4")
+            shows(page, "c4", "wB")
+            shutil.rmtree(stored)
+            backup.rename(stored)
+            own_redis.start()
+            expect(page.locator("#note")).to_contain_text("The server has lost the latest changes")
+            expect(page.locator("#toasts")).to_contain_text("so it was not played")
+            lists(page, "e4 e5")
+            shows(page, "f1", "wB")

@@ -6,7 +6,9 @@ const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowD
 
 export function enableKeys(board, input) {
   let stop = board.querySelector('[data-square="e4"]');
-  for (const square of board.children) Object.assign(square, { role: "button", tabIndex: square === stop ? 0 : -1 });
+  for (const square of board.children) {
+    Object.assign(square, { role: "button", ariaLabel: square.dataset.square, tabIndex: square === stop ? 0 : -1 });
+  }
 
   function press(square) {
     if (square.classList.contains("chosen")) return input.letGo();

@@ -71,7 +71,8 @@ function tellOfMove(before, steps) {
   const last = steps.at(-1);
   // A player must not miss that it is their turn. A spectator may go on reading.
   if (table.color) lookingAt = null;
-  if (steps.length < before.length) return announce(`Taken back. Now after ${spoken(last)}`);
+  if (steps.length < before.length)
+    return announce(`Taken back. ${last.san ? `The last move is now ${spoken(last)}` : ""}`);
   announce(spoken(last));
   sound(/[+#]/.test(last.san) ? "check" : last.position.captured ? "capture" : "move");
 }
@@ -98,6 +99,7 @@ function show(match) {
   const names = ["white", "black"].map((color) => playerOf(color)?.name ?? "?").join(" v ");
   document.title = `${view.turn && view.turn === table.color ? "Your turn · " : ""}${names} · Turnkeep`;
   part("terms").textContent = terms(match);
+  part("table").dataset.phase = view.phase;
   part("tools").hidden = false;
   draw();
   runClocks(view, table.color);
@@ -146,6 +148,8 @@ async function downloadPgn() {
 
 function dropEverything(event) {
   if (event.type === "contextmenu") event.preventDefault();
+  // A finger that rests on a piece asks for the menu too.
+  if (event.pointerType === "touch") return;
   input.letGo();
   mover.cancelPremove();
 }

@@ -25,6 +25,12 @@ export function moveList(onGo) {
     onGo(KEYS[event.key](shown));
   });
 
+  // scrollIntoView would move the whole page on a phone.
+  function scroll() {
+    list.scrollTop = shown ? buttons[shown].offsetTop - (list.clientHeight - buttons[shown].offsetHeight) / 2 : 0;
+  }
+  new ResizeObserver(scroll).observe(list);
+
   function build(steps) {
     const rows = new Map();
     // The list is one stop for Tab, however long it is.
@@ -48,7 +54,6 @@ export function moveList(onGo) {
     stepper.lastElementChild.classList.toggle("primary", ply < steps.length - 1);
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     if (ply) buttons[ply].ariaCurrent = "step";
-    // scrollIntoView would move the whole page on a phone.
-    list.scrollTop = ply ? buttons[ply].offsetTop - list.clientHeight / 2 : 0;
+    scroll();
   };
 }

@@ -31,8 +31,9 @@ export function playActions(table, redraw) {
   const hasMoved = view.moves.length > (view.turn === color ? 1 : 0);
   const mayWin = view.absent?.grace_until_ms === null && view.absent.color === view.turn && view.turn !== color;
   return [
+    // "Play on" comes where "Resign" was, so a double click gives nothing up.
     isResigning
-      ? question("Resign this game?", action("Play on", ask(false)), action("Yes, resign", resign, "danger"))
+      ? question("Resign this game?", action("Yes, resign", resign, "danger"), action("Play on", ask(false)))
       : row(
           Object.assign(command("Takeback", "offer_takeback"), { disabled: !hasMoved || !!view.takeback_offer }),
           Object.assign(command("Offer draw", "offer_draw"), { disabled: !!view.draw_offer }),
