@@ -1,0 +1,1 @@
+"""The arena in a browser, where plans are sealed and the box key stays."""

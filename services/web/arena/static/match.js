@@ -1,0 +1,123 @@
+// Follows a match, and keeps its page in step.
+
+import { el, fill } from "../site/dom.js";
+import { client, me, withPlayer } from "../site/session.js";
+import { attempt, inPlainWords, toast } from "../site/toasts.js";
+import { timeLeft, unspentCards } from "./aside.js";
+import { acceptForm, panelFor } from "./panels.js";
+import { keyDisplay } from "./recovery.js";
+import { rules } from "./rules.js";
+import { preview, reveal, secretOf, whyNoSealing } from "./sealing.js";
+import { Stage } from "./stage.js";
+import { action, glossary } from "./widgets.js";
+
+const TICK_MS = 500;
+
+const root = document.getElementById("match");
+const { id } = root.dataset;
+const title = document.title;
+const stage = new Stage();
+const headline = el("h2", { id: "headline", tabIndex: -1, "aria-live": "polite" });
+const clock = el("span", { className: "quiet", role: "timer" });
+const body = el("div", { className: "stack" });
+const extras = el("div", { className: "stack" });
+const panel = el("section", { className: "card stack" }, el("div", { className: "row spread" }, headline, clock), body);
+const layout = el(
+  "div",
+  { className: "arena" },
+  el("div", { className: "stack" }, stage.element, panel),
+  el("div", { className: "stack" }, stage.log, extras),
+);
+
+// The newest state, and what has been worked out for it. A drawing gives way once a newer turn is here.
+let turn = null;
+
+async function follow() {
+  let watch;
+  try {
+    watch = await client.watch(id);
+  } catch (error) {
+    if (error.code !== "unknown_match") throw error;
+    // A private challenge cannot be read until its seat is taken.
+    const invitation = el("h2", {}, "You are invited to a private match");
+    const note = el("p", { className: "quiet" }, "If you are already playing in it, sign in.");
+    if (!root.querySelector(".clans"))
+      fill(
+        root,
+        el(
+          "section",
+          { className: "card stack" },
+          invitation,
+          note,
+          acceptForm(id, () => attempt(follow)),
+        ),
+      );
+    return;
+  }
+  if (watch.match.view.ruleset_version !== rules.version)
+    return toast("This match is played with other cards than this page knows.", { isTrouble: true });
+  watch.subscribe(
+    (match) => attempt(() => draw(match)),
+    (error) => {
+      turn = null;
+      showPanel({ headline: error.code === "unknown_match" ? "This challenge is gone" : inPlainWords(error) });
+    },
+  );
+}
+
+async function draw(match) {
+  const own = { match, isLate: isLate(match), redraw: () => attempt(() => draw(turn.match)) };
+  turn = own;
+  const { view } = match;
+  const rounds = view.traces.map((trace, index) => ({ trace, plans: view.plans[index] }));
+  if (view.box && !whyNoSealing) own.secret = await attempt(() => secretOf(match));
+  if (own.secret && view.phase === "reveal" && !own.isLate)
+    own.outcome = await attempt(() => preview(match, own.secret));
+  if (turn !== own) return;
+  if (own.outcome) rounds.push({ trace: own.outcome.trace, plans: [own.secret.plan.join(), view.plans.at(-1)[1]] });
+  // The last reveal leaves nothing to choose.
+  if (own.outcome?.result && (await attempt(() => reveal(match, own.secret, null)))) return;
+  if (turn !== own) return;
+
+  if (!layout.isConnected) fill(root, layout);
+  stage.element.hidden = stage.log.hidden = !match.seats[1];
+  const hadFocus = body.contains(document.activeElement);
+  const shown = stage.show(match, rounds);
+  if (rounds.length) showPanel({ headline: `Round ${rounds.length}` });
+  const isPlaying = match.status === "running" && view.players.includes(me()?.id);
+  const resign = () => confirm("Resign this match?") && client.command(id, "resign");
+  fill(
+    extras,
+    unspentCards(match, rounds, me()?.id),
+    glossary(),
+    own.secret && keyDisplay([own.secret.key]),
+    isPlaying && action("Resign", resign),
+  );
+  document.title = isPlaying && view.to_move === me().id ? `Your turn · ${title}` : title;
+  await shown;
+  if (turn !== own) return;
+  showPanel(panelFor(own));
+  if (hadFocus) headline.focus({ preventScroll: true });
+}
+
+function showPanel(content) {
+  fill(headline, content.headline);
+  fill(body, content.body);
+  showClock();
+}
+
+function isLate({ view }) {
+  return view.deadline_ms !== null && client.serverNowMs() > view.deadline_ms;
+}
+
+function showClock() {
+  const isRunning = turn && turn.match.status !== "ended" && !turn.isLate;
+  clock.textContent = isRunning ? `${timeLeft(turn.match.view.deadline_ms - client.serverNowMs())} left` : "";
+}
+
+// A deadline passes without a frame.
+setInterval(() => {
+  if (turn && turn.isLate !== isLate(turn.match)) turn.redraw();
+  showClock();
+}, TICK_MS);
+withPlayer(() => attempt(follow));

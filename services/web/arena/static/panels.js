@@ -1,0 +1,137 @@
+// What the match asks of whoever looks at it: a headline, and the controls for it.
+
+import { button, el } from "../site/dom.js";
+import { client, me } from "../site/session.js";
+import { requirePlayer } from "../site/sign-in.js";
+import { openingBuilder } from "./opening-builder.js";
+import { planBuilder } from "./plan-builder.js";
+import { keyForm } from "./recovery.js";
+import { namesIn } from "./rules.js";
+import { accept, enterMatch, reveal, sealOpening, whyNoSealing } from "./sealing.js";
+import { action, copyButton } from "./widgets.js";
+
+const HOW = { hp: "on HP", knockout: "by a knockout", forfeit: "by forfeit", resign: "by resignation" };
+const PRIMARY = { className: "primary" };
+
+/** `turn` has `match`, `isLate`, `redraw`, and for the challenger `secret` and perhaps the round's `outcome`. */
+export function panelFor(turn) {
+  const { match, isLate } = turn;
+  if (match.status === "ended") return ended(match);
+  if (match.status === "open" && isLate) return { headline: "This challenge has expired", body: backLink() };
+  if (match.status === "open") return open(turn);
+  if (isLate) return late(match);
+  if (match.view.to_move !== me()?.id) return waiting(turn);
+  return match.view.phase === "play" ? answering(match) : revealing(turn);
+}
+
+export function acceptForm(matchId, afterwards, ...more) {
+  const builder = openingBuilder();
+  const take = async () => {
+    const opening = builder.chosen();
+    await requirePlayer();
+    await accept(matchId, opening);
+    afterwards?.();
+  };
+  return [builder.element, row(action("Accept the challenge", take, PRIMARY), more)];
+}
+
+function open({ match, secret }) {
+  const { id, seats, view } = match;
+  if (seats[0].id === me()?.id) {
+    const link = `${location.origin}/m/${id}?game=arena`;
+    const withdraw = action("Withdraw", () => client.command(id, "resign").then(() => location.assign("/arena")));
+    const field = el("input", { value: link, readOnly: true, onfocus: () => field.select() });
+    const share = !view.opponent && el("label", {}, "Whoever has this link can accept", field);
+    const body = [ownPlan(secret?.plan), share, row(share && copyButton("Copy the link", link), withdraw)];
+    return { headline: "Waiting for an opponent", body };
+  }
+  if (view.opponent && view.opponent !== me()?.id)
+    return {
+      headline: "This challenge is for one player",
+      body: [el("p", {}, "If that is you, sign in."), backLink()],
+    };
+  const decline = view.opponent && action("Decline", () => client.command(id, "decline"));
+  return { headline: [nameOf(seats[0]), ` challenges you with ${view.clans[0]}`], body: acceptForm(id, null, decline) };
+}
+
+function waiting({ match: { seats, view }, secret }) {
+  const mover = seats[view.phase === "reveal" ? 0 : 1];
+  const plan = secret?.plan ?? (seats[1].id === me()?.id && namesIn(view.plans.at(-1)[1]));
+  const isWatching = !seats.some((seat) => seat.id === me()?.id);
+  return {
+    headline: [`Round ${view.round}: waiting for `, nameOf(mover)],
+    body: isWatching ? el("p", { className: "quiet" }, "You are watching.") : ownPlan(plan),
+  };
+}
+
+function answering({ id, view }) {
+  const builder = planBuilder(view.clans[1], namesIn(view.decks[1]), view.spent[1]);
+  const play = () => client.command(id, "play", { plan: builder.chosen().join() });
+  return {
+    headline: `Your plan for round ${view.round}`,
+    body: [builder.element, row(action("Play this plan", play, PRIMARY))],
+  };
+}
+
+function revealing({ match, secret, outcome, redraw }) {
+  const { view } = match;
+  if (whyNoSealing) return { headline: "Your turn", body: el("p", { className: "warning" }, whyNoSealing) };
+  if (!secret) return { headline: "Your turn: enter your recovery key", body: keyForm(match, redraw) };
+  if (!outcome || outcome.result)
+    return { headline: "Your plan is not revealed yet", body: row(button("Try again", redraw, PRIMARY)) };
+  const builder = planBuilder(view.clans[0], secret.deck, [...view.spent[0], ...secret.plan]);
+  const note = el("span", { className: "quiet" }, `Your opponent sees round ${view.round} once you have sealed.`);
+  const send = action("Seal this plan", () => reveal(match, secret, builder.chosen()), PRIMARY);
+  return { headline: `Your plan for round ${view.round + 1}`, body: [builder.element, row(send, note)] };
+}
+
+function late({ id, seats, view }) {
+  if (view.to_move === me()?.id) return { headline: "Your time has run out", body: backLink() };
+  const claim = action("Claim the forfeit", () => client.command(id, "claim_forfeit"), PRIMARY);
+  const mover = seats.find((seat) => seat.id === view.to_move);
+  return { headline: [nameOf(mover), " has run out of time"], body: me() && row(claim) };
+}
+
+function ended({ id, seats, view }) {
+  if (!view.result)
+    return { headline: seats[1] ? "Called off" : "This challenge was declined or withdrawn", body: backLink() };
+  const winner = seats[view.result === "challenger" ? 0 : 1];
+  const headline =
+    view.result === "draw" ? "A draw" : [winner.id === me()?.id ? "You" : nameOf(winner), ` won ${HOW[view.reason]}`];
+  if (!seats.some((seat) => seat.id === me()?.id)) return { headline, body: backLink() };
+  const choices = row(
+    button("Rematch", () => choices.replaceWith(rematchForm(id)), PRIMARY),
+    backLink(),
+  );
+  return { headline, body: choices };
+}
+
+function rematchForm(id) {
+  if (whyNoSealing) return el("p", { className: "warning" }, whyNoSealing);
+  const builder = openingBuilder();
+  const ask = async () => {
+    const opening = builder.chosen();
+    await enterMatch(await client.rematch(id, await sealOpening(opening)), opening);
+  };
+  queueMicrotask(() => builder.element.querySelector("[aria-pressed=true]").focus());
+  return el("div", { className: "stack" }, builder.element, row(action("Ask for the rematch", ask, PRIMARY)));
+}
+
+function ownPlan(plan) {
+  return (
+    plan?.length > 0 &&
+    el("p", {}, "Your plan: ", el("b", {}, plan.join(", ")), ". You may leave, and come back by a notice.")
+  );
+}
+
+function backLink() {
+  return el("a", { href: "/arena" }, "Back to the arena");
+}
+
+function nameOf(player) {
+  return el("bdi", {}, player.name);
+}
+
+function row(...children) {
+  return el("div", { className: "row controls" }, children);
+}

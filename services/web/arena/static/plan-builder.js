@@ -1,0 +1,63 @@
+// Lays cards on the timeline. A press on a card in the hand adds it, and one on the timeline takes it back.
+
+import { el, fill } from "../site/dom.js";
+import { costOf, planFault } from "./legality.js";
+import { cardNamed, rules } from "./rules.js";
+import { beatRuler, cardButton, faceOf } from "./widgets.js";
+
+/** `chosen()` gives the plan, or throws what is wrong with it. */
+export function planBuilder(clanName, deck, spent, draft = []) {
+  let plan = [];
+  const lane = el("div", { className: "lane", role: "group", "aria-label": "Your plan" });
+  const status = el("p", { className: "quiet", role: "status" });
+  const names = [...deck.filter((name) => !spent.includes(name)), ...rules.basics];
+  const hand = names.map((name) => cardButton(faceOf(cardNamed(name)), () => add(name)));
+
+  function fits(name) {
+    return costOf([...plan, name]) <= rules.beats && (rules.basics.includes(name) || !plan.includes(name));
+  }
+
+  function add(name) {
+    if (names.includes(name) && fits(name)) plan = [...plan, name];
+    draw();
+  }
+
+  function laid(name, place) {
+    const takeBack = () => {
+      plan = plan.toSpliced(place, 1);
+      draw();
+      hand[names.indexOf(name)].focus({ preventScroll: true });
+    };
+    const card = cardNamed(name);
+    return cardButton(faceOf(card), takeBack, { "data-cost": card.cost, "aria-label": `Take back ${name}` });
+  }
+
+  function draw() {
+    const free = rules.beats - costOf(plan);
+    const gaps = Array.from({ length: free }, () => el("span", { className: "gap" }, "Free"));
+    fill(lane, plan.map(laid), gaps);
+    // Not `disabled`, which would take the keyboard's focus away.
+    for (const [index, name] of names.entries()) hand[index].ariaDisabled = String(!fits(name));
+    status.textContent = free
+      ? `${free} ${free === 1 ? "beat" : "beats"} to fill. Choose cards in the order of play.`
+      : "The plan is full. Press a card on the timeline to take it back.";
+  }
+
+  function chosen() {
+    const fault = planFault(deck, spent, plan);
+    if (fault) throw fault;
+    return plan;
+  }
+
+  draw();
+  for (const name of draft) add(name);
+  const cards = el("div", { className: "faces", role: "group", "aria-label": "Your hand" }, hand);
+  const element = el(
+    "div",
+    { className: "stack", "data-clan": clanName },
+    el("div", {}, beatRuler(), lane),
+    status,
+    cards,
+  );
+  return { element, chosen, draft: () => plan };
+}

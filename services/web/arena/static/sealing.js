@@ -1,0 +1,77 @@
+// The challenger's side. Each secret lives in its match's box, so all that a reload needs is the key.
+
+import { Refused } from "../client/index.js";
+import { client, me } from "../site/session.js";
+import { closeBox, openBox, randomHex, seal } from "./box.js";
+import { keep, sealingKey, storedKeys } from "./keyring.js";
+import { deckFault, planFault } from "./legality.js";
+import { clanNamed } from "./rules.js";
+
+/** Why this page cannot seal or open anything, or null. */
+export const whyNoSealing = crypto.subtle
+  ? null
+  : "This page is not on HTTPS or localhost, so the browser withholds the cryptography that seals a plan. " +
+    "Here you can watch, and accept a challenge. To make one or carry it on, open the site over HTTPS.";
+
+/** The options of a challenge, a ticket or a rematch. */
+export async function sealOpening({ clan, deck: chosen, plan }) {
+  if (whyNoSealing) throw new Refused("insecure_context", whyNoSealing);
+  const fault = deckFault(clan, chosen) ?? planFault(chosen, [], plan);
+  if (fault) throw fault;
+  const key = sealingKey();
+  // The box keeps no order, so the deck is sealed in the order in which it comes out.
+  const deck = clan.cards.map((card) => card.name).filter((name) => chosen.includes(name));
+  const secret = { deck, plan: [...plan], planSalt: randomHex(), deckSalt: randomHex() };
+  return {
+    clan: clan.name,
+    deck_seal: await seal(secret.deckSalt, deck),
+    seal: await seal(secret.planSalt, secret.plan),
+    box: await closeBox(key, clan, secret),
+  };
+}
+
+export function accept(matchId, { clan, deck, plan }) {
+  return client.command(matchId, "accept", { clan: clan.name, deck: deck.join(), plan: plan.join() });
+}
+
+/** After a pairing or a rematch, whoever came second accepts with the cards that they had sealed. */
+export async function enterMatch(match, opening) {
+  if (match.status === "open" && match.view.opponent === me().id) await accept(match.id, opening);
+  location.assign(`/m/${match.id}?game=arena`);
+}
+
+/** What the match's box holds, with the `key` that opened it, or null if none does. */
+export async function secretOf({ view }, keys = storedKeys()) {
+  for (const key of keys) {
+    const secret = await openBox(key, clanNamed(view.clans[0]), view.box);
+    if (secret) return { ...secret, key };
+  }
+  return null;
+}
+
+export function preview(match, secret) {
+  requireAnswer(match);
+  return client.query(match.id, "preview", { deck: secret.deck.join(), plan: secret.plan.join() });
+}
+
+/** `nextPlan` is null if the match ends. The next box gets the same key, so every device that has it can go on. */
+export async function reveal(match, secret, nextPlan) {
+  requireAnswer(match);
+  const { view } = match;
+  const { deck, plan, planSalt, deckSalt, key } = secret;
+  const params = { plan: plan.join(), plan_salt: planSalt };
+  if (view.round === 1) Object.assign(params, { deck: deck.join(), deck_salt: deckSalt });
+  if (nextPlan) {
+    const fault = planFault(deck, [...view.spent[0], ...plan], nextPlan);
+    if (fault) throw fault;
+    const next = { deck, plan: [...nextPlan], planSalt: randomHex() };
+    params.next_box = await closeBox(keep(key), clanNamed(view.clans[0]), next);
+    params.next_seal = await seal(next.planSalt, next.plan);
+  }
+  return client.command(match.id, "reveal", params);
+}
+
+/** A plan must not leave the browser, even for the server, while the acceptor can still choose. */
+function requireAnswer({ view }) {
+  if (view.phase !== "reveal") throw new Refused("wrong_phase", "The acceptor's plan is not in yet.");
+}

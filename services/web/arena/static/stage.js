@@ -1,0 +1,169 @@
+// The two fighters, and a round played out between them with its log.
+
+import { button, el, fill, playerLink } from "../site/dom.js";
+import { cardNamed, namesIn, rules } from "./rules.js";
+import { moments, record, STATUSES, sentence } from "./trace.js";
+import { beatRuler, faceOf } from "./widgets.js";
+
+const MOMENT_MS = 650;
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+
+export class Stage {
+  #corners = [0, 1].map(corner);
+  #lanes = [0, 1].map(() => el("div", { className: "lane", role: "group" }));
+  #ruler = beatRuler();
+  #tabs = el("div", { className: "row" });
+  #skip = button("Skip", () => this.#hurry(), { hidden: true });
+  #logTitle = el("h2", {}, "Log");
+  #lines = el("div", { className: "log", role: "log", tabIndex: 0, "aria-label": "What happened" });
+  #hurry = () => {};
+  #playing = Promise.resolve();
+  #match;
+  #rounds = [];
+
+  element = el(
+    "section",
+    { className: "card stack", "aria-label": "The duel" },
+    el(
+      "div",
+      { className: "corners" },
+      this.#corners.map((each) => each.element),
+    ),
+    el("div", { className: "lanes" }, this.#ruler, this.#lanes),
+    el("div", { className: "row spread" }, this.#tabs, this.#skip),
+  );
+  log = el("section", { className: "card" }, this.#logTitle, this.#lines);
+
+  /** Each round has `plans` and a `trace`. A new one is played out, and the promise waits for that. */
+  show(match, rounds) {
+    const isNew = rounds.length !== this.#rounds.length;
+    const isHistory = !this.#match && match.status === "ended";
+    this.#match = match;
+    this.#rounds = rounds;
+    for (const [side, each] of this.#corners.entries()) {
+      each.introduce(match.seats[side], match.view.clans[side]);
+      this.#lanes[side].dataset.clan = match.view.clans[side] ?? "";
+      this.#lanes[side].ariaLabel = `The plan of ${match.seats[side]?.name ?? "the acceptor"}`;
+    }
+    if (isNew)
+      fill(
+        this.#tabs,
+        rounds.map((_, index) => button(`Round ${index + 1}`, () => this.#start(index))),
+      );
+    if (!rounds.length) this.#showUnplayed();
+    else if (isNew) this.#start(rounds.length - 1, isHistory);
+    return this.#playing;
+  }
+
+  #showUnplayed() {
+    this.#hurry();
+    const isAnswered = Boolean(this.#match.view.plans[0]?.[1]);
+    fill(this.#lanes[0], el("span", { className: "gap whole" }, "Sealed"));
+    fill(this.#lanes[1], el("span", { className: "gap whole" }, isAnswered ? "Laid" : "Not laid yet"));
+    fill(this.#lines, el("p", { className: "quiet" }, "No round has been played."));
+    this.#drawFighters(this.#fightersBefore(0));
+  }
+
+  #start(index, isInstant = false) {
+    this.#hurry();
+    const haste = new AbortController();
+    this.#hurry = () => haste.abort();
+    if (isInstant || calm.matches || document.hidden) haste.abort();
+    this.#playing = this.#playing.then(() => this.#play(index, haste.signal));
+  }
+
+  async #play(index, haste) {
+    const { plans, trace } = this.#rounds[index];
+    const fighters = this.#fightersBefore(index);
+    const names = this.#match.seats.map((seat) => seat.name);
+    const onBeat = plans.map((plan, side) => this.#lay(side, plan, names[side]));
+    for (const [at, tab] of [...this.#tabs.children].entries()) tab.ariaPressed = String(at === index);
+    this.#logTitle.textContent = `Round ${index + 1}`;
+    fill(this.#lines);
+    this.#drawFighters(fighters);
+    this.#skip.hidden = haste.aborted;
+    let beat = 0;
+    for (const events of moments(trace)) {
+      if (!haste.aborted) await pause(haste);
+      if (events[0].beat !== beat) {
+        beat = events[0].beat;
+        this.#lines.append(el("h3", {}, `Beat ${beat}`));
+        this.#light([this.#ruler.children[beat - 1], ...onBeat.map((cards) => cards[beat - 1])]);
+      }
+      for (const event of events) {
+        record(fighters, event);
+        if (event.cancelled) cancel(onBeat[event.target][beat - 1]);
+        if ("hp" in event && !haste.aborted) this.#corners[event.target].flinch(event.amount - event.blocked);
+        this.#lines.append(el("p", { "data-type": event.type }, sentence(event, names)));
+      }
+      this.#drawFighters(fighters);
+      this.#lines.scrollTop = this.#lines.scrollHeight;
+    }
+    if (!haste.aborted) await pause(haste);
+    this.#light([]);
+    this.#skip.hidden = true;
+    // After a replay too, the corners say how the match stands now.
+    this.#drawFighters(this.#fightersBefore(this.#rounds.length));
+  }
+
+  /** Gives the card's element for each beat. */
+  #lay(side, plan, name) {
+    const cards = namesIn(plan).map(cardNamed);
+    const faces = cards.map((card) => el("div", { className: "face", "data-cost": card.cost }, faceOf(card)));
+    fill(this.#lanes[side], el("bdi", { className: "owner" }, name), faces);
+    return cards.flatMap((card, place) => Array(card.cost).fill(faces[place]));
+  }
+
+  #light(elements) {
+    for (const each of this.element.querySelectorAll(".now")) each.classList.remove("now");
+    for (const each of elements) each.classList.add("now");
+  }
+
+  #fightersBefore(index) {
+    const fighters = [0, 1].map(() => ({ hp: rules.hp }));
+    for (const event of this.#rounds.slice(0, index).flatMap((round) => round.trace)) record(fighters, event);
+    return fighters.map(({ hp, strength, vulnerable }) => ({ hp, strength, vulnerable }));
+  }
+
+  #drawFighters(fighters) {
+    for (const [side, each] of this.#corners.entries()) each.draw(fighters[side]);
+  }
+}
+
+function corner() {
+  const [title, hp, level, statuses] = ["name", "hp", "level", "statuses"].map((className) => el("div", { className }));
+  const element = el("div", { className: "corner" }, title, hp, el("div", { className: "bar" }, level), statuses);
+  return {
+    element,
+    introduce(player, clan) {
+      element.dataset.clan = clan ?? "";
+      fill(title, player ? playerLink(player) : "A free seat", " ", el("span", { className: "quiet" }, clan));
+    },
+    draw(fighter) {
+      fill(hp, el("b", {}, String(fighter.hp)), " HP");
+      level.style.width = `${(100 * Math.max(fighter.hp, 0)) / rules.hp}%`;
+      const held = Object.entries(STATUSES).filter(([status]) => fighter[status]);
+      fill(
+        statuses,
+        held.map(([status, word]) => el("span", { title: rules.keywords[word] }, `${word} ${fighter[status]}`)),
+      );
+    },
+    flinch(lost) {
+      const figure = el("span", { className: "loss", "aria-hidden": "true" }, lost ? `−${lost}` : "Blocked");
+      figure.onanimationend = () => figure.remove();
+      element.append(figure);
+    },
+  };
+}
+
+function cancel(face) {
+  face.classList.add("cancelled");
+  face.querySelector(".cost").textContent = "cancelled";
+}
+
+function pause(haste) {
+  return new Promise((resolve) => {
+    setTimeout(resolve, MOMENT_MS);
+    haste.addEventListener("abort", resolve, { once: true });
+  });
+}

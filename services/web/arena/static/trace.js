@@ -1,0 +1,43 @@
+// Reads the server's trace. Every figure is copied from an event, and none is worked out here.
+
+import { el } from "../site/dom.js";
+
+export const STATUSES = { block: "Block", counter: "Counter", strength: "Strength", vulnerable: "Vulnerable" };
+
+/** The events in groups that happen together. */
+export function moments(trace) {
+  return [...Map.groupBy(trace, ({ beat, moment }) => `${beat} ${moment}`).values()];
+}
+
+/** Writes what an event reports onto the fighters. */
+export function record(fighters, event) {
+  const target = fighters[event.target];
+  if (event.type === "gain") target[event.status] = event.total;
+  for (const field of ["hp", "block", "vulnerable"]) if (field in event) target[field] = event[field];
+}
+
+export function sentence(event, names) {
+  const [who, whom] = [event.side, event.target].map((side) => el("bdi", {}, names[side]));
+  const { card, amount, blocked, doubled, hp } = event;
+  const notes = [doubled && "doubled", blocked && `${blocked} blocked`, `${hp} HP left`].filter(Boolean).join(", ");
+  switch (event.type) {
+    case "wind_up":
+      return [who, ` winds up ${card}.`];
+    case "play":
+      return [who, ` plays ${card}.`];
+    case "idle":
+      return [who, " loses the beat."];
+    case "interrupt":
+      return [`${card} interrupts ${event.cancelled}.`];
+    case "parry":
+      return [`${card} parries ${event.cancelled}.`];
+    case "gain":
+      return [whom, amount ? ` gets ${amount} ` : " can hold no more ", `${STATUSES[event.status]}.`];
+    case "hit":
+      return [`${card} hits `, whom, ` for ${amount} (${notes}).`];
+    case "counter":
+      return ["Counter hurts ", whom, ` for ${amount} (${notes}).`];
+    default:
+      return [who, " is knocked out."];
+  }
+}
