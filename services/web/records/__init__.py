@@ -1,0 +1,1 @@
+"""Ladders, players and open boards, as pages that need no script."""

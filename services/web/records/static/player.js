@@ -1,0 +1,44 @@
+// What a player's page offers: a challenge to others, and to the player their games as a file.
+
+import { el } from "../site/dom.js";
+import { client, withPlayer } from "../site/session.js";
+import { requirePlayer } from "../site/sign-in.js";
+import { attempt, toast } from "../site/toasts.js";
+
+const { player: shownId, bot } = document.getElementById("offers").dataset;
+const challengeButton = document.getElementById("challenge");
+const exportButton = document.getElementById("export");
+
+async function challenge() {
+  // They may have just signed in as the player whose page this is.
+  if ((await requirePlayer()).id === shownId) return;
+  const dialog = document.getElementById("terms");
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  if (dialog.returnValue !== "send") return;
+  const { clock, color, rated } = dialog.querySelector("form").elements;
+  const terms = { clock: JSON.parse(clock.value), color: color.value, rated: rated.checked };
+  const match = await client.createMatch("chess", { ...terms, opponent: shownId, lobby: bot === undefined });
+  location.assign(`/m/${match.id}`);
+}
+
+async function download() {
+  const pgn = await client.exportMatches("chess", "pgn");
+  if (!pgn) return toast("You have no finished game of chess yet.");
+  const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
+  el("a", { href, download: "chess.pgn" }).click();
+  URL.revokeObjectURL(href);
+}
+
+challengeButton.onclick = () => attempt(challenge);
+exportButton.onclick = async () => {
+  const label = exportButton.textContent;
+  Object.assign(exportButton, { disabled: true, textContent: "Making the file…" });
+  await attempt(download);
+  Object.assign(exportButton, { disabled: false, textContent: label });
+};
+withPlayer((player) => {
+  challengeButton.hidden = player?.id === shownId;
+  exportButton.hidden = player?.id !== shownId;
+});
