@@ -36,6 +36,9 @@ spec:
             - name: TURNKEEP_SERVER_KEY
               valueFrom:
                 secretKeyRef: { name: turnkeep, key: TURNKEEP_SERVER_KEY, optional: true }
+            - name: TURNKEEP_OPERATOR_TOKEN
+              valueFrom:
+                secretKeyRef: { name: turnkeep, key: TURNKEEP_OPERATOR_TOKEN, optional: true }
           ports:
             - { name: http, containerPort: 8000 }
           # A new gateway gets no traffic until it has seen the cluster work, so a wrong setting stops a rollout.

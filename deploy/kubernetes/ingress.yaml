@@ -1,4 +1,5 @@
-# The paths are listed so that /metrics stays private under any controller.
+# The paths are listed so that /metrics stays private under any controller. As a Prefix, / would open it, and
+# so would /m under a controller that matches by characters and not by whole segments.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -10,6 +11,14 @@ spec:
     - host: play.example.com
       http:
         paths:
+          - { path: /, pathType: Exact, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /m/, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /p, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /board, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /ladders, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /arena, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /static, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
+          - { path: /ops, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /v1, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /api, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }
           - { path: /game/export, pathType: Prefix, backend: { service: { name: gateway, port: { name: http } } } }

@@ -61,13 +61,23 @@ def test_metrics_are_not_public(stack, path):
     assert Caller(stack.url).get(path).status_code == 404
 
 
-def test_the_ingress_lets_in_the_api_and_the_pages_but_not_metrics(stack):
+def is_let_in(path):
     (rule,) = KUBERNETES["Ingress", "turnkeep"]["spec"]["rules"]
-    public = tuple(each["path"] + "/" for each in rule["http"]["paths"])
+    return any(
+        path == each["path"] if each["pathType"] == "Exact" else f"{path}/".startswith(each["path"].rstrip("/") + "/")
+        for each in rule["http"]["paths"]
+    )
+
+
+def test_the_ingress_lets_in_the_api_and_the_pages_but_not_metrics(stack):
     caller = Caller(stack.url)
     board = caller.post("/c/", data={"white": "Ann", "black": "Bob"}, follow_redirects=True).raise_for_status()
-    paths = {*caller.get("/openapi.json").json()["paths"], *re.findall(r'(?:src|href|action)="(/[^"]*)', board.text)}
-    assert {path for path in paths if not f"{path}/".startswith(public)} == {"/healthz", "/readyz", "/metrics"}
+    player = Caller(stack.url, "Ann")
+    pages = ["/", "/ops", "/board/chess", "/ladders/chess", f"/p/{player.id}", f"/m/{player.create()}"]
+    text = board.text + "".join(caller.get(page).raise_for_status().text for page in pages)
+    paths = {*caller.get("/openapi.json").json()["paths"], *re.findall(r'(?:src|href|action)="(/[^"?]*)', text)}
+    paths |= {*pages, "/ops/overview"}
+    assert {path for path in paths if not is_let_in(path)} == {"/healthz", "/readyz", "/metrics"}
 
 
 def test_the_proxy_takes_a_body_as_large_as_a_gateway_does(stack):
