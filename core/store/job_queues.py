@@ -5,6 +5,7 @@ A job holds its kind's name and JSON arguments. So nothing in Redis can name cod
 
 import contextlib
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from rq.timeouts import TimerDeathPenalty
 
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.job_redis import Connect
+from turnkeep.store.job_reports import QueueLengths
 
 Arguments = dict[str, Any]
 
@@ -85,6 +87,18 @@ class JobQueues:
             counts.llen(queue.key)
             counts.zcard(queue.scheduled_job_registry.key)
             return Backlog(*counts.execute())
+
+    def lengths(self) -> dict[str, QueueLengths]:
+        """By kind. A registry scores a job by when it lapses, and is tidied only now and then."""
+        now_s, lengths = time.time(), {}
+        for kind, queue in self._queues.items():
+            with _as_unavailable(), self._redis.pipeline(transaction=False) as counts:
+                counts.llen(queue.key)
+                counts.zcount(queue.started_job_registry.key, now_s, "+inf")
+                counts.zcard(queue.scheduled_job_registry.key)
+                counts.zcount(queue.failed_job_registry.key, now_s, "+inf")
+                lengths[kind.name] = QueueLengths(*counts.execute())
+        return lengths
 
     def release_retries(self) -> None:
         """Queues the jobs whose pause is over. RQ would fork a process for this."""

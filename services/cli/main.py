@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports its program only when run, so a worker never loads FastAPI."""
 
 import logging
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +22,7 @@ from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
 from turnkeep_services.cli.inspect_match import inspect
 from turnkeep_services.cli.jobs import jobs
-from turnkeep_services.cli.link_secret import kept_secret
+from turnkeep_services.cli.kept_secrets import OPERATOR_TOKEN_FILE, kept_link_secret, kept_operator_token
 from turnkeep_services.cli.load.command import load
 from turnkeep_services.cli.new import new
 from turnkeep_services.cli.options import flag
@@ -53,7 +54,7 @@ def up(
     port: options.Port = options.DEFAULT_PORT,
     host: options.Host = options.DEFAULT_HOST,
     data_dir: Annotated[
-        Path, flag("--data-dir", "Where the private Redis, the archive and the secret are kept.")
+        Path, flag("--data-dir", "Where the private Redis, the archive and the secrets are kept.")
     ] = Path("turnkeep-data"),
     redis: options.OptionalRedis = None,
     game: options.GameFiles = None,
@@ -63,6 +64,7 @@ def up(
     durability: options.DurabilityName = None,
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
+    operator_token: options.OperatorTokens = None,
     cors_origin: options.CorsOrigins = None,
     trusted_proxy: options.TrustedProxies = None,
     secret: options.Secret = None,
@@ -91,7 +93,7 @@ def up(
     from turnkeep_services.workers.worker import Worker
 
     logs.configure(logging.WARNING)
-    access = options.access(rate_limits, server_key, cors_origin, trusted_proxy, dev=dev)
+    access = options.access(rate_limits, server_key, cors_origin, trusted_proxy, operator_token, dev=dev)
     watchdog = Watchdog(shows_messages=dev)
 
     async def serve(cluster: Cluster) -> None:
@@ -102,14 +104,17 @@ def up(
             runner = job_runner(cluster, kept.queues, catalog, watchdog, pool, receivers, kept_in, archive_after_s)
         # New code may show another view, which no patch on the old one would lead to.
         async with running(reload_on_change((game or []) if reload or dev else [], catalog, front.feeds.show_all_anew)):
-            await serve_all(front, runtime, runner, kept, Server(front, listener, pages), url)
+            await serve_all(front, runtime, runner, kept, Server(front, listener, pages), url, token_file)
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
         pool = thinkers_for(game or [], disable_game or [], engine, thinkers)
         receivers = receivers_at(webhook or [], webhook_secret or [])
         if "chess" in catalog.names:
-            secret = secret or kept_secret(data_dir.expanduser())
+            secret = secret or kept_link_secret(data_dir.expanduser())
+        token_file = None if access.operator_tokens else data_dir.expanduser() / OPERATOR_TOKEN_FILE
+        if token_file:
+            access = replace(access, operator_tokens=[kept_operator_token(token_file)])
         pages = pages_for(catalog, secret, old_secret or [], public_url)
         kept_in = archive_in(data_dir.expanduser(), archive)
         listener, url = serving.listen(host, port)
@@ -129,6 +134,7 @@ def gateway(
     durability: options.DurabilityName = None,
     rate_limits: options.RateLimits = "on",
     server_key: options.ServerKeys = None,
+    operator_token: options.OperatorTokens = None,
     cors_origin: options.CorsOrigins = None,
     trusted_proxy: options.TrustedProxies = None,
     secret: options.Secret = None,
@@ -142,7 +148,7 @@ def gateway(
     from turnkeep_services.gateway.server import Server
 
     logs.configure()
-    access, watchdog = options.access(rate_limits, server_key, cors_origin, trusted_proxy), Watchdog()
+    access, watchdog = options.access(rate_limits, server_key, cors_origin, trusted_proxy, operator_token), Watchdog()
 
     async def serve() -> None:
         server = Server(Gateway(cluster, catalog, watchdog, access, kept_in), listener, pages)

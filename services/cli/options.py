@@ -11,9 +11,9 @@ import typer
 from turnkeep.store.keys import MAX_PARTITIONS
 from turnkeep_services.gateway.access import Access
 
-_SHORTEST_KEY = 16
 _LONGEST_S = 10**10
 
+SHORTEST_KEY = 16
 DEFAULT_PREFIX = "turnkeep"
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -80,6 +80,9 @@ PublicUrl = Annotated[
 ServerKeys = Annotated[
     list[str] | None, flag("--server-key", "A key for a studio's back end. Repeatable.", metavar="KEY")
 ]
+OperatorTokens = Annotated[
+    list[str] | None, flag("--operator-token", "Opens /ops, with every match's secrets. Repeatable.", metavar="TOKEN")
+]
 CorsOrigins = Annotated[
     list[str] | None, flag("--cors-origin", "A site whose pages may call the API, or *. Repeatable.", metavar="ORIGIN")
 ]
@@ -97,12 +100,11 @@ def access(
     server_keys: list[str] | None,
     cors_origins: list[str] | None,
     proxies: list[str] | None,
+    operator_tokens: list[str] | None,
     *,
     dev: bool = False,
 ) -> Access:
-    keys = [key.strip() for key in server_keys or ()]
-    if any(len(key) < _SHORTEST_KEY or not key.isascii() for key in keys):
-        raise typer.BadParameter(f"a key has at least {_SHORTEST_KEY} ASCII characters", param_hint="--server-key")
+    keys, tokens = _keys("--server-key", server_keys), _keys("--operator-token", operator_tokens)
     if dev and not keys:
         keys = [secrets.token_urlsafe(24)]
     origins = [_origin(part) for part in _listed(cors_origins)]
@@ -110,7 +112,25 @@ def access(
         networks = [ipaddress.ip_network(part, strict=False) for part in _listed(proxies)]
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--trusted-proxy") from None
-    return Access(is_on("--rate-limits", rate_limits), keys, origins, has_playground=dev, trusted_proxies=networks)
+    return Access(
+        is_on("--rate-limits", rate_limits),
+        keys,
+        origins,
+        has_playground=dev,
+        trusted_proxies=networks,
+        operator_tokens=tokens,
+    )
+
+
+def is_fit_key(key: str) -> bool:
+    return len(key) >= SHORTEST_KEY and key.isascii() and key.isprintable()
+
+
+def _keys(name: str, given: list[str] | None) -> list[str]:
+    keys = [key.strip() for key in given or ()]
+    if not all(map(is_fit_key, keys)):
+        raise typer.BadParameter(f"a key has at least {SHORTEST_KEY} ASCII characters", param_hint=name)
+    return keys
 
 
 def _listed(values: list[str] | None) -> list[str]:

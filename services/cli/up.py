@@ -53,7 +53,13 @@ def storage(redis_url: str | None, jobs_url: str | None, data_dir: Path) -> Iter
 
 
 async def serve_all(
-    gateway: Gateway, worker: Worker, jobs: JobRunner | None, kept: Storage, server: Server, url: str
+    gateway: Gateway,
+    worker: Worker,
+    jobs: JobRunner | None,
+    kept: Storage,
+    server: Server,
+    url: str,
+    token_file: Path | None,
 ) -> None:
     async with linked(gateway.cluster, "up") as link:
         await gateway.cluster.settle(link)
@@ -61,6 +67,7 @@ async def serve_all(
     banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
     if "chess" in gateway.catalog.names:
         banner += f"\nCorrespondence chess is at {url}/c/"
+    banner += f"\nOperations are at {url}/ops" + (f" (the token is in {token_file})" if token_file else "")
     if gateway.access.has_playground:
         banner += f"\nThe playground is at {url}/playground"
     async with running(_announce(gateway, server, banner), _watch_over(kept.private)), asyncio.TaskGroup() as tasks:

@@ -14,6 +14,7 @@ class Access:
     cors_origins: Sequence[str] = ()
     has_playground: bool = False
     trusted_proxies: Sequence[ipaddress.IPv4Network | ipaddress.IPv6Network] = ()
+    operator_tokens: Sequence[str] = ()
 
     def client_address(self, peer: str, forwarded_for: Iterable[str]) -> str:
         """The nearest address that is not a trusted proxy's. All before it in X-Forwarded-For, the client wrote."""
@@ -28,7 +29,17 @@ class Access:
         return str(address or peer)
 
     def is_server_key(self, text: str) -> bool:
-        return any([hmac.compare_digest(text.strip().encode(), key.encode()) for key in self.server_keys])  # noqa: C419
+        return _number_among(self.server_keys, text) is not None
+
+    def operator_number(self, text: str) -> int | None:
+        """Which operator token this is, from 1. Logs name a token by that."""
+        return _number_among(self.operator_tokens, text)
+
+
+def _number_among(secrets: Sequence[str], text: str) -> int | None:
+    """Every one is compared in full, so the time taken tells nothing of any."""
+    matches = [hmac.compare_digest(text.strip().encode(), secret.encode()) for secret in secrets]
+    return matches.index(True) + 1 if any(matches) else None
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -31,6 +31,7 @@ from turnkeep_services.gateway.dispatcher import Dispatcher
 from turnkeep_services.gateway.doorbells import Doorbells
 from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.feeds import Feeds
+from turnkeep_services.gateway.figures import report_figures
 from turnkeep_services.gateway.heartbeat import BEAT_S, Heartbeat
 from turnkeep_services.gateway.inboxes import Inboxes
 from turnkeep_services.gateway.matchmaking import Matchmaking
@@ -53,7 +54,8 @@ class Gateway:
         self.id = process_id()
         self.cluster = cluster
         self.catalog = catalog
-        self._archive = archive
+        self.archive = archive
+        self.watchdog = watchdog
         name = f"turnkeep-gateway-{self.id}"
         # Nothing that it brings is shown to a player, so it waits for no barrier.
         self.plain_link = Link(cluster.endpoint, f"{name}-submit")
@@ -93,7 +95,8 @@ class Gateway:
                 self.dispatcher.run(),
                 self._keep_informed(),
                 self.heartbeat.run(),
-                watch_archive(self.plain_link, self.cluster, self._archive),
+                report_figures(self.plain_link, self.cluster, self.dispatcher),
+                watch_archive(self.plain_link, self.cluster, self.archive),
             ):
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self.heartbeat.has_beaten.wait(), TIMEOUT_S)

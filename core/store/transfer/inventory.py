@@ -26,7 +26,7 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
         "hash": """{TAG}:match:ID {player:ID}:profile {player:ID}:cursors {player:ID}:key:ID {board:GAME}:cursors
             {ladder:GAME}:standings {ladder:GAME}:factions {results}:cursors {player:ID}:ticket:ID""",
         "list": """{TAG}:log:ID {TAG}:frames:ID {player:ID}:notices:unasked {ladder:GAME}:log
-            {ladder:GAME}:history:ID""",
+            {ladder:GAME}:history:ID {cluster}:operator-log""",
         "set": "{ladder:GAME}:counted",
         "zset": """{player:ID}:matches {player:ID}:public-matches {player:ID}:open {player:ID}:notices {player:ID}:keys
             {board:GAME}:newest {board:GAME}:expiry {board:GAME}:notices {ladder:GAME}:ratings {jobs}:bots
@@ -47,7 +47,7 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
         "zset": "{TAG}:compacted",
     },
     "transient": {
-        "hash": "{player:ID}:export:GAME:FORMAT",
+        "hash": "{player:ID}:export:GAME:FORMAT {cluster}:figures:STEP {jobs}:queues",
         "string": "barrier:N {TAG}:lease",
         "set": "{TAG}:suspect:INPUT",
         "zset": "{jobs}:exports {cluster}:workers {cluster}:online",

@@ -1,0 +1,38 @@
+"""The cluster's recent figures: add_figures.lua. Each step of time has a hash, whose size no load changes."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.link import Link
+from turnkeep.store.scripts import Argument, Script
+
+STEP_MS = 5000
+KEPT_STEPS = 180
+
+_LIFETIME_MS = KEPT_STEPS * STEP_MS + 60_000
+# A step is read only once every gateway has had this long to report it.
+_REPORTED_WITHIN_MS = 1000
+_ADD = Script("add_figures")
+
+
+async def add_figures(link: Link, cluster: Cluster, step: int, counts: Mapping[str, int]) -> None:
+    backlog = sum(await link.call_all([("ZCARD", each.key("ready")) for each in cluster.partitions]))
+    words: list[Argument] = [word for name, count in counts.items() for word in (name, count)]
+    await link.call(_ADD((_key(cluster, step),), _LIFETIME_MS, backlog, *words))
+
+
+async def recent_figures(link: Link, cluster: Cluster) -> dict[int, Counter[str]]:
+    """By when each step ended, oldest first. One that no gateway reported is empty."""
+    unfinished = (cluster.now_ms() - _REPORTED_WITHIN_MS) // STEP_MS
+    steps = range(unfinished - KEPT_STEPS, unfinished)
+    replies = await link.call_all([("HGETALL", _key(cluster, step)) for step in steps])
+    return {(step + 1) * STEP_MS: _counts(flat) for step, flat in zip(steps, replies, strict=True)}
+
+
+def _key(cluster: Cluster, step: int) -> str:
+    return cluster.keys.cluster.key(f"figures:{step}")
+
+
+def _counts(flat: list[bytes]) -> Counter[str]:
+    return Counter({name.decode(): int(count) for name, count in zip(flat[::2], flat[1::2], strict=True)})

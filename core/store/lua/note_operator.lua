@@ -1,0 +1,9 @@
+-- Put an entry at the head of the operators' log, and drop what no longer fits.
+--
+-- KEYS     the log
+-- ARGV     the entry, how many to keep
+-- Returns  nothing
+-- Retry    adds the entry again
+
+redis.call('LPUSH', KEYS[1], ARGV[1])
+redis.call('LTRIM', KEYS[1], 0, tonumber(ARGV[2]) - 1)

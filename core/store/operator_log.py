@@ -1,0 +1,23 @@
+"""What operators have done and looked at on /ops: note_operator.lua."""
+
+from typing import Any
+
+from turnkeep.engine.formats import read_versioned, versioned
+from turnkeep.store.keys import Keys
+from turnkeep.store.link import Link
+from turnkeep.store.scripts import Script
+
+KEPT_ENTRIES = 1000
+
+_NOTE = Script("note_operator")
+
+
+async def note(link: Link, keys: Keys, entry: dict[str, Any]) -> None:
+    await link.call(_NOTE((keys.cluster.key("operator-log"),), versioned(entry), KEPT_ENTRIES))
+
+
+async def noted(link: Link, keys: Keys, offset: int, limit: int) -> tuple[int, list[dict[str, Any]]]:
+    """How many entries there are, and some of them, newest first."""
+    key = keys.cluster.key("operator-log")
+    size, entries = await link.call_all([("LLEN", key), ("LRANGE", key, offset, offset + limit - 1)])
+    return size, [read_versioned(entry) for entry in entries]

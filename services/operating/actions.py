@@ -1,0 +1,65 @@
+"""An operator's changes to a running cluster. Each is safe to repeat, returns what is now so, or raises Refused."""
+
+import asyncio
+from typing import Literal
+
+from turnkeep.ids import is_id
+from turnkeep.refusals import Refused, quoted
+from turnkeep.store import pulses
+from turnkeep.store.cluster import Cluster
+from turnkeep.store.link import Link
+from turnkeep.store.messages import Mail
+from turnkeep.store.players import Players
+from turnkeep.store.shelf import archived_among
+from turnkeep_services.gateway.dispatcher import Dispatcher
+
+ClusterAction = Literal["pause", "resume", "close", "open"]
+MatchAction = Literal["abort", "retry"]
+PlayerAction = Literal["ban", "unban"]
+
+# Gateways read the settings five times a second.
+_GATEWAYS_HEAR_S = 0.5
+
+_DONE = {
+    "pause": "Every clock is paused, until `turnkeep resume`.",
+    "resume": "The clocks are running.",
+    "close": "New matches are stopped, until `turnkeep open`.",
+    "open": "New matches are taken.",
+    "abort": "The match has ended with no result.",
+    "retry": "Its worker can run the match.",
+    "ban": "The player is banned.",
+    "unban": "The player is not banned.",
+}
+
+
+async def on_cluster(link: Link, cluster: Cluster, action: ClusterAction) -> str:
+    if action == "pause" or action == "resume":
+        await pulses.set_clocks(link, cluster.partitions, action)
+    else:
+        await cluster.set_closed(link, is_closed=action == "close")
+        await asyncio.sleep(_GATEWAYS_HEAR_S)
+    return _DONE[action]
+
+
+async def on_match(link: Link, cluster: Cluster, dispatcher: Dispatcher, action: MatchAction, typed: str) -> str:
+    match_id = typed_id(typed)
+    if await archived_among(link, cluster, [match_id]):
+        raise Refused("match_ended", "The match is over.")
+    await dispatcher.open()
+    await dispatcher.ask(match_id, Mail(action, "", "", ""), b"{}")
+    return _DONE[action]
+
+
+async def on_player(link: Link, cluster: Cluster, action: PlayerAction, typed: str) -> str:
+    player_id = typed_id(typed)
+    if not await Players(link, cluster.keys).set_banned(player_id, is_banned=action == "ban"):
+        raise Refused("unknown_player", f"There is no player {quoted(player_id)}.")
+    return _DONE[action]
+
+
+def typed_id(text: str) -> str:
+    """A match's or a player's id, also as the end of a URL's path."""
+    found = text.strip().partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2].lower()
+    if not is_id(found):
+        raise Refused("invalid_request", f"{quoted(text)} is not an id. An id is 16 letters and digits.")
+    return found

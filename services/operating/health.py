@@ -1,0 +1,60 @@
+"""Who runs what in a cluster, and whether anything is left unserved."""
+
+from dataclasses import asdict
+from typing import Any
+
+from turnkeep.store.census import Census
+from turnkeep.store.checkup import Finding
+
+# Longer than a takeover, so that one which is under way is no fault.
+_LONGEST_WAIT_MS = 5000
+WAITS = {"command_wait_ms": "command", "timer_overdue_ms": "due timer", "outbox_wait_ms": "outbox entry"}
+
+
+def status_of(census: Census, findings: list[Finding]) -> dict[str, Any]:
+    versions = sorted({*(+census.running), *(version for offer in census.workers.values() for version in offer)})
+    matches: list[dict[str, Any]] = [
+        {
+            "game": game,
+            "version": version,
+            "running": census.running[game, version],
+            "workers": sum((game, version) in offer for offer in census.workers.values()),
+        }
+        for game, version in versions
+    ]
+    faults = [
+        f"{each['game']} version {each['version']} has running matches, and not every worker has it."
+        for each in matches
+        if each["running"] and each["workers"] < len(census.workers)
+    ]
+    if unowned := [each.number for each in census.partitions if each.owner is None]:
+        faults.append(f"Partitions with no worker: {', '.join(map(str, unowned))}.")
+    if parked := sum(each.parked for each in census.partitions):
+        faults.append(f"Parked matches: {parked}.")
+    if stuck := sum(each.stuck for each in census.partitions):
+        faults.append(f"Matches whose timer fails: {stuck}.")
+    waits = {name: max(getattr(each, name) for each in census.partitions) for name in WAITS}
+    faults += (f"The oldest {WAITS[name]} has waited {ms} ms." for name, ms in waits.items() if ms > _LONGEST_WAIT_MS)
+    faults += (finding.text for finding in findings if finding.level == "fail")
+    workers = [
+        {
+            "id": worker,
+            "partitions": sum(each.owner == worker for each in census.partitions),
+            "games": [f"{game}:{version}" for game, version in sorted(offer)],
+        }
+        for worker, offer in census.workers.items()
+    ]
+    partitions = [asdict(each) for each in census.partitions]
+    return {
+        "ok": not faults,
+        "workers": workers,
+        "partitions": partitions,
+        "matches": matches,
+        "failed": [match for each in census.partitions for match in each.failed],
+        "durability": str(census.durability),
+        "clocks_paused": any(each.is_paused for each in census.partitions),
+        "closed": census.is_closed,
+        **waits,
+        "redis": [asdict(finding) for finding in findings],
+        "faults": faults,
+    }

@@ -1,0 +1,1 @@
+"""The operations page, behind an operator token."""

@@ -1,0 +1,66 @@
+"""Who may use /ops, and the log of what they do there."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from turnkeep.refusals import Refused
+from turnkeep.store import operator_log
+from turnkeep.store.cluster import not_settled
+from turnkeep.store.endpoint import Unavailable
+from turnkeep_services.gateway.gateway import Gateway
+from turnkeep_services.gateway.routes.common import visit_from
+from turnkeep_services.logs import log
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    gateway: Gateway
+    address: str
+    token_number: int
+
+    @contextlib.asynccontextmanager
+    async def logged(self, action: str, **subject: str | int | None) -> AsyncIterator[None]:
+        """Logs the block with its outcome, before any answer leaves. A full Redis must not stop an operator."""
+        outcome = "failed"
+        try:
+            yield
+            outcome = "done"
+        except Refused as refusal:
+            outcome = refusal.code
+            raise
+        finally:
+            gateway = self.gateway
+            entry: dict[str, Any] = {"action": action, **subject, "outcome": outcome}
+            entry |= {"operator": self.token_number, "address": self.address}
+            # A warning, since `turnkeep up` shows nothing less.
+            log.warning("operator acted", **entry)
+            try:
+                entry["at_ms"] = gateway.cluster.now_ms()
+                await operator_log.note(gateway.plain_link, gateway.cluster.keys, entry)
+            except Unavailable as error:
+                log.error("the operators' log in Redis may lack an entry", cause=error.cause)
+
+
+async def _operator(
+    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+) -> Operator:
+    visit = visit_from(request)
+    gateway = visit.gateway
+    if bearer and (number := gateway.access.operator_number(bearer.credentials)):
+        if not gateway.cluster.partitions:
+            raise not_settled()
+        return Operator(gateway, visit.address, number)
+    gateway.password_rate.spend(visit.address)
+    if not gateway.access.operator_tokens:
+        raise Refused("invalid_token", "This gateway has no operator token. Start it with --operator-token.")
+    if bearer:
+        raise Refused("invalid_token", "This is not an operator token of this gateway.")
+    raise Refused("unauthenticated", "Send the operator token as 'Authorization: Bearer TOKEN'.")
+
+
+Operating = Annotated[Operator, Depends(_operator)]

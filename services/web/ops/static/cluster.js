@@ -1,0 +1,65 @@
+// The cluster's health, its switches and its tables.
+
+import { button, el } from "../site/dom.js";
+import { act } from "./api.js";
+import { matchButton } from "./match.js";
+import { byId, drawTable, redraw } from "./tables.js";
+
+// A runner reports each second.
+const STALE_MS = 10_000;
+const PLAIN = { className: "plain" };
+
+export function drawCluster(cluster) {
+  drawHealth(cluster);
+  const failed = cluster.partitions.flatMap(({ number, failed }) =>
+    failed.map((id) => [matchButton(id), number, button("Retry", () => act("match/retry", { id }), PLAIN)]),
+  );
+  drawTable("failed", failed, "No match has failed.");
+  const workers = cluster.workers.map(({ id, games, partitions }) => [name(id), games.join(" "), partitions]);
+  drawTable("workers", workers, "No worker is running.");
+  const queues = cluster.queues.map((queue) => queueRow(queue, cluster.now_ms));
+  drawTable("queues", queues, "No job runner has reported. Is turnkeep jobs running?");
+  const running = cluster.matches.map(({ game, version, running, workers }) => [game, version, running, workers]);
+  drawTable("running", running, "There are none.");
+  drawTable("partitions", cluster.partitions.map(partitionRow));
+}
+
+function drawHealth({ faults, clocks_paused, closed, redis, durability, figures }) {
+  const line = (className) => (text) => el("p", { className }, text);
+  redraw(
+    byId("health"),
+    faults.length ? faults.map(line("bad")) : line("good")("All is served."),
+    [clocks_paused && "Every clock is paused.", closed && "New matches are stopped."].filter(Boolean).map(line("bad")),
+  );
+  const gateways = `Gateways reporting: ${figures.at(-1).gateways ?? 0}.`;
+  redraw(byId("facts"), [gateways, `Durability: ${durability}.`, ...redis.map(({ text }) => text)].join(" "));
+  if (clocks_paused) offer("clocks", "Resume the clocks", "resume");
+  else offer("clocks", "Pause the clocks", "pause", "Pause every clock in the cluster?");
+  if (closed) offer("doors", "Take new matches", "open");
+  else offer("doors", "Stop new matches", "close", "Refuse every new match in the cluster?");
+}
+
+function offer(id, label, action, question) {
+  redraw(byId(id), label);
+  byId(id).onclick = () => act(`cluster/${action}`, {}, question);
+}
+
+function queueRow({ kind, at_ms, queued, running, to_be_retried, failed }, nowMs) {
+  const silence = `no runner since ${new Date(at_ms).toLocaleString()}`;
+  const stale = nowMs - at_ms > STALE_MS && el("div", { className: "bad" }, silence);
+  return [[kind, stale], queued, running, to_be_retried, alarming(failed)];
+}
+
+function partitionRow(each) {
+  const owner = each.owner ? name(each.owner) : el("b", { className: "bad" }, "no worker");
+  const waitMs = Math.max(each.command_wait_ms, each.timer_overdue_ms, each.outbox_wait_ms);
+  return [each.number, owner, each.backlog, waitMs, alarming(each.parked + each.stuck)];
+}
+
+function name(id) {
+  return el("code", {}, id);
+}
+
+function alarming(count) {
+  return count ? el("b", { className: "bad" }, count) : count;
+}

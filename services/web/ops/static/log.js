@@ -1,0 +1,36 @@
+// What operators did, newest first.
+
+import { el } from "../site/dom.js";
+import { ask } from "./api.js";
+import { byId, drawTable, timeOf } from "./tables.js";
+
+const PAGE = 15;
+
+let offset = 0;
+
+export function offerPages(refresh) {
+  const turn = (by) => () => {
+    offset = Math.max(0, offset + by);
+    refresh();
+  };
+  byId("newer").onclick = turn(-PAGE);
+  byId("older").onclick = turn(PAGE);
+}
+
+export async function refreshLog() {
+  const { items, size } = await ask("GET", "log", { offset, limit: PAGE });
+  drawTable("log", items.map(row), "Nothing has been done here yet.");
+  byId("newer").disabled = offset === 0;
+  byId("older").disabled = offset + PAGE >= size;
+}
+
+function row({ at_ms, action, match, player, seq, outcome, operator, address }) {
+  const subject = match ?? player;
+  return [
+    timeOf(at_ms),
+    action,
+    subject ? [el("code", {}, subject), seq && ` at step ${seq}`] : "the cluster",
+    el("span", { className: outcome === "done" ? "" : "bad" }, outcome),
+    `token ${operator} from ${address}`,
+  ];
+}

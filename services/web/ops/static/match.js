@@ -1,0 +1,90 @@
+// One match: its log, and its state at the step that the operator chooses.
+
+import { button, el, fill, playerLink } from "../site/dom.js";
+import { toast } from "../site/toasts.js";
+import { act, ask } from "./api.js";
+import { byId, drawTable, timeOf } from "./tables.js";
+
+let shown;
+let looks = 0;
+
+export function offerMatches() {
+  byId("find").onsubmit = () => inspect(byId("match-id").value);
+  byId("stepper").onsubmit = () => inspect(shown.id, byId("seq").valueAsNumber);
+  byId("earlier").onclick = () => inspect(shown.id, Math.max(shown.seq - 1, 1));
+  byId("later").onclick = () => inspect(shown.id, Math.min(shown.seq + 1, shown.last_seq));
+  byId("latest").onclick = () => inspect(shown.id);
+  byId("retry").onclick = () => tell("retry");
+  byId("abort").onclick = () => tell("abort", `End match ${shown.id} with no result? This cannot be undone.`);
+}
+
+export function matchButton(id) {
+  const open = async () => {
+    byId("match-id").value = id;
+    await inspect(id);
+    byId("match-id").focus();
+    byId("match-title").scrollIntoView();
+  };
+  return button(el("code", {}, id), open, { className: "plain" });
+}
+
+async function tell(action, question) {
+  const { id } = shown;
+  if (await act(`match/${action}`, { id }, question)) await inspect(id);
+}
+
+async function inspect(id, seq) {
+  const look = ++looks;
+  try {
+    const match = await ask("GET", "match", seq ? { id, seq } : { id });
+    if (look === looks) draw(match);
+  } catch (error) {
+    toast(error.message, { isTrouble: true });
+    // Or Abort would be offered for another match than the one that was asked for.
+    if (look === looks && id !== shown?.id) byId("match").hidden = true;
+  }
+  dispatchEvent(new Event("acted"));
+}
+
+function draw(match) {
+  shown = match;
+  const status = match.parked_ms ? "parked" : match.status;
+  fill(
+    byId("about"),
+    el("a", { href: `/m/${match.id}?game=${match.game}` }, el("code", {}, match.id)),
+    ` · ${match.game} · ${status} · partition ${match.partition} on ${match.owner ?? "no worker"}`,
+    match.players.map((player) => [" · ", playerLink(player)]),
+  );
+  byId("retry").disabled = byId("abort").disabled = match.status === "ended";
+  Object.assign(byId("seq"), { value: match.seq, max: match.last_seq });
+  fill(byId("state-title"), `State at step ${match.seq} of ${match.last_seq}`);
+  fill(byId("state"), match.state);
+  fill(byId("record"), match.record);
+  fill(
+    byId("mailbox"),
+    match.mailbox.map((mail) => el("li", {}, "Waiting: ", el("code", {}, mail))),
+  );
+  byId("match").hidden = false;
+  drawLog(match);
+}
+
+function drawLog({ id, seq, log, players }) {
+  const table = byId("entries");
+  const hadFocus = table.contains(document.activeElement);
+  const rows = log.map((entry) => [
+    button(entry.seq, () => inspect(id, entry.seq), {
+      className: "plain step",
+      "aria-label": `Step ${entry.seq}`,
+      "aria-current": entry.seq === seq && "step",
+      "data-match": id,
+    }),
+    timeOf(entry.at_ms),
+    el("bdi", {}, players.find((player) => player.id === entry.player)?.name ?? entry.player),
+    [entry.kind === "command" ? entry.name : `${entry.kind} ${entry.name}`, " ", el("code", {}, entry.params)],
+  ]);
+  drawTable("entries", rows, "The log is empty.");
+  const current = table.querySelector('[aria-current="step"]');
+  if (hadFocus) current?.focus();
+  else if (current)
+    table.parentElement.scrollTop = current.closest("tr").offsetTop - table.parentElement.clientHeight / 2;
+}

@@ -1,0 +1,68 @@
+// Asks for the token, and then keeps the page fresh.
+
+import { act, ask, hasToken, lock, unlock } from "./api.js";
+import { drawCluster } from "./cluster.js";
+import { offerPages, refreshLog } from "./log.js";
+import { offerMatches } from "./match.js";
+import { drawPlots } from "./plots.js";
+import { byId, redraw } from "./tables.js";
+
+const EVERY_MS = 2000;
+
+let wake = () => {};
+
+function askForToken() {
+  byId("gate").hidden = false;
+  byId("token").focus();
+  byId("gate").onsubmit = async () => {
+    try {
+      await unlock(byId("token").value);
+    } catch (error) {
+      byId("gate-fault").textContent = error.message;
+      return;
+    }
+    if (byId("gate").hidden) return;
+    byId("gate").reset();
+    byId("gate").hidden = true;
+    start();
+  };
+}
+
+async function start() {
+  byId("lock").hidden = false;
+  byId("lock").onclick = lock;
+  byId("bans").onsubmit = ({ submitter: { value } }) => {
+    const id = byId("player-id").value;
+    act(`player/${value}`, { id }, value === "ban" && `Ban ${id}?`);
+  };
+  offerMatches();
+  offerPages(() => wake());
+  addEventListener("acted", () => wake());
+  document.addEventListener("visibilitychange", () => wake());
+  // One reading at a time, so that an older answer never draws over a newer one.
+  for (;;) {
+    const rest = new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, EVERY_MS);
+    });
+    if (!document.hidden) await refresh();
+    await rest;
+  }
+}
+
+async function refresh() {
+  try {
+    const [cluster] = await Promise.all([ask("GET", "overview"), refreshLog()]);
+    drawCluster(cluster);
+    drawPlots(cluster.figures);
+    byId("console").hidden = false;
+    redraw(byId("connection"));
+  } catch (error) {
+    if (error.code === "invalid_token") lock();
+    else if (!error.code) reportError(error);
+    redraw(byId("connection"), `This page is out of date. ${error.message}`);
+  }
+}
+
+if (hasToken()) start();
+else askForToken();

@@ -1,0 +1,33 @@
+// Redraws parts of the page. What has not changed is left alone, so that focus and selection stay where they are.
+
+import { el } from "../site/dom.js";
+
+export function byId(id) {
+  return document.getElementById(id);
+}
+
+export function redraw(element, ...children) {
+  const fresh = [...el("div", {}, children).childNodes];
+  const old = [...element.childNodes];
+  for (const [index, node] of fresh.entries()) {
+    if (!old[index]) element.append(node);
+    else if (!node.isEqualNode(old[index])) old[index].replaceWith(node);
+  }
+  for (const node of old.slice(fresh.length)) node.remove();
+}
+
+/** Each row is an array of cells, which take their columns' classes. */
+export function drawTable(id, rows, ifEmpty) {
+  const table = byId(id);
+  const columns = table.tHead.rows[0].cells;
+  const cell = (content, index) => el("td", { className: columns[index].className }, content);
+  const drawn = rows.map((cells) => el("tr", {}, cells.map(cell)));
+  const nothing = el("tr", {}, el("td", { className: "quiet", colSpan: columns.length }, ifEmpty));
+  redraw(table.tBodies[0], rows.length ? drawn : nothing);
+}
+
+export function timeOf(atMs) {
+  const at = new Date(atMs);
+  const isToday = at.toDateString() === new Date().toDateString();
+  return el("time", { dateTime: at.toISOString() }, isToday ? at.toLocaleTimeString() : at.toLocaleString());
+}
