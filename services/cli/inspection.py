@@ -7,8 +7,6 @@ from typing import Any
 
 import typer
 
-from turnkeep.ids import is_id
-from turnkeep.refusals import quoted
 from turnkeep.store.census import take_census
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
@@ -35,14 +33,6 @@ async def settled(cluster: Cluster, command: str) -> AsyncIterator[Link]:
             raise no_cluster(cluster)
         await cluster.settle(link)
         yield link
-
-
-def typed_id(text: str) -> str:
-    """A match's or a player's id, also as the end of a URL."""
-    found = text.strip().rstrip("/").rpartition("/")[2].lower()
-    if not is_id(found):
-        raise Failure(f"{quoted(text)} is not an id. An id is 16 letters and digits.")
-    return found
 
 
 def no_cluster(cluster: Cluster) -> Failure:

@@ -18,6 +18,7 @@ from turnkeep.store.founding import settle_if_founded
 from turnkeep.store.job_errands import wake_channel
 from turnkeep.store.job_queues import Arguments, JobQueues
 from turnkeep.store.job_redis import Connect
+from turnkeep.store.job_reports import report_queues
 from turnkeep.store.link import Link
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.jobs.duty import Duty, JobFailed, JobQueue
@@ -78,6 +79,7 @@ class JobRunner:
                 if await settle_if_founded(self._plain_link, self._cluster):
                     self._is_founded.set()
                     await asyncio.to_thread(self._queues.release_retries)
+                    await report_queues(self._plain_link, self._cluster, await asyncio.to_thread(self._queues.lengths))
                 else:
                     self._is_founded.clear()
             except Unavailable as error:

@@ -53,7 +53,7 @@ async def test_without_redis_it_says_that_nothing_is_kept_and_plays_all_the_same
         assert server.stop(signal.SIGINT) == 0
     assert "NOTHING IS KEPT" in server.log
     assert "install Redis" in server.log
-    assert [path.name for path in (tmp_path / "my data").iterdir()] == ["secret"]
+    assert sorted(path.name for path in (tmp_path / "my data").iterdir()) == ["operator-token", "secret"]
 
 
 def test_flags_are_variables_too_and_a_game_that_is_off_is_not_imported(tmp_path, shared_redis):

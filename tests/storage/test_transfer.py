@@ -163,7 +163,7 @@ def contents(redis, prefix):
     }
     found = {}
     for key in redis.keys(f"{prefix}:*"):
-        if not re.search(rb":(outbox|outages|pulse|shelf|workers|lease)$", key) and (
+        if not re.search(rb":(outbox|outages|pulse|shelf|workers|lease|queues|figures:\d+)$", key) and (
             items := readers[redis.type(key).decode()](key)
         ):
             if key.endswith(b":running"):
