@@ -5,7 +5,6 @@ Each part is a package with `routes.py`, and perhaps `templates/` and `static/`.
 """
 
 import importlib
-import importlib.util
 from importlib.resources import files
 
 from fastapi import FastAPI
@@ -21,8 +20,6 @@ def install(app: FastAPI) -> None:
     app.mount("/static/client", Assets(directory=str(files("turnkeep_js"))))
     for part in (*_OF_EVERY_SITE, *(each for each in _OF_ONE_GAME if each in games)):
         package = f"{__package__}.{part}"
-        if importlib.util.find_spec(package) is None:
-            continue
         if (folder := files(package) / "static").is_dir():
             app.mount(f"/static/{part}", Assets(directory=str(folder)))
         app.include_router(importlib.import_module(f"{package}.routes").router, include_in_schema=False)
