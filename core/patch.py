@@ -5,13 +5,14 @@ against one of them.
 """
 
 import functools
+from collections.abc import Callable, Iterable
+from itertools import compress
+from operator import is_not
 from typing import Any
 
 from msgspec.json import encode
 
 Patch = list[dict[str, Any]]
-
-_CONTAINERS = (dict, list)
 
 
 def diff(old: Any, new: Any, path: str = "") -> Patch:
@@ -54,33 +55,35 @@ def _same(old: Any, new: Any) -> bool:
 
 
 def _diff_unequal(old: Any, new: Any, path: str, patch: Patch) -> None:
-    if type(old) is dict and type(new) is dict:
-        _diff_objects(old, new, path, patch)
-    elif type(old) is list and type(new) is list:
-        _diff_arrays(old, new, path, patch)
+    kind = type(new)
+    if kind in _DIFFERS and type(old) is kind:
+        _DIFFERS[kind](old, new, path, patch)
     else:
         patch.append({"op": "replace", "path": path, "value": new})
 
 
 def _diff_objects(old: dict[str, Any], new: dict[str, Any], path: str, patch: Patch) -> None:
-    added = 0
-    for key, value in new.items():
-        if key not in old:
-            added += 1
-            patch.append({"op": "add", "path": f"{path}/{_escape(key)}", "value": value})
-        elif (before := old[key]) is not value and (before != value or not _same(before, value)):
-            if type(value) in _CONTAINERS:
-                _diff_unequal(before, value, f"{path}/{_escape(key)}", patch)
-            else:
-                patch.append({"op": "replace", "path": f"{path}/{_escape(key)}", "value": value})
-    if len(old) + added > len(new):
-        patch.extend({"op": "remove", "path": f"{path}/{_escape(key)}"} for key in old if key not in new)
+    if [*old] == [*new]:
+        # Most values are the very objects that they were, and this passes over those without a step of Python.
+        keys: Iterable[str] = compress(new, map(is_not, old.values(), new.values()))
+    else:
+        patch += ({"op": "add", "path": _child(path, key), "value": new[key]} for key in new if key not in old)
+        patch += ({"op": "remove", "path": _child(path, key)} for key in old if key not in new)
+        keys = filter(old.__contains__, new)
+    for key in keys:
+        before, value = old[key], new[key]
+        if before == value and _same(before, value):
+            continue
+        if type(value) in _DIFFERS:
+            _diff_unequal(before, value, _child(path, key), patch)
+        else:
+            patch.append({"op": "replace", "path": _child(path, key), "value": value})
 
 
 def _diff_arrays(old: list[Any], new: list[Any], path: str, patch: Patch) -> None:
-    if _same(old, new[: len(old)]):
+    if (len(old) < len(new) and not any(map(is_not, old, new))) or _same(old, new[: len(old)]):
         for value in new[len(old) :]:
-            patch.append({"op": "add", "path": f"{path}/-", "value": value})
+            patch.append({"op": "add", "path": path + "/-", "value": value})
         return
     start, old_end, new_end = 0, len(old), len(new)
     while start < min(old_end, new_end) and _same(old[start], new[start]):
@@ -97,9 +100,12 @@ def _diff_arrays(old: list[Any], new: list[Any], path: str, patch: Patch) -> Non
         patch.append({"op": "add", "path": f"{path}/{index}", "value": new[index]})
 
 
+_DIFFERS: dict[type, Callable[[Any, Any, str, Patch], None]] = {dict: _diff_objects, list: _diff_arrays}
+
+
 @functools.lru_cache(maxsize=4096)
-def _escape(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
+def _child(path: str, key: str) -> str:
+    return f"{path}/{key.replace('~', '~0').replace('/', '~1')}"
 
 
 def _unescape(token: str) -> str:

@@ -10,8 +10,8 @@ For a command, in this order:
 """
 
 import contextlib
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
@@ -67,14 +67,16 @@ class LiveMatch:
         self.id = match_id
         self.game = game
         self.moment = moment
-        self.state_json = encode_state(game, moment.state)
+        self.state_json = encode_state(game, moment.state, verify=game.verify_state)
         self.changes: list[Change] = []
         self._views = render(game, moment)
         self._supervisor = supervisor
         self._lag_ms = 0
         self._timers_rest_until_ms = 0
+        # When `tick` is next needed.
+        self.wake_ms = self._next_wake_ms()
         self._accepted: dict[tuple[str | None, str], tuple[int, int]] = {}
-        self._entries_by_sender: Counter[str | None] = Counter()
+        self._entries_by_sender: defaultdict[str | None, int] = defaultdict(int)
 
     @classmethod
     def create(cls, match_id: str, game: Game[Any], origin: Origin, entry: Entry, supervisor: Supervisor) -> Self:
@@ -87,28 +89,18 @@ class LiveMatch:
         except (Exception, Overrun, SystemExit) as error:
             raise _rules_failed(entry, supervisor.report(match_id, entry, error) or describe_failure(error)) from None
         match.changes.append(Change(entry, None, match.record, {}, effects))
-        match.remember([entry], first_seq=1)
+        match.remember(entry, 1)
         return match
 
     @property
     def record(self) -> Record:
         return self.moment.record
 
-    @property
-    def wake_ms(self) -> int | None:
-        """When `tick` is next needed."""
-        due_ms = None
-        for timer in self.moment.record.timers.values():
-            if due_ms is None or timer.due_ms < due_ms:
-                due_ms = timer.due_ms
-        return None if due_ms is None else max(due_ms, self._timers_rest_until_ms)
-
-    def remember(self, entries: Iterable[Entry], first_seq: int) -> None:
-        """Takes note of accepted entries, so that their ids are known when they come again."""
-        for seq, entry in enumerate(entries, first_seq):
-            self._entries_by_sender[entry.player if entry.kind in ("create", "command") else None] += 1
-            if entry.command_id is not None:
-                self._accepted[entry.player, entry.command_id] = seq, _content(entry)
+    def remember(self, entry: Entry, seq: int) -> None:
+        """Takes note of an accepted entry, so that its id is known when it comes again."""
+        self._entries_by_sender[entry.player if entry.kind in ("create", "command") else None] += 1
+        if entry.command_id is not None:
+            self._accepted[entry.player, entry.command_id] = seq, _content(entry)
 
     def committed(self, at_ms: int) -> None:
         """The changes so far were stored at `at_ms`, and the timers that they set run from then."""
@@ -128,7 +120,7 @@ class LiveMatch:
         # Whoever knows an open private match's id may join it, and so may learn that it exists.
         if record.deleted or (record.private and record.status != "open" and not record.is_readable_by(entry.player)):
             raise unknown_match(self.id)
-        if (wake_ms := self.wake_ms) is not None and wake_ms < entry.received_ms:
+        if self.wake_ms is not None and self.wake_ms < entry.received_ms:
             self._fire_due_timers(entry.received_ms, entry.received_ms, entry.now_ms, ledger)
         seq = self.moment.record.seq
         if sender.if_seq not in (None, seq):
@@ -142,7 +134,7 @@ class LiveMatch:
     def tick(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
         """Fires the timers that were due before a time. A tick that comes late, or twice, does nothing."""
         self._fire_due_timers(due_before_ms, received_ms, now_ms, ledger)
-        if (wake_ms := self.wake_ms) is not None and wake_ms < due_before_ms:
+        if self.wake_ms is not None and self.wake_ms < due_before_ms:
             # Credit has moved the deadline, and clients that count down to the old one must hear of it.
             self._apply_unasked(Entry("outage", "", received_ms, now_ms), ledger, received_ms)
 
@@ -181,12 +173,20 @@ class LiveMatch:
 
     def rest_timers(self, until_ms: int) -> None:
         self._timers_rest_until_ms = until_ms
+        self.wake_ms = self._next_wake_ms()
 
     def credit(self, outage: Outage, ledger: Ledger) -> None:
         """Makes up for an outage of this match alone, and in order with those of its partition."""
         ledger = ledger.including(outage)
         if ledger.owed(self.record.timers, outage.end_ms):
             self._apply_unasked(Entry("outage", "", outage.end_ms, outage.end_ms), ledger, outage.end_ms)
+
+    def _next_wake_ms(self) -> int | None:
+        due_ms = None
+        for timer in self.moment.record.timers.values():
+            if due_ms is None or timer.due_ms < due_ms:
+                due_ms = timer.due_ms
+        return due_ms if due_ms is None or due_ms > self._timers_rest_until_ms else self._timers_rest_until_ms
 
     def _fire_due_timers(self, due_before_ms: int, received_ms: int, now_ms: int, ledger: Ledger) -> None:
         while self.record.timers and self._timers_rest_until_ms < due_before_ms:
@@ -220,16 +220,16 @@ class LiveMatch:
                 entry, self._supervisor.report(self.id, entry, error) or describe_failure(error)
             ) from None
         self.moment, self.state_json, self._views, change = outcome
-        self._lag_ms = 0
+        self._lag_ms, self.wake_ms = 0, self._next_wake_ms()
         self.changes.append(change)
-        self.remember((entry,), change.after.seq)
+        self.remember(entry, change.after.seq)
 
     def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[Moment, bytes, Views, Change]:
-        is_unasked = sender is None and entry.kind != "abort"
+        game, is_unasked = self.game, sender is None and entry.kind != "abort"
         if is_unasked and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
             raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
-        before, effects = self.moment.record, Effects(True, self.game.tracks_presence)
-        moment = machine.advance(self.game, self.moment, entry, effects)
+        before, effects = self.moment.record, Effects(True, game.tracks_presence)
+        moment = machine.advance(game, self.moment, entry, effects)
         after = moment.record
         if sender and sender.key:
             # Only now is it known whether the command took a seat, whatever the game calls that.
@@ -237,8 +237,8 @@ class LiveMatch:
                 raise not_seated()
             if sender.key == "bound" and before.seats != after.seats:
                 raise key_bound(self.id)
-        state_json = encode_state(self.game, moment.state)
-        views = render(self.game, moment)
+        state_json = encode_state(game, moment.state, verify=game.verify_state)
+        views = render(game, moment)
         bodies = frame_bodies(before, self._views, after, views, effects.events, sender.player_name if sender else None)
         return moment, state_json, views, Change(entry, before, after, bodies, effects)
 

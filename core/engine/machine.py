@@ -4,7 +4,8 @@ import hashlib
 from typing import Any, TypeVar
 
 import orjson
-from msgspec import Struct, to_builtins
+from msgspec import Struct
+from msgspec.json import decode, encode
 from pydantic import ValidationError
 
 from turnkeep import limits
@@ -79,10 +80,11 @@ def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Mo
 
 def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> Moment:
     """Applies one entry and gathers its effects. If it raises, the record stands, but the state may be spoilt."""
-    timers = credited(started_timers(moment.record, entry.lag_ms), entry.outages)
+    timers = started_timers(moment.record, entry.lag_ms)
+    if entry.outages:
+        timers = credited(timers, entry.outages)
+        effects.events += (Event({"type": "outage", **outage._asdict()}) for outage in entry.outages)
     record = moment.record.draft(entry.now_ms, timers)
-    for start_ms, end_ms, reason in entry.outages:
-        effects.events.append(Event({"type": "outage", "start_ms": start_ms, "end_ms": end_ms, "reason": reason}))
     ctx = Context(record, entry.player, entry.received_ms, game.timers, effects)
     if entry.kind == "command":
         _run_command(game, _admit(game, record, entry), moment.state, ctx, entry.sent_params or entry.params)
@@ -145,13 +147,13 @@ def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
 
 def _run_command(game: Game[Any], command: Command, state: Any, ctx: Context, text: bytes) -> None:
     params = parse(command.params or Params, text, "invalid_params")
-    before = to_builtins(state.players) if game.player_fields else None
+    before = encode(state.players) if game.player_fields else None
     if command.params:
         command.handler(state, ctx, params)
     else:
         command.handler(state, ctx)
-    if before is not None and before != (after := to_builtins(state.players)):
-        _check_manifest(command, before, after)
+    if before is not None and before != (after := encode(state.players)):
+        _check_manifest(command, decode(before), decode(after))
 
 
 def _check_manifest(command: Command, old_players: list[Any], new_players: list[Any]) -> None:

@@ -41,22 +41,18 @@ class Ledger:
 
 
 def started_timers(record: Record, lag_ms: int) -> dict[str, Timer]:
-    """The record's timers, with those that its last change set moved to when that change was committed.
+    """A copy of the record's timers, with those that its last change set moved to when that change was committed.
 
     The rules run before the commit and cannot know its time, so the next input brings it.
     """
-    if not lag_ms:
-        return record.timers
     timers = record.timers.copy()
     for name, timer in record.timers.items():
-        if timer.since_ms == record.changed_ms:
+        if lag_ms and timer.since_ms == record.changed_ms:
             timers[name] = Timer(timer.due_ms + lag_ms, timer.since_ms + lag_ms)
     return timers
 
 
 def credited(timers: dict[str, Timer], outages: Sequence[Outage]) -> dict[str, Timer]:
-    if not outages:
-        return timers
     return {name: _credit(timer, outages) for name, timer in timers.items()}
 
 

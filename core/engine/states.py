@@ -11,13 +11,13 @@ from turnkeep.game.failures import BrokenRules
 _ENCODER = msgspec.json.Encoder()
 
 
-def encode_state(game: Game[Any], state: Any) -> bytes:
+def encode_state(game: Game[Any], state: Any, *, verify: bool = True) -> bytes:
     try:
         encoded = _ENCODER.encode(state)
         if len(encoded) > limits.STATE_BYTES:
             raise BrokenRules(f"grew the state past {limits.STATE_BYTES} bytes")
         # Writing checks no type, and a match whose state does not read back could never be loaded again.
-        reads_back = game.state_decoder.decode(encoded) == state
+        reads_back = not verify or game.state_decoder.decode(encoded) == state
     except (TypeError, ValueError, msgspec.MsgspecError):
         raise BrokenRules("left a value in the state that does not match its field's type") from None
     if not reads_back:

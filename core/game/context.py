@@ -49,10 +49,10 @@ class Context(Table):
     @property
     def seat(self) -> int:
         """The sender's seat."""
-        seats, player = self._record.seats, self.player
-        if player not in seats:
-            raise not_seated()
-        return seats.index(player)
+        try:
+            return self._record.seats.index(self.player)
+        except ValueError:
+            raise not_seated() from None
 
     @property
     def random(self) -> Chance:
@@ -118,7 +118,8 @@ class Context(Table):
         running = self._record.timers.get(timer)
         if running is None:
             return None
-        return max(0, running.due_ms - max(self.received_ms, running.since_ms))
+        left_ms = running.due_ms - (self._read_ms if self._read_ms > running.since_ms else running.since_ms)
+        return left_ms if left_ms > 0 else 0
 
     def emit(self, kind: str, /, *, only_to: int | None = None, **fields: Any) -> None:
         """Adds an event to this change's frame, for everyone or for one seat."""

@@ -71,6 +71,7 @@ class Game(Generic[S]):
         factions: Sequence[str] = (),
         secret_setup: type[Params] = Params,
         clients_create: bool = True,
+        verify_state: bool = True,
     ) -> None:
         self.name = checks.name("game", name)
         self.version = checks.version(version)
@@ -82,7 +83,9 @@ class Game(Generic[S]):
         self.clients_create = clients_create
         if clients_create:
             checks.with_defaults("secret_setup", secret_setup)
+        self.verify_state = verify_state
         self.takes_turns = False
+        self.tracks_presence = False
         self.factions = tuple(factions)
         self.has_standard_lobby = lobby
         self.state_type = state
@@ -106,10 +109,6 @@ class Game(Generic[S]):
             self.command(anyone=True, while_open=True)(standard_lobby.join)
             self.command(while_open=True)(standard_lobby.abort)
             self.timer(standard_lobby.TIMER)(standard_lobby.expire)
-
-    @property
-    def tracks_presence(self) -> bool:
-        return bool(self.on_away or self.on_back)
 
     def check_complete(self) -> None:
         """Finds what can be missed only once the whole definition has been read."""
@@ -188,12 +187,12 @@ class Game(Generic[S]):
 
     def away(self, handler: Hook[S]) -> Hook[S]:
         """Declares `(state, ctx)`, run when `ctx.seat`'s player has had no socket on the match for a while."""
-        self.on_away = checks.taking(handler, "state", "ctx")
+        self.on_away, self.tracks_presence = checks.taking(handler, "state", "ctx"), True
         return handler
 
     def back(self, handler: Hook[S]) -> Hook[S]:
         """Declares `(state, ctx)`, run when a seat that was away watches the match again."""
-        self.on_back = checks.taking(handler, "state", "ctx")
+        self.on_back, self.tracks_presence = checks.taking(handler, "state", "ctx"), True
         return handler
 
     def legal(self, list_legal: F) -> F:

@@ -54,4 +54,4 @@ class Record(Struct, omit_defaults=True):
 
     def draft(self, now_ms: int, timers: dict[str, Timer]) -> Self:
         """The record of the next change, for the rules to write in. This one stays, in case they refuse."""
-        return replace(self, seq=self.seq + 1, changed_ms=now_ms, timers=timers.copy())
+        return replace(self, seq=self.seq + 1, changed_ms=now_ms, timers=timers)

@@ -216,6 +216,9 @@ class Rig:
             self.now_ms = until_ms
 
     def _commit(self) -> None:
+        if self.match.changes and not self.game.verify_state:
+            # Tests make the check that the game spares its workers.
+            encode_state(self.game, self.state, verify=True)
         for change in self.match.changes:
             self.commits.append(Commit(change.entry, change.after, self.match.state_json, change.frame_bodies))
         self.match.committed(self.record.changed_ms)

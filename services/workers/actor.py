@@ -79,7 +79,8 @@ class Actor:
             game = self._catalog.version(record.game, record.rules_version)
             moment = Moment(record, decode_state(game, stored.state))
             match = self._supervisor.run(LiveMatch, self.id, game, moment, self._supervisor)
-            match.remember(map(formats.decode_entry, stored.items[1:]), first_seq=1)
+            for seq, item in enumerate(stored.items[1:], 1):
+                match.remember(formats.decode_entry(item), seq)
         except (Exception, Overrun) as error:
             self._park(error)
         else:

@@ -98,6 +98,9 @@ def test_the_shortcuts_never_call_an_illegal_move_legal(chance, variant):
         own, legal = chess.SquareSet(board.occupied_co[board.turn]), {(m.from_square, m.to_square) for m in moves}
         proven = {(origin, target) for origin in own for target in ~own if is_plainly_legal(board, origin, target)}
         assert proven <= legal
+        if variant == "standard":
+            plain = (m for m in moves if not board.is_castling(m) and not board.is_en_passant(m))
+            assert proven == {(m.from_square, m.to_square) for m in plain}
         proofs += len(proven)
         board.push(chance.choice(moves))
     assert proofs

@@ -168,5 +168,6 @@ def test_our_fen_and_endings_agree_with_python_chess(chance, variant):
         move = chance.choice([each for each in moves if board.is_castling(each) or board.is_en_passant(each)] or moves)
         board.push(move)
         position.play(move)
-        assert position.fen == board.fen()
+        assert position.fen == position.board.fen() == board.fen()
+        assert (position.board.occupied, position.board.ep_square) == (board.occupied, board.ep_square)
         assert variant == "king-capture" or bool(position.ending()) == board.is_game_over()

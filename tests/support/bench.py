@@ -87,7 +87,8 @@ class Bench:
         record, state = self._stored()
         moment = Moment(formats.decode_record(record), decode_state(self.game, state))
         self.match = LiveMatch(self.match.id, self.game, moment, self)
-        self.match.remember(map(formats.decode_entry, self.log[1:]), first_seq=1)
+        for seq, item in enumerate(self.log[1:], 1):
+            self.match.remember(formats.decode_entry(item), seq)
         self.match.committed(self._committed_ms)
 
     def assert_replays(self):

@@ -11,7 +11,7 @@ FLAG = "flag"
 DAY_MS = 24 * 3600 * 1000
 
 
-@dataclass
+@dataclass(slots=True)
 class Clock:
     initial_ms: int
     increment_ms: int

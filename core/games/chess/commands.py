@@ -17,6 +17,7 @@ game = Game(
     options=ChessOptions,
     rules={"variants": ["standard", "chess960", "king-capture"], "starting_fen": chess.STARTING_FEN},
     lobby=False,
+    verify_state=False,
 )
 
 

@@ -1,11 +1,13 @@
 """Reading a FEN that someone typed, and writing one after every move."""
 
-import functools
-
 import chess
 
 from turnkeep.game import Refused
+from turnkeep.games.chess.shortcuts import push_plainly
 
+_EMPTY, _KINGS = ord("1"), (ord("K"), ord("k"))
+# Of each square in a spread FEN, which begins with the eighth rank and has a slash after each.
+_PLACES = [(7 - chess.square_rank(square)) * 9 + chess.square_file(square) for square in chess.SQUARES]
 _RUNS = [("1" * length, str(length)) for length in range(8, 1, -1)]
 _SPREAD = str.maketrans({digit: run for run, digit in _RUNS})
 _CASTLING_CORNERS = (("K", chess.BB_H1), ("Q", chess.BB_A1), ("k", chess.BB_H8), ("q", chess.BB_A8))
@@ -30,29 +32,31 @@ def set_up(board: chess.Board, typed: str) -> None:
         raise Refused("invalid_options", f"fen: this position is impossible ({faults}).")
 
 
-def push(board: chess.Board, fen: str, move: chess.Move) -> str:
-    """Makes a move and returns `board.fen()`, at a fraction of its cost: only two squares change in the text."""
+def spread(fen: str) -> bytearray:
+    """A FEN's ranks with a byte for every square, so that a move changes two bytes."""
+    return bytearray(fen.partition(" ")[0].translate(_SPREAD), "ascii")
+
+
+def push(board: chess.Board, squares: bytearray, move: chess.Move) -> str:
+    """Makes a legal move on a board and on its `spread`, and returns `board.fen()` at a fraction of its cost."""
     origin, target = move.from_square, move.to_square
-    may_move_more = target == board.ep_square or (board.kings >> origin & 1 and board.is_castling(move))
-    board.push(move)
-    if may_move_more or move.promotion:
-        return board.fen()
-    ranks = fen[: fen.index(" ")].split("/")
-    ranks[7 - (origin >> 3)], piece = _swap(ranks[7 - (origin >> 3)], origin & 7, "1")
-    ranks[7 - (target >> 3)], _ = _swap(ranks[7 - (target >> 3)], target & 7, piece)
+    left, reached = _PLACES[origin], _PLACES[target]
+    piece, taken = squares[left], squares[reached]
+    if move.promotion or target == board.ep_square or taken in _KINGS or (piece in _KINGS and board.is_castling(move)):
+        board.push(move)
+        # The board's own history costs memory, and nothing reads it.
+        board.clear_stack()
+        board.promoted = chess.BB_EMPTY
+        squares[:] = spread(fen := board.fen())
+        return fen
+    push_plainly(board, origin, target, piece, taken)
+    squares[left], squares[reached] = _EMPTY, piece
+    ranks = squares.decode()
+    for run, digit in _RUNS:
+        ranks = ranks.replace(run, digit)
     castling = board.castling_xfen() if board.chess960 else _CORNERS_BY_RIGHTS[board.castling_rights]
     en_passant = "-"
     if board.ep_square is not None and board.has_legal_en_passant():
         en_passant = chess.SQUARE_NAMES[board.ep_square]
     turn = "w" if board.turn else "b"
-    return f"{'/'.join(ranks)} {turn} {castling} {en_passant} {board.halfmove_clock} {board.fullmove_number}"
-
-
-@functools.lru_cache(maxsize=16_384)
-def _swap(rank: str, file: int, piece: str) -> tuple[str, str]:
-    """The rank's text with `piece` on a file, and what stood there. An empty square is "1"."""
-    squares = rank.translate(_SPREAD)
-    text = squares[:file] + piece + squares[file + 1 :]
-    for run, digit in _RUNS:
-        text = text.replace(run, digit)
-    return text, squares[file]
+    return f"{ranks} {turn} {castling} {en_passant} {board.halfmove_clock} {board.fullmove_number}"

@@ -33,17 +33,20 @@ def color_in_play(state: Chess, ctx: Context) -> Color:
 
 
 def make_move(state: Chess, ctx: Context, params: ClaimParams) -> None:
-    by_squares = params.origin is not None or params.target is not None or params.promotion is not None
-    if by_squares == (params.move is not None) or (by_squares and None in (params.origin, params.target)):
+    typed, origin, target, promotion = params.move, params.origin, params.target, params.promotion
+    is_one_form = (
+        (origin is not None and target is not None) if typed is None else origin is target is promotion is None
+    )
+    if not is_one_form:
         raise Refused("invalid_params", "Give either from and to, or move.")
     position = state.position
     color = color_in_play(state, ctx)
     if color != position.turn:
         raise Refused("not_your_turn", f"It is {position.turn}'s turn.")
-    if params.move is not None:
-        position.play(read_move(position.board, params.move))
+    if typed is not None:
+        position.play(read_move(position.board, typed))
     else:
-        position.play(read_squares(position.board, params.origin or "", params.target or "", params.promotion))
+        position.play(read_squares(position.board, origin or "", target or "", promotion))
     state.takeback_offer = None
     if state.draw_offer and state.draw_offer.by != color:
         state.draw_offer = None
@@ -59,17 +62,18 @@ def make_move(state: Chess, ctx: Context, params: ClaimParams) -> None:
 
 
 def pass_turn(state: Chess, ctx: Context, *, after_move: bool) -> None:
-    if state.clock:
-        state.clock.stop(ctx, after_move=after_move)
+    clock, turn, both_have_moved = state.clock, state.position.turn, state.both_have_moved
+    if clock:
+        clock.stop(ctx, after_move=after_move)
     # Against a running clock both players are at the board, and a notice for each move would bury their others.
-    if state.clock is None or state.clock.days or not state.both_have_moved:
-        ctx.notify_turn(state.seat_of(state.position.turn))
-    if not state.both_have_moved:
+    if clock is None or clock.days or not both_have_moved:
+        ctx.notify_turn(state.seat_of(turn))
+    if not both_have_moved:
         wait_for_players(state, ctx)
         return
     ctx.cancel_timer(ABANDONED)
-    if state.clock:
-        state.clock.start(state.position.turn, ctx)
+    if clock:
+        clock.start(turn, ctx)
 
 
 def end(state: Chess, ctx: Context, reason: Reason, winner: Color | None = None) -> None:
@@ -77,6 +81,8 @@ def end(state: Chess, ctx: Context, reason: Reason, winner: Color | None = None)
         state.clock.stop(ctx)
     state.phase, state.reason, state.winner = "over", reason, winner
     state.draw_offer = state.takeback_offer = None
+    # No repetition can be claimed any more, and digests do not compress.
+    del state.position.seen[:-1]
     if reason == "aborted":
         ctx.abort()
     else:

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import chess
 
 from turnkeep.game import Refused
-from turnkeep.games.chess.fen import push, set_up
+from turnkeep.games.chess.fen import push, set_up, spread
 from turnkeep.games.chess.king_capture import KingCaptureBoard
 from turnkeep.games.chess.shortcuts import has_a_free_pawn
 
@@ -18,7 +18,6 @@ Claim = Literal["repetition", "fifty_moves"]
 Draw = Literal["stalemate", "insufficient_material"] | Claim
 Ending = Literal["checkmate", "king_captured"] | Draw
 
-_KEPT_PLIES = 6
 _FIFTY_MOVES_PLIES = 100
 _SEVENTY_FIVE_MOVES_PLIES = 150
 
@@ -44,6 +43,8 @@ class Position:
 
     @classmethod
     def start(cls, variant: Variant, typed_fen: str) -> Self:
+        if typed_fen == chess.STARTING_FEN and variant != "chess960":
+            return cls(variant, typed_fen, typed_fen, seen=[_digest(typed_fen)])
         board = new_board(variant, None)
         set_up(board, typed_fen)
         fen = board.fen()
@@ -56,23 +57,25 @@ class Position:
     def board(self) -> chess.Board:
         return new_board(self.variant, self.fen)
 
+    @cached_property
+    def _squares(self) -> bytearray:
+        return spread(self.fen)
+
     @property
     def turn(self) -> Color:
         return "white" if " w " in self.fen else "black"
 
     def play(self, move: chess.Move) -> None:
         """Makes a legal move."""
-        board = self.board
-        # The board's own history costs memory, and `seen` does its work. With none at all, each push is slower.
-        if len(board.move_stack) >= _KEPT_PLIES:
-            board.clear_stack()
-        self.fen = push(board, self.fen, move)
+        board, seen = self.board, self.seen
+        self.fen = push(board, self._squares, move)
         self.moves.append(move.uci())
         if board.halfmove_clock == 0:
-            self.seen.clear()
-        self.seen.append(_digest(self.fen))
-        # Only king-capture can go on for longer than this without a capture or a pawn move.
-        del self.seen[:-_SEVENTY_FIVE_MOVES_PLIES]
+            seen.clear()
+        elif len(seen) == _SEVENTY_FIVE_MOVES_PLIES:
+            # Only king-capture can go on for this long without a capture or a pawn move.
+            del seen[0]
+        seen.append(_digest(self.fen))
 
     def without_last(self, plies: int) -> "Position":
         position = Position.start(self.variant, self.initial_fen)
@@ -88,10 +91,10 @@ class Position:
             return "checkmate" if board.is_check() else "stalemate"
         if not board.pawns and board.is_insufficient_material():
             return "insufficient_material"
-        return self._drawn_by(repetitions=5, quiet_plies=_SEVENTY_FIVE_MOVES_PLIES)
+        return self._drawn_by(5, _SEVENTY_FIVE_MOVES_PLIES)
 
     def claimable_draw(self) -> Claim | None:
-        return self._drawn_by(repetitions=3, quiet_plies=_FIFTY_MOVES_PLIES)
+        return self._drawn_by(3, _FIFTY_MOVES_PLIES)
 
     def draw_among(self, claims: list[Claim]) -> Claim | None:
         if "repetition" in claims and self.claimable_draw() == "repetition":

@@ -1,32 +1,65 @@
-"""Cheap proofs of legality for the common case. Where one does not hold, python-chess decides.
+"""Cheap ways through a plain move: one piece from one square to another. python-chess does all the rest.
 
-Both rest on one fact: with no check, a piece that shares no line with its king cannot be pinned.
+The tests hold each of them against python-chess.
 """
 
 import chess
 
 _QUEEN_LINES = [sum(1 << other for other in chess.SQUARES if chess.ray(square, other)) for square in chess.SQUARES]
+_BITBOARDS = {
+    ord(letter): f"{chess.piece_name(kind)}s"
+    for kind in chess.PIECE_TYPES
+    for letter in (chess.piece_symbol(kind), chess.piece_symbol(kind).upper())
+}
 
 
 def has_a_free_pawn(board: chess.Board) -> bool:
-    """If so, there is a legal move."""
-    own = board.occupied_co[board.turn]
+    """If so, there is a legal move: with no check, a pawn that shares no line with its king cannot be pinned."""
+    turn = board.turn
+    own = board.occupied_co[turn]
     king = (board.kings & own).bit_length() - 1
     pawns = board.pawns & own & ~_QUEEN_LINES[king]
-    steps = pawns << 8 if board.turn else pawns >> 8
-    return bool(steps & ~board.occupied) and not board.attackers_mask(not board.turn, king)
+    steps = pawns << 8 if turn else pawns >> 8
+    return steps & board.occupied != steps and not board.attackers_mask(not turn, king)
 
 
 def is_plainly_legal(board: chess.Board, origin: chess.Square, target: chess.Square) -> bool:
-    """For a piece of the side to move, onto a square that holds none of its own."""
-    king = (board.kings & board.occupied_co[board.turn]).bit_length() - 1
-    if king == origin or _QUEEN_LINES[king] >> origin & 1:
+    """For a piece of the side to move, onto a square that holds none of its own. If not, it may still be legal."""
+    turn, occupied = board.turn, board.occupied
+    origin_mask, target_mask = chess.BB_SQUARES[origin], chess.BB_SQUARES[target]
+    if board.pawns & origin_mask and not occupied & target_mask:
+        step, home = (8, 1) if turn else (-8, 6)
+        is_leap = target - origin == 2 * step and origin >> 3 == home and not occupied >> origin + step & 1
+        if target - origin != step and not is_leap:
+            return False
+    elif not board.attacks_mask(origin) & target_mask:
         return False
-    if board.pawns >> origin & 1:
-        if board.occupied >> target & 1:
-            can_go = bool(chess.BB_PAWN_ATTACKS[board.turn][origin] >> target & 1)
-        else:
-            can_go = target - origin == (8 if board.turn else -8)
-    else:
-        can_go = bool(board.attacks_mask(origin) >> target & 1)
-    return can_go and not board.attackers_mask(not board.turn, king)
+    king = (board.kings & board.occupied_co[turn]).bit_length() - 1
+    attackers = board.attackers_mask(not turn, target if king == origin else king, occupied ^ origin_mask | target_mask)
+    return attackers in (chess.BB_EMPTY, target_mask)
+
+
+def push_plainly(board: chess.Board, origin: chess.Square, target: chess.Square, piece: int, taken: int) -> None:
+    """`board.push`, with no history. `piece` and `taken` are the two squares' bytes in a FEN."""
+    turn, moved = board.turn, _BITBOARDS[piece]
+    target_mask = chess.BB_SQUARES[target]
+    both = chess.BB_SQUARES[origin] | target_mask
+    board.halfmove_clock += 1
+    if captured := _BITBOARDS.get(taken):
+        setattr(board, captured, getattr(board, captured) ^ target_mask)
+        board.occupied_co[not turn] ^= target_mask
+        board.occupied ^= target_mask
+        board.halfmove_clock = 0
+    setattr(board, moved, getattr(board, moved) ^ both)
+    board.occupied_co[turn] ^= both
+    board.occupied ^= both
+    board.ep_square = None
+    if moved == "pawns":
+        board.halfmove_clock = 0
+        if abs(target - origin) == 16:
+            board.ep_square = (origin + target) // 2
+    if board.castling_rights:
+        back_rank = chess.BB_RANK_1 if turn else chess.BB_RANK_8
+        board.castling_rights &= ~(both | back_rank if moved == "kings" else both)
+    board.fullmove_number += not turn
+    board.turn = not turn

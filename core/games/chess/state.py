@@ -9,12 +9,12 @@ from turnkeep.games.chess.position import Claim, Color, Ending, Position
 Reason = Ending | Literal["resign", "timeout", "agreement", "left", "aborted"]
 
 
-@dataclass
+@dataclass(slots=True)
 class Player:
     ready: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Offer:
     by: Color
     ply: int
@@ -22,7 +22,7 @@ class Offer:
     declined: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Terms:
     """The options that most matches leave alone. Those store none, so their moves pay for none."""
 
@@ -33,7 +33,7 @@ class Terms:
     early_resign_aborts: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Chess:
     position: Position
     white_seat: int

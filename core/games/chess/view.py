@@ -31,8 +31,8 @@ def view(state: Chess, table: Table) -> dict[str, Any]:
         },
         "clock": _clock(state.clock, table, playing) if state.clock else None,
         "expires_ms": table.deadline_ms(ABANDONED),
-        "draw_offer": offered_by(state.draw_offer) if playing else None,
-        "takeback_offer": offered_by(state.takeback_offer) if playing else None,
+        "draw_offer": offered_by(state.draw_offer) if playing and state.draw_offer else None,
+        "takeback_offer": offered_by(state.takeback_offer) if playing and state.takeback_offer else None,
         "claimable_draw": position.claimable_draw() if playing else None,
     }
     if state.absent and playing:
