@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEERS := benchmarks/peers/node_modules/.package-lock.json
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: $(INSTALLED)
 	$(BIN)/turnkeep up $(ARGS)
@@ -10,12 +11,18 @@ run: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
+bench: $(INSTALLED) $(PEERS)
+	$(BIN)/python -m benchmarks $(ARGS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	luacheck --quiet core/store/lua
+
+$(PEERS): benchmarks/peers/package-lock.json
+	npm ci --prefix benchmarks/peers --loglevel=error
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Turnkeep needs Python 3.11 or later. Try: make PYTHON=python3.11")'

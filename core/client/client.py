@@ -201,6 +201,10 @@ class Client:
     async def revoke_key(self, key_id: str) -> None:
         await self._http.request("DELETE", _path("session-keys", key_id), self._token)
 
+    def reconnect(self) -> bool:
+        """Drops the socket, as if it had broken, and resumes on a new one. False if none is open."""
+        return self._connection is not None and self._connection.reconnect()
+
     async def close(self) -> None:
         await self._become(self._token)
         await self._http.close()

@@ -9,23 +9,22 @@ import asyncio
 import itertools
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
 import orjson
-from picows import WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_connect
+from picows import WSError, WSTransport
 
 from turnkeep import limits
 from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
 from turnkeep.client.follow import Notices, inbox_name
-from turnkeep.client.http import tls_context
+from turnkeep.client.sockets import TEXT, Listener, open_socket
 from turnkeep.client.watch import Watch
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, unknown_match
 
-_CONNECT_S = 5
 _IDLE_PING_S = 5
 _STEADY_AFTER_S = 2
 
@@ -35,22 +34,6 @@ class _Unanswered:
     text: bytes
     answer: asyncio.Future[int]
     failures: int = 0
-
-
-class _Listener(WSListener):
-    def __init__(self, on_message: Callable[[dict[str, Any]], None]) -> None:
-        self._on_message = on_message
-        self._fragments = b""
-
-    def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        if frame.msg_type == WSMsgType.CLOSE:
-            transport.send_close(frame.get_close_code())
-            transport.disconnect()
-        elif frame.msg_type in (WSMsgType.TEXT, WSMsgType.CONTINUATION):
-            self._fragments += frame.get_payload_as_bytes()
-            if frame.fin:
-                text, self._fragments = self._fragments, b""
-                self._on_message(orjson.loads(text))
 
 
 class Connection:
@@ -133,6 +116,12 @@ class Connection:
         finally:
             del self._unanswered[match_id, command_id]
 
+    def reconnect(self) -> bool:
+        if self._transport is None:
+            return False
+        self._transport.disconnect(graceful=False)
+        return True
+
     async def close(self) -> None:
         self._fail(Refused("closed", "The client has closed this connection."))
         await asyncio.wait([self._keeper])
@@ -157,16 +146,7 @@ class Connection:
             await asyncio.sleep(pause_s(failures))
 
     async def _converse(self, url: str) -> None:
-        async with asyncio.timeout(_CONNECT_S):
-            transport, _ = await ws_connect(
-                lambda: _Listener(self._on_message),
-                f"ws{url.removeprefix('http')}/v1/ws",
-                ssl_context=tls_context() if url.startswith("https") else None,
-                enable_auto_ping=True,
-                auto_ping_idle_timeout=_IDLE_PING_S,
-                auto_ping_reply_timeout=_IDLE_PING_S,
-            )
-        self._transport = transport
+        self._transport = transport = await open_socket(url, lambda: Listener(self._on_message), _IDLE_PING_S)
         try:
             if self._token:
                 self._write(orjson.dumps({"op": "auth", "token": self._token}))
@@ -182,7 +162,7 @@ class Connection:
 
     def _write(self, text: bytes) -> None:
         if self._transport is not None and not self._transport.underlying_transport.is_closing():
-            self._transport.send(WSMsgType.TEXT, text)
+            self._transport.send(TEXT, text)
 
     def _request(self, wanted: Watch | Notices) -> None:
         if wanted._failure is None:
@@ -206,8 +186,8 @@ class Connection:
                 notices._receive(message)
         elif op == "refused" and "board" in message:
             self._on_turned_down(self._followed, inbox_name(message), refusal_from(message))
-        elif op == "stranded" and self._transport:
-            self._transport.disconnect(graceful=False)
+        elif op == "stranded":
+            self.reconnect()
         elif op == "refused":
             self._on_refused(refusal_from(message), message["match"], message["id"])
 

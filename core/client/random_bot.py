@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
 from turnkeep.client.client import Client
@@ -34,14 +34,23 @@ async def play_randomly(client: Client, match_id: str, seed: int | None = None) 
 
 
 async def random_commands(
-    client: Client, watch: Watch, chance: random.Random, last_seq: float = float("inf")
+    client: Client,
+    watch: Watch,
+    chance: random.Random,
+    last_seq: float = float("inf"),
+    hold: Callable[[int], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Accepted]:
-    """Sends legal commands and yields those that are accepted, until the match ends or reaches `last_seq`."""
+    """Sends legal commands and yields those that are accepted, until the match ends or reaches `last_seq`.
+
+    `hold` is awaited before each, with the `seq` that it answers.
+    """
     while (match := watch.match).status != "ended" and match.seq < last_seq:
         legal = await client.query(match.id, "legal")
         if not legal["items"] or legal["seq"] >= last_seq:
             await watch.until(lambda newer, seen=match.seq: newer.seq != seen)  # type: ignore[misc]
             continue
+        if hold:
+            await hold(legal["seq"])
         choice, sent_s = chance.choice(legal["items"]), time.perf_counter()
         try:
             # The list holds for one `seq` only, and another seat or a timer may move first.

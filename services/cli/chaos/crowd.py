@@ -6,16 +6,14 @@ import itertools
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, ClassVar
 
 from turnkeep.client import Client, Match, Refused
 from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.testimony import Testimony
 from turnkeep_services.cli.chaos.witness import Witness
 from turnkeep_services.cli.load.arena_table import ArenaTable
-from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.scripts import Script, random_scripts
-from turnkeep_services.cli.load.table import Table
+from turnkeep_services.cli.load.table import Sides, SignUp
 
 CLOCK_S = 5
 _INCREMENT_S = 0.06
@@ -30,12 +28,20 @@ _ACKS_TO_RECOVER = 3
 _LONGEST_RECOVERY_S = 8
 
 
-class _BulletTable(ChessTable):
-    terms: ClassVar[dict[str, Any]] = {"clock": {"initial_s": CLOCK_S, "increment_s": _INCREMENT_S}, "rated": True}
-
+class _BulletTable(Sides):
     def __init__(self, script: Script, is_closing: Callable[[], bool]) -> None:
-        super().__init__(script)
+        self._script = script
         self._is_closing = is_closing
+
+    async def start(self, sign_up: SignUp) -> None:
+        first, second = await sign_up(), await sign_up()
+        terms = {"clock": {"initial_s": CLOCK_S, "increment_s": _INCREMENT_S}, "rated": True}
+        match = await first.create_match("chess", self._script.options() | terms)
+        await second.command(match.id, "join")
+        self._watches = [await first.watch(match.id), await second.watch(match.id)]
+        for watch in self._watches:
+            await watch.command("ready")
+        await self._watches[0].until(lambda match: match.view["phase"] == "playing")
 
     async def play_side(self, side: int) -> None:
         watch, moves, color = self._watches[side], self._script.moves, ("white", "black")[side]
@@ -125,7 +131,7 @@ class Crowd:
             for witness in pair:
                 witness.leave()
 
-    async def _play(self, table: Table, pair: Sequence[Witness]) -> str | None:
+    async def _play(self, table: ArenaTable | _BulletTable, pair: Sequence[Witness]) -> str | None:
         unseated = iter(pair)
 
         async def take_seat() -> Client:

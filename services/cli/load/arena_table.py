@@ -3,17 +3,18 @@
 import random
 import time
 
-from turnkeep.client import Client, Match
+from turnkeep.client import Match
 from turnkeep.client.arena import Arena, new_box_key
 from turnkeep.games.arena.cards import ROUNDS, Fighter, Ruleset, choose_deck, legal_plans, resolve, spell
-from turnkeep_services.cli.load.table import SignUp, Table
+from turnkeep_services.cli.load.door import Door
+from turnkeep_services.cli.load.table import ClientTable, SignUp
 
 
-class ArenaTable(Table):
+class ArenaTable(ClientTable):
     def __init__(self, number: int, seed: int) -> None:
-        super().__init__(f"arena match {number}")
+        super().__init__(f"arena match {number}", 2 * ROUNDS)
         self._chance = random.Random(f"{seed} {number}")
-        self._sent_s = 0.0
+        self._timed_from_s = 0.0
         self._plans: list[list[str]] = []
         self._hp: list[list[int]] = []
 
@@ -22,6 +23,7 @@ class ArenaTable(Table):
         self._players = [Arena(client, new_box_key()) for client in (first, second)]
         self._write_script(await self._players[0].ruleset())
         match = await self._players[0].challenge(self._clans[0], self._decks[0], self._plans[0][0])
+        self.match_id = match.id
         self._watches = [await client.watch(match.id) for client in (first, second)]
 
     async def play_side(self, side: int) -> None:
@@ -31,8 +33,10 @@ class ArenaTable(Table):
         for step in range(1 - side, last_step + 1, 2):
             match = await watch.until(lambda match, step=step: _steps_made(match) >= step)  # type: ignore[misc]
             if step:
-                self.latencies_s.append(time.perf_counter() - self._sent_s)
-            self._sent_s = time.perf_counter()
+                self.timings.add(self._timed_from_s)
+            if step < last_step:
+                await self.beat.wait(step)
+            self._timed_from_s = self.beat.timed_from_s(step, time.perf_counter())
             number = (step + 1) // 2
             if step == 0:
                 await player.accept(match.id, self._clans[1], self._decks[1], self._plans[0][1])
@@ -41,9 +45,9 @@ class ArenaTable(Table):
             elif step < last_step:
                 await player.play(match.id, self._plans[number][1])
 
-    async def wrong_ending(self, referee: Client) -> str | None:
+    async def wrong_ending(self, door: Door) -> str | None:
         seen = [watch.match for watch in self._watches]
-        for match in (*seen, await referee.get_match(seen[0].id)):
+        for match in (*seen, await door.get_match(self.match_id)):
             if (match.status, match.view["plans"], match.view["hp"]) != ("ended", self._plans, self._hp):
                 return f"it is {match.status} with HP {match.view['hp']}, and an ending with {self._hp} was expected"
         return None

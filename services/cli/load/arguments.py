@@ -1,11 +1,14 @@
-"""The flags of `turnkeep load` that take either a value or a file."""
+"""Reads the flags of `turnkeep load` that name files and addresses."""
 
+import os
+from collections.abc import Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from turnkeep.client.addresses import gateway_urls
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.games import ENTRY_POINTS, load_catalog
 
@@ -37,3 +40,19 @@ def json_object(flag: str, given: str | None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Failure(f'{flag} takes a JSON object, such as {{"players": 4}}.')
     return value
+
+
+def urls_of(given: Sequence[str]) -> list[str]:
+    """A flag may hold several, with commas between them."""
+    try:
+        return gateway_urls([part for text in given for part in text.split(",") if part.strip()]) if given else []
+    except ValueError as error:
+        raise Failure(f"--url: {error}") from None
+
+
+def writable(flag: str, given: Path) -> Path:
+    """Found out before the run, which may be long. A file that is there stays as it is until then."""
+    path = given.expanduser()
+    if path.is_dir() or not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise Failure(f"{flag}: cannot write {path}. It must be a file in a folder that you may write in.")
+    return path

@@ -2,49 +2,52 @@
 
 import contextlib
 import random
-import time
 
-from turnkeep.client import Client, Watch
+from turnkeep.client import Watch
 from turnkeep.client.random_bot import random_commands
+from turnkeep_services.cli.load.back_end import BackEnd
+from turnkeep_services.cli.load.door import Door
 from turnkeep_services.cli.load.seating import Seating
-from turnkeep_services.cli.load.table import SignUp, Table
+from turnkeep_services.cli.load.table import ClientTable, SignUp
 
 _FRAME_WAIT_S = 30
 
 
-class RandomTable(Table):
+class RandomTable(ClientTable):
     verdict = "were played and checked"
 
     def __init__(self, seating: Seating, number: int, plies: int, seed: int) -> None:
-        super().__init__(f"match {number}")
+        super().__init__(f"match {number}", plies)
         self._seating = seating
-        self._plies = plies
         self._seed = f"{seed} {number}"
         # The seq, name and sender of each command that was acknowledged.
         self.acknowledged: list[tuple[int, str, str | None]] = []
 
     async def start(self, sign_up: SignUp) -> None:
-        self._match_id, self._clients = await self._seating.fill_match(sign_up)
-        self.title, self.sides = f"match {self._match_id}", len(self._clients)
-        self._watches = [await client.watch(self._match_id) for client in self._clients]
+        self.match_id, self._clients = await self._seating.fill_match(self._door, sign_up)
+        self.title, self.sides = f"match {self.match_id}", len(self._clients)
+        self._watches = [await client.watch(self.match_id) for client in self._clients]
         self._first_seq = self._watches[-1].match.seq
 
     async def play_side(self, side: int) -> None:
         client, watch, neighbour = self._clients[side], self._watches[side], self._watches[(side + 1) % self.sides]
         chance, player = random.Random(f"{self._seed} {side}"), watch.match.seats[side]
-        async for command in random_commands(client, watch, chance, self._first_seq + self._plies):
+        first_seq = self._first_seq
+        async for command in random_commands(
+            client, watch, chance, first_seq + self.plies, lambda seq: self.beat.wait(seq - first_seq)
+        ):
             self.acknowledged.append((command.seq, command.name, player.id if player else None))
             await _reach(neighbour, command.seq)
-            self.latencies_s.append(time.perf_counter() - command.sent_s)
+            self.timings.add(self.beat.timed_from_s(command.seq - 1 - first_seq, command.sent_s))
 
-    async def wrong_ending(self, referee: Client) -> str | None:
+    async def wrong_ending(self, door: Door) -> str | None:
         for seat, (client, watch) in enumerate(zip(self._clients, self._watches, strict=True)):
-            stored = await client.get_match(self._match_id)
+            stored = await client.get_match(self.match_id)
             with contextlib.suppress(TimeoutError):
                 await _reach(watch, stored.seq)
             # A match that was cut short goes on changing as its timers fire.
             if (seen := watch.match).seq > stored.seq:
-                stored = await client.get_match(self._match_id, at=seen.seq)
+                stored = await client.get_match(self.match_id, at=seen.seq)
             if seen != stored:
                 return f"seat {seat}'s socket shows {seen}, and {stored} is stored"
         return await self._unaccounted(stored.seq)
@@ -53,8 +56,8 @@ class RandomTable(Table):
         seqs = sorted(seq for seq, _, _ in self.acknowledged)
         if len(set(seqs)) < len(seqs) or not all(self._first_seq < seq <= stored_seq for seq in seqs):
             return f"it went from seq {self._first_seq} to {stored_seq}, and commands were acknowledged at {seqs}"
-        if self._seating.back_end:
-            log = await self._seating.back_end.log(self._match_id)
+        if self._seating.server_key:
+            log = await BackEnd(self._door, self._seating.server_key).log(self.match_id)
             played = [entry for entry in log if entry["kind"] == "command" and entry["seq"] > self._first_seq]
             if odd := {(entry["seq"], entry["name"], entry["player"]) for entry in played} ^ {*self.acknowledged}:
                 return f"its log and the acknowledged commands differ at seq {min(seq for seq, _, _ in odd)}"

@@ -1,62 +1,167 @@
-"""One load run, from seating the players to its figures."""
+"""One load run: sign up, set up, play and check, with the cluster's meters read in between."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from turnkeep.client import Client
-from turnkeep_services.cli.load.table import Table, seated
-from turnkeep_services.cli.local_cluster import LocalCluster
+import psutil
 
-_PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
+from turnkeep_services.cli.load.crew import Crew, Effort, Players, Progress, Spectators
+from turnkeep_services.cli.load.pace import Pace
+from turnkeep_services.cli.load.remote import elsewhere
+from turnkeep_services.cli.load.table import Table, Timings
+from turnkeep_services.cli.local_cluster import LocalCluster, Usage
+
+T = TypeVar("T")
+
+_TICK_S = 0.5
+# Lists and notices follow a commit, and their cost belongs to the phase that caused it.
+_SETTLE_S = 0.25
+
+
+@dataclass(frozen=True)
+class Plan:
+    pace: Pace = field(default_factory=Pace)
+    spectators: int = 0
+    # The spectators are spread over this many of the games, or over all.
+    watched_games: int | None = None
+    reconnects_per_s: float = 0
+    drivers: int = 1
+    # How much longer than its pace a game may take.
+    timeout_s: float = 600
+
+
+@dataclass
+class Outcome:
+    plan: Plan
+    games: int
+    sockets: int = 0
+    start_s: float = 0
+    seconds: float = 0
+    # By the number of the game.
+    timings: dict[int, Timings] = field(default_factory=dict)
+    faults: dict[int, str] = field(default_factory=dict)
+    skipped_frames: int = 0
+    # Those of the players' drivers come first.
+    efforts: list[Effort] = field(default_factory=list)
+    machine_busy_share: float = 0
+    # By phase and then by process: the CPU that the phase took, and the most memory that was seen in it.
+    usage: dict[str, dict[str, Usage]] = field(default_factory=dict)
+
+
+# Is told the phase, and how far play has come.
+Display = Callable[[str, Progress], None]
+
+
+class Run:
+    def __init__(self, outcome: Outcome, own: LocalCluster | None, display: Display | None) -> None:
+        self.outcome = outcome
+        self.crews: list[Crew] = []
+        self._own = own
+        self._display = display or (lambda _phase, _progress: None)
+        self._peaks: dict[str, int] = {}
+
+    async def play(self) -> None:
+        outcome = self.outcome
+        async with self.phase("play"):
+            machine_before = psutil.cpu_times()
+            outcome.start_s = time.perf_counter()
+            churn = outcome.plan.reconnects_per_s / outcome.sockets
+            await _all(crew.begin(outcome.start_s, churn) for crew in self.crews)
+            while True:
+                parts = await _all(crew.progress(_TICK_S) for crew in self.crews)
+                progress = Progress(*(sum(counts) for counts in zip(*(vars(p).values() for p in parts), strict=True)))
+                self._display("play", progress)
+                if not progress.playing:
+                    break
+                self._read_meters()
+            outcome.seconds = time.perf_counter() - outcome.start_s
+            spent = [after - before for before, after in zip(machine_before, psutil.cpu_times(), strict=True)]
+            idle_s = spent[machine_before._fields.index("idle")]
+            outcome.machine_busy_share = 1 - idle_s / sum(spent) if any(spent) else 0
+            outcome.efforts = await _all(crew.end() for crew in self.crews)
+
+    async def check(self) -> Outcome:
+        self._display("check", Progress())
+        for findings in await _all(crew.check() for crew in self.crews):
+            self.outcome.faults = findings.faults | self.outcome.faults
+            self.outcome.timings |= findings.timings
+            self.outcome.skipped_frames += findings.skipped_frames
+        return self.outcome
+
+    @contextlib.asynccontextmanager
+    async def phase(self, name: str) -> AsyncIterator[None]:
+        self._display(name, Progress())
+        self._peaks = {}
+        before = self._read_meters()
+        yield
+        if self._own:
+            await asyncio.sleep(_SETTLE_S)
+            self.outcome.usage[name] = {
+                process: Usage(usage.cpu_s - before[process].cpu_s, self._peaks[process])
+                for process, usage in self._read_meters().items()
+            }
+
+    def _read_meters(self) -> dict[str, Usage]:
+        readings = self._own.usage() if self._own else {}
+        for process, usage in readings.items():
+            self._peaks[process] = max(usage.rss_bytes, self._peaks.get(process, 0))
+        return readings
+
+
+@contextlib.asynccontextmanager
+async def seated(
+    target: Sequence[str] | LocalCluster, tables: Sequence[Table], plan: Plan, display: Display | None = None
+) -> AsyncIterator[Run]:
+    """Every match has started. With one driver, the tables are played in this process."""
+    urls, own = (target.urls, target) if isinstance(target, LocalCluster) else (target, None)
+    run = Run(Outcome(plan, len(tables)), own, display)
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def hire(crews: Sequence[Crew], *, is_here: bool) -> Sequence[Crew]:
+            if is_here:
+                stack.push_async_callback(crews[0].leave)
+            else:
+                crews = [await stack.enter_async_context(elsewhere(crew)) for crew in crews]
+            run.crews += crews
+            await _all(crew.enter() for crew in crews)
+            return crews
+
+        drivers = min(plan.drivers, len(tables))
+        shares = [{n: tables[n] for n in range(first, len(tables), drivers)} for first in range(drivers)]
+        async with run.phase("sign_up"):
+            players = [Players(urls, share, len(tables), plan.pace, plan.timeout_s) for share in shares]
+            crews = await hire(players, is_here=drivers == 1)
+        async with run.phase("set_up"):
+            match_ids = {n: each for part in await _all(crew.seat() for crew in crews) for n, each in part.items()}
+        if plan.spectators:
+            async with run.phase("spectators"):
+                crews = await hire([Spectators(urls, each) for each in _audiences(match_ids, plan)], is_here=False)
+                await _all(crew.seat() for crew in crews)
+        run.outcome.sockets = sum(await _all(crew.count_sockets() for crew in run.crews))
+        yield run
 
 
 async def measure(
-    urls: Sequence[str], tables: Sequence[Table], own: LocalCluster | None, limit_s: float
-) -> dict[str, Any]:
-    async with seated(urls, tables), Client(urls) as referee:
-        cpu_before = own.cpu_s() if own else {}
-        started_s = time.perf_counter()
-        games = {asyncio.create_task(table.play()): table for table in tables}
-        finished, unfinished = await asyncio.wait(games, timeout=limit_s)
-        seconds = time.perf_counter() - started_s
-        cpu_s = {role: spent - cpu_before[role] for role, spent in own.cpu_s().items()} if own else {}
-        for game in unfinished:
-            game.cancel()
-            games[game].fault = f"not finished within {limit_s:g} s"
-        for game in finished:
-            game.result()
-            games[game].fault = games[game].fault or await games[game].wrong_ending(referee)
-    latencies_s = sorted(latency for table in tables for latency in table.latencies_s)
-    moves = len(latencies_s)
-    faults = [f"{table.title}: {table.fault}" for table in tables if table.fault]
-    return {
-        "ok": not faults,
-        "games": len(tables),
-        "games_checked": len(tables) - len(faults),
-        "moves": moves,
-        "seconds": round(seconds, 3),
-        "moves_per_s": round(moves / seconds),
-        "latency_ms": {
-            name: round(latencies_s[min(int(share * moves), moves - 1)] * 1000, 2) if moves else None
-            for name, share in _PERCENTILES.items()
-        },
-        "cpu_s": {role: round(spent, 2) for role, spent in cpu_s.items()} or None,
-        "moves_per_cpu_s": round(moves / sum(cpu_s.values())) if any(cpu_s.values()) else None,
-        "faults": faults,
-    }
+    target: Sequence[str] | LocalCluster, tables: Sequence[Table], plan: Plan, display: Display | None = None
+) -> Outcome:
+    async with seated(target, tables, plan, display) as run:
+        await run.play()
+        return await run.check()
 
 
-def as_text(report: dict[str, Any], verdict: str) -> str:
-    latency = ", ".join(f"{name} {ms} ms" for name, ms in report["latency_ms"].items())
-    lines = [
-        f"{report['games_checked']} of {report['games']} games {verdict}.",
-        f"{report['moves']} moves in {report['seconds']} s: {report['moves_per_s']} moves a second.",
-    ]
-    if report["moves"]:
-        lines.append(f"From a move to the opponent's socket: {latency}.")
-    if report["moves_per_cpu_s"]:
-        cpu = ", ".join(f"{role} {spent} s" for role, spent in report["cpu_s"].items())
-        lines.append(f"{report['moves_per_cpu_s']} moves per CPU-second ({cpu}).")
-    return "\n".join(lines + [f"FAILED {fault}" for fault in report["faults"]])
+def _audiences(match_ids: dict[int, str], plan: Plan) -> list[dict[int, tuple[str, int]]]:
+    """For each driver: by game, the match and the number of its spectators."""
+    watched, drivers = min(plan.watched_games or len(match_ids), len(match_ids)), min(plan.drivers, plan.spectators)
+    audiences: list[dict[int, tuple[str, int]]] = [{} for _ in range(drivers)]
+    for spectator in range(plan.spectators):
+        audience, number = audiences[spectator % drivers], spectator % watched
+        audience[number] = match_ids[number], audience.get(number, ("", 0))[1] + 1
+    return audiences
+
+
+async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:
+    return await asyncio.gather(*calls)

@@ -2,8 +2,12 @@
 
 import random
 from dataclasses import dataclass
+from typing import Any
 
 import chess
+
+# More games than this repeat them, since each takes milliseconds to make.
+DISTINCT_SCRIPTS = 1000
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,11 @@ class Script:
     def of(cls, title: str, board: chess.Board) -> "Script":
         variant = "chess960" if board.chess960 else "standard"
         return cls(title, variant, board.root().fen(), [move.uci() for move in board.move_stack], board.fen())
+
+    def options(self) -> dict[str, Any]:
+        """Those of a match in which the creator moves first."""
+        color = "white" if " w " in self.initial_fen else "black"
+        return {"color": color, "variant": self.variant, "fen": self.initial_fen}
 
 
 def random_scripts(count: int, plies: int, seed: int) -> list[Script]:

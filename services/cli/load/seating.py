@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from turnkeep.client import Client, Refused
 from turnkeep_services.cli.bot import describe_playable
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.back_end import BackEnd
+from turnkeep_services.cli.load.door import Door
 from turnkeep_services.cli.load.table import SignUp
 
 
@@ -18,15 +19,15 @@ class Seating:
     description: dict[str, Any]
     options: dict[str, Any]
     setup: dict[str, Any]
-    back_end: BackEnd | None
+    server_key: str | None
 
-    async def fill_match(self, sign_up: SignUp) -> tuple[str, list[Client]]:
+    async def fill_match(self, door: Door, sign_up: SignUp) -> tuple[str, list[Client]]:
         """A match's id, and its players' clients in the order of their seats."""
         game = self.description["name"]
         needs_server = self.setup or not self.description["clients_create"]
         can_join = "join" in self.description["commands"]
-        if self.back_end and (needs_server or not can_join):
-            return await self._as_server(self.back_end, sign_up)
+        if self.server_key and (needs_server or not can_join):
+            return await self._as_server(BackEnd(door, self.server_key), sign_up)
         if needs_server:
             raise Failure(f"Only a server can create these matches of {game}. Give its --server-key.")
         clients = [await sign_up()]
@@ -55,17 +56,13 @@ class Seating:
         return await create(), clients
 
 
-@contextlib.asynccontextmanager
 async def seating_for(
     urls: Sequence[str], game: str, options: dict[str, Any], setup: dict[str, Any], server_key: str | None
-) -> AsyncIterator[Seating]:
+) -> Seating:
     async with Client(urls) as client:
         description = await describe_playable(client, game)
-    back_end = BackEnd(urls, server_key) if server_key else None
-    try:
-        if back_end:
-            await back_end.check_key()
-        yield Seating(description, options, setup, back_end)
-    finally:
-        if back_end:
-            await back_end.close()
+    if server_key:
+        door = Door(urls)
+        async with contextlib.aclosing(door):
+            await BackEnd(door, server_key).check_key()
+    return Seating(description, options, setup, server_key)

@@ -1,40 +1,43 @@
-"""What a load test needs of one game, and the seating of many."""
+"""What a load test needs of one game."""
 
 import asyncio
-import contextlib
 import itertools
+import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from array import array
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 from turnkeep.client import Client, Refused
+from turnkeep_services.cli.load.door import Door
+from turnkeep_services.cli.load.pace import Beat, Pace
 
-_SET_UP_AT_ONCE = 20
+
+@dataclass
+class Timings:
+    """For each move: when it reached the opponent's socket, and how long that took."""
+
+    landed_s: "array[float]" = field(default_factory=lambda: array("d"))
+    latencies_s: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def add(self, timed_from_s: float) -> None:
+        now_s = time.perf_counter()
+        self.landed_s.append(now_s)
+        self.latencies_s.append(now_s - timed_from_s)
+
 
 # Gives a client that is signed in as a new player.
 SignUp = Callable[[], Awaitable[Client]]
 
 
-class Table(ABC):
-    """One match, played in a closed loop by a signed-in client for each side."""
+class Sides(ABC):
+    """The players of one match."""
 
     sides = 2
-    verdict = "reached their expected ending"
-
-    def __init__(self, title: str) -> None:
-        self.title = title
-        # From sending each move to its frame on the opponent's socket.
-        self.latencies_s: list[float] = []
-        self.fault: str | None = None
-
-    @abstractmethod
-    async def start(self, sign_up: SignUp) -> None: ...
+    fault: str | None = None
 
     @abstractmethod
     async def play_side(self, side: int) -> None: ...
-
-    @abstractmethod
-    async def wrong_ending(self, referee: Client) -> str | None:
-        """What differs between the expected ending and what the sockets and the store show."""
 
     async def play(self) -> None:
         try:
@@ -42,32 +45,41 @@ class Table(ABC):
                 for side in range(self.sides):
                     sides.create_task(self.play_side(side))
         except* (Refused, TimeoutError) as errors:
-            error = errors.exceptions[0]
-            self.fault = " ".join([str(error) or "a move never reached the opponent", *getattr(error, "__notes__", ())])
+            self.fault = fault_of(errors.exceptions[0])
 
 
-@contextlib.asynccontextmanager
-async def seated(urls: Sequence[str], tables: Sequence[Table]) -> AsyncIterator[None]:
-    """Starts each table's match. With several gateways, opponents sit at different ones."""
-    clients: list[Client] = []
-    turnstile = asyncio.Semaphore(_SET_UP_AT_ONCE)
+class Table(Sides):
+    """A match that is paced, timed and checked. Until it is seated, it can be sent to another process."""
 
-    async def seat(table: Table, number: int) -> None:
-        gateways = itertools.count(number)
+    verdict = "reached their expected ending"
 
-        async def sign_up() -> Client:
-            first = next(gateways) % len(urls)
-            clients.append(client := Client([*urls[first:], *urls[:first]]))
-            await client.sign_up("Load test")
-            return client
+    def __init__(self, title: str, plies: int) -> None:
+        self.title = title
+        # The most moves that it makes.
+        self.plies = plies
+        self.match_id = ""
+        self.beat = Beat(Pace())
+        self.timings = Timings()
 
-        async with turnstile:
-            await table.start(sign_up)
+    @abstractmethod
+    async def seat(self, door: Door, gateway: int) -> None:
+        """Starts the match. Its first side sits at that gateway, and the others at those after it."""
 
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            for number, table in enumerate(tables):
-                tasks.create_task(seat(table, 2 * number))
-        yield
-    finally:
-        await asyncio.gather(*(client.close() for client in clients))
+    @abstractmethod
+    async def wrong_ending(self, door: Door) -> str | None:
+        """What differs between the expected ending and what the sockets and the store show."""
+
+
+class ClientTable(Table):
+    """Played through the client library."""
+
+    @abstractmethod
+    async def start(self, sign_up: SignUp) -> None: ...
+
+    async def seat(self, door: Door, gateway: int) -> None:
+        self._door, gateways = door, itertools.count(gateway)
+        await self.start(lambda: door.client(next(gateways)))
+
+
+def fault_of(error: BaseException) -> str:
+    return " ".join([str(error) or "a move never reached the opponent", *getattr(error, "__notes__", ())])

@@ -1,0 +1,67 @@
+"""`make bench`: each of Turnkeep's targets for speed and memory, measured on this machine."""
+
+import argparse
+import importlib
+import json
+import platform
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from benchmarks.rig import Effort
+from turnkeep_services.cli import serving
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.load.report import hardware
+from turnkeep_services.cli.private_redis import find_server
+
+NAMES = ("throughput", "set_up", "idle", "paced", "spectators", "redis_memory", "gateway_memory", "growth", "scaling")
+QUICK_SCALE = 0.05
+
+
+def read_arguments() -> tuple[list[str], Effort, Path]:
+    parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(NAMES)}; all if none is given")
+    parser.add_argument("--quick", action="store_true", help=f"one run at {QUICK_SCALE} of the size, to try it out")
+    parser.add_argument("--runs", type=int, help="runs of each contender, in alternation (3)")
+    parser.add_argument("--scale", type=float, help="multiplies the numbers of games and sockets (1)")
+    parser.add_argument("--no-peers", action="store_true", help="measure Turnkeep alone")
+    parser.add_argument("--out", type=Path, default=Path("bench-results"), help="gets NAME.json (bench-results)")
+    given = parser.parse_intermixed_args()
+    names = [name.lower().replace("-", "_") for name in given.names]
+    if unknown := [name for name in names if name not in NAMES]:
+        parser.error(f"there is no benchmark {unknown[0]!r}. Choose from {', '.join(NAMES)}")
+    runs = given.runs if given.runs is not None else 1 if given.quick else 3
+    scale = given.scale if given.scale is not None else QUICK_SCALE if given.quick else 1
+    if runs < 1 or not 0 < scale <= 10:
+        parser.error("--runs is at least 1, and --scale is above 0 and at most 10")
+    try:
+        given.out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        parser.error(f"cannot keep results in {given.out}: {error.strerror}")
+    return names or list(NAMES), Effort(runs, scale, not given.no_peers), given.out
+
+
+def main() -> None:
+    names, effort, folder = read_arguments()
+    server = find_server() or sys.exit("The benchmarks need redis-server or valkey-server.")
+    redis = subprocess.check_output([server, "--version"], text=True).partition(" sha=")[0]
+    machine = f"{hardware()}; Python {platform.python_version()}; {redis}"
+    print(machine)
+    if effort.scale != 1:
+        print(f"At {effort.scale:g} of the size that the targets are set for.")
+    for name in names:
+        module = importlib.import_module(f"benchmarks.{name}")
+        print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
+        started_s = time.monotonic()
+        with explained():
+            figures: list[Figure] = serving.run(module.measure(effort))
+        print("\n".join(f"  {figure}" for figure in figures), flush=True)
+        result = {"benchmark": name, "hardware": machine, **asdict(effort)}
+        result |= {"seconds": round(time.monotonic() - started_s), "figures": [each.as_json() for each in figures]}
+        (folder / f"{name}.json").write_text(json.dumps(result, indent=2) + "\n")
+
+
+main()
