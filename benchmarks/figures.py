@@ -38,8 +38,8 @@ class Figure:
         if len(self.values) > 1:
             text += f" ({_number(min(self.values))} to {_number(max(self.values))})"
         if self.is_met is not None:
-            target = f"at most {self.at_most:.3g}" if self.at_least is None else f"at least {self.at_least:.3g}"
-            text += f"   target {target}: {'met' if self.is_met else 'MISSED'}"
+            side, bound = ("most", self.at_most) if self.at_least is None else ("least", self.at_least)
+            text += f"   target at {side} {_number(bound or 0)}: {'met' if self.is_met else 'MISSED'}"
         return "\n      ".join([text, *self.notes])
 
 

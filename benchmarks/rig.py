@@ -91,4 +91,4 @@ def cpu_us_per_move(report: Report) -> float:
 
 def driver_limits(reports: Sequence[Report]) -> list[str]:
     """For a figure of latency, which they bear on."""
-    return max((report["driver_limits"] for report in reports), key=len)  # type: ignore[no-any-return]
+    return list(max((report["driver_limits"] for report in reports), key=len))

@@ -1,5 +1,5 @@
 // The peers' driver: `node bench.js PEER < JOB`. It plays as `turnkeep load` does, and prints one JSON line.
-// A job has `warm_up` and `games`, each a list of { moves, fen }, and `interval_s`, which is 0 for a closed loop.
+// A job has `warm_up` and `games`, each a list of { moves, fen }, and a `pace` of `think_s` and `interval_s`.
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cpuSeconds, fail, start } from "./stack.js";
@@ -28,8 +28,9 @@ async function seat(scripts) {
 }
 
 // A player moves once its own socket shows the opponent's move, and its move is due. Both must see the right ending.
-function play({ moves, fen, players }, intervalMs, latenciesMs) {
-  const firstDue = performance.now() + Math.random() * intervalMs;
+function play({ moves, fen, players }, pace, latenciesMs) {
+  const [thinkMs, intervalMs] = [pace.think_s * 1000, pace.interval_s * 1000];
+  const firstDue = performance.now() + Math.random() * (intervalMs || thinkMs);
   let timedFrom;
   const move = (player, ply) => {
     const now = performance.now();
@@ -47,7 +48,8 @@ function play({ moves, fen, players }, intervalMs, latenciesMs) {
         if (state.fen !== fen) fail(`A game ended in ${state.fen}, and ${fen} was expected.`);
         done();
       } else if (myTurn) {
-        const waitMs = firstDue + ply * intervalMs - performance.now();
+        const waitMs =
+          intervalMs || !ply ? firstDue + ply * intervalMs - performance.now() : thinkMs * (0.5 + Math.random());
         if (waitMs > 0) setTimeout(move, waitMs, player, ply);
         else move(player, ply);
       }
@@ -57,9 +59,9 @@ function play({ moves, fen, players }, intervalMs, latenciesMs) {
   return Promise.all(players.map((player, side) => new Promise((done) => playSide(player, side, done))));
 }
 
-async function playAll(games, intervalMs) {
+async function playAll(games, pace) {
   const latenciesMs = [];
-  await Promise.all(games.map((game) => play(game, intervalMs, latenciesMs)));
+  await Promise.all(games.map((game) => play(game, pace, latenciesMs)));
   return latenciesMs;
 }
 
@@ -74,10 +76,10 @@ async function metered(work) {
 
 await metered(async () => {
   const games = await seat(job.warm_up);
-  await playAll(games, 0);
+  await playAll(games, { think_s: 0, interval_s: 0 });
   await Promise.all(games.flatMap((game) => game.players.map((player) => player.leave())));
 });
 const [games, setUp] = await metered(() => seat(job.games));
-const [latenciesMs, spent] = await metered(() => playAll(games, job.interval_s * 1000));
+const [latenciesMs, spent] = await metered(() => playAll(games, job.pace));
 const result = JSON.stringify({ set_up_cpu_s: setUp, play_cpu_s: spent, latencies_ms: latenciesMs });
 process.stdout.write(`${result}\n`, () => process.exit(0));

@@ -115,8 +115,12 @@ class Line:
             if message["seq"] != self.seq + 1:
                 self._fail(f"a socket got frame {message['seq']} after {self.seq}")
                 return
-            if self._keeps_match:
-                self.match = patched(self.match, message["patch"])
+            try:
+                if self._keeps_match:
+                    self.match = patched(self.match, message["patch"])
+            except (LookupError, TypeError, ValueError, AttributeError):
+                self._fail(f"the patch of frame {message['seq']} does not fit the match")
+                return
             self._advance(message)
         elif op == "snapshot":
             if message["seq"] < self.seq or "rolled_back" in message:

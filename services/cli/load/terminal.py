@@ -37,9 +37,8 @@ def progress_display(most_moves: int) -> Iterator[Display]:
             now_s, counts = time.monotonic(), ""
             if progress.playing:
                 per_s = (progress.moves - last_moves) / (now_s - last_s)
-                counts = (
-                    f"{progress.playing:,} games, {progress.moves:,} moves, {per_s:,.0f}/s, {progress.faults} failed"
-                )
+                counts = f"{progress.playing:,} games, {progress.moves:,} moves, {per_s:,.0f} a second"
+                counts += f", {progress.faults:,} failed" if progress.faults else ""
             last_moves, last_s = max(last_moves, progress.moves), now_s
             bar.update(task, description=_PHASES[phase], completed=last_moves, counts=counts, refresh=True)
             if not console.is_terminal and now_s - logged_s >= _LOG_EVERY_S:

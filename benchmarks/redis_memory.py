@@ -1,0 +1,61 @@
+"""Redis memory for a game of 80 plies: while it is live, and once it has ended and been compacted.
+
+A game's memory is the MEMORY USAGE of every key that has its id in its name.
+"""
+
+import asyncio
+from collections.abc import Sequence
+
+from benchmarks.figures import Figure
+from benchmarks.rig import CLOSED_LOOP, Effort, checked, games, warm_cluster
+from turnkeep_services.cli.chaos.processes import until
+from turnkeep_services.cli.chaos.redis_node import Node
+from turnkeep_services.cli.load.chess_table import ChessTable
+from turnkeep_services.cli.load.run import seated
+
+GAMES = 200
+MOST_LIVE_BYTES = 12_000
+MOST_COMPACTED_BYTES = 1500
+
+
+async def measure(effort: Effort) -> list[Figure]:
+    tables = [ChessTable(script) for script in games(effort.sized(GAMES))]
+    async with warm_cluster(worker_flags=("--compact-after-s", "0")) as cluster:
+        (redis,) = cluster.shards
+        async with seated(cluster, tables, CLOSED_LOOP) as run:
+            await run.play()
+            checked(await run.check())
+            ids = [table.match_id for table in tables]
+            live = await sizes(redis, ids)
+            for table in tables:
+                table.lines[0].send("resign", {})
+            await asyncio.gather(*(table.lines[0].reach(0) for table in tables))
+
+        async def are_compacted() -> bool:
+            # docs/keys.md: an ended match is in its partition's `ended` until it is compacted.
+            return not await redis.call("KEYS", "*}:ended")
+
+        await until(are_compacted, "the matches to be compacted")
+        compacted = await sizes(redis, ids)
+    return [*figures("live", live, MOST_LIVE_BYTES), *figures("compacted", compacted, MOST_COMPACTED_BYTES)]
+
+
+async def sizes(redis: Node, match_ids: Sequence[str]) -> list[dict[str, int]]:
+    """For each match, its keys' bytes by kind."""
+    keys = [key.decode() for key in await redis.call("KEYS", "*")]
+    return [
+        {
+            key.partition("}:")[2].replace(match_id, "ID"): await redis.call("MEMORY", "USAGE", key, "SAMPLES", 0) or 0
+            for key in keys
+            if match_id in key
+        }
+        for match_id in match_ids
+    ]
+
+
+def figures(form: str, matches: Sequence[dict[str, int]], most_bytes: int) -> list[Figure]:
+    kinds = sorted({kind for match in matches for kind in match})
+    return [
+        Figure(form, "B a game", [sum(match.values()) for match in matches], at_most=most_bytes),
+        *(Figure(f"  {kind}", "B", [match.get(kind, 0) for match in matches]) for kind in kinds),
+    ]

@@ -1,0 +1,32 @@
+"""CPU to create a game and to seat and start both players, beside Colyseus.
+
+Turnkeep's is a creation over HTTP, two signed-in sockets, `join`, two watches and two `ready`. The peer has no
+accounts, so signing up is shown apart.
+"""
+
+from functools import partial
+
+from benchmarks.figures import Figure
+from benchmarks.peer_runs import play_on_peer
+from benchmarks.rig import Effort, games, play
+
+GAMES = 1000
+PEER = "colyseus"
+
+
+async def measure(effort: Effort) -> list[Figure]:
+    # Two plies show that the games have started.
+    scripts = games(effort.sized(GAMES), plies=2)
+    peers = {PEER: partial(play_on_peer, PEER, scripts)} if effort.has_peers else {}
+    results = await effort.in_turn({"turnkeep": partial(play, scripts), **peers})
+    ours, *theirs = (
+        Figure(name, "ms a game", [report["cluster"]["set_up_cpu_ms_per_game"] for report in reports])
+        for name, reports in results.items()
+    )
+    costs = [report["cluster"] for report in results["turnkeep"]]
+    split = [
+        Figure(f"  {name}", "ms a game", [c["processes"][name]["cpu_s"]["set_up"] * 1000 / len(scripts) for c in costs])
+        for name in costs[0]["processes"]
+    ]
+    sign_ups = Figure("  two sign-ups, not counted", "ms a game", [cost["sign_up_cpu_ms_per_game"] for cost in costs])
+    return [ours, *split, sign_ups, *theirs, *(ours.over(peer, f"against {PEER}", at_most=1) for peer in theirs)]
