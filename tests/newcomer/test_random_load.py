@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 from tests.newcomer.bidding_cluster import SERVER_KEY, start_bidding
 from tests.support.processes import ROOT, eventually
 from turnkeep_services.cli.load.random_table import RandomTable
-from turnkeep_services.cli.load.run import measure
+from turnkeep_services.cli.load.report import report_of
+from turnkeep_services.cli.load.run import Plan, measure, seated
 from turnkeep_services.cli.load.seating import seating_for
-from turnkeep_services.cli.load.table import seated
 from turnkeep_services.cli.main import app
 
 
@@ -26,8 +26,9 @@ def load(url, *flags):
         (["--game", "bids", "--options", '{"rounds": 99}', "--plies", "52", "--server-key", SERVER_KEY], 52),
         (["--game", "arranged", "--setup", '{"stake": 5}', "--server-key", SERVER_KEY], 9),
         (["--game", ROOT / "examples/tictactoe.py", "--plies", "4"], 4),
+        (["--game", "bids", "--options", '{"seats": 2, "rounds": 3}', "--rate", "60", "--drivers", "2"], 6),
     ],
-    ids=["one seat", "five seats", "cut short", "made by a server", "named by its file"],
+    ids=["one seat", "five seats", "cut short", "made by a server", "named by its file", "paced"],
 )
 def test_load_plays_any_game_with_a_legal_list(url, flags, moves):
     result = load(url, *flags)
@@ -73,12 +74,11 @@ def test_a_name_alone_needs_a_gateway():
 
 @contextlib.asynccontextmanager
 async def played(url, server_key):
-    async with seating_for([url], "bids", {}, {}, server_key) as seating:
-        table = RandomTable(seating, 0, plies=4, seed=1)
-        async with seated([url], [table]):
-            await table.play()
-            assert await table.wrong_ending(None) is None
-            yield table
+    table = RandomTable(await seating_for([url], "bids", {}, {}, server_key), 0, plies=4, seed=1)
+    async with seated([url], [table], Plan()):
+        await table.play()
+        assert await table.wrong_ending(None) is None
+        yield table
 
 
 async def test_a_socket_that_differs_from_the_store_is_reported(url):
@@ -101,11 +101,11 @@ async def test_a_logged_command_that_nobody_was_told_of_is_reported(url):
 
 async def test_load_rides_out_a_killed_worker(deployment):
     url = start_bidding(deployment, workers=2)
-    async with seating_for([url], "bids", {"rounds": 10}, {}, SERVER_KEY) as seating:
-        tables = [RandomTable(seating, number, plies=80, seed=1) for number in range(4)]
-        run = asyncio.create_task(measure([url], tables, None, 60))
-        await eventually(lambda: tables[0].acknowledged, "the first move")
-        assert len(tables[0].acknowledged) < 30
-        deployment.owner_of(tables[0].title.split()[-1]).kill()
-        report = await run
+    seating = await seating_for([url], "bids", {"rounds": 10}, {}, SERVER_KEY)
+    tables = [RandomTable(seating, number, plies=80, seed=1) for number in range(4)]
+    run = asyncio.create_task(measure([url], tables, Plan(timeout_s=60)))
+    await eventually(lambda: tables[0].acknowledged, "the first move")
+    assert len(tables[0].acknowledged) < 30
+    deployment.owner_of(tables[0].match_id).kill()
+    report = report_of(await run)
     assert (report["faults"], report["moves"]) == ([], 4 * 30)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from turnkeep_services.cli.load.table import Table
 
 _DEFAULT_GAMES = 20
+_MOST_GAMES = 100_000
 _SCRIPTED = ("chess", "arena")
 _MOST_PROCESSES = 16
 _LONGEST_WAIT_S = 3600
@@ -44,7 +45,7 @@ def load(
         list[str] | None, flag("--url", "A gateway. Repeatable. Without it, a cluster is started for the run.")
     ] = None,
     games: Annotated[
-        int | None, flag("--games", f"Games at once: {_DEFAULT_GAMES}, or those of --pgn.", min=1, max=100_000)
+        int | None, flag("--games", f"Games at once: {_DEFAULT_GAMES}, or those of --pgn.", min=1, max=_MOST_GAMES)
     ] = None,
     pgn: Annotated[
         Path | None, flag("--pgn", "Play this file's games in place of random ones.", metavar="FILE")
@@ -141,7 +142,7 @@ def _scripted_tables(game: str, count: int | None, pgn: Path | None, plies: int,
         from turnkeep_services.cli.load.scripts import DISTINCT_SCRIPTS, random_scripts
 
         distinct = min(count or _DEFAULT_GAMES, DISTINCT_SCRIPTS)
-        scripts = read_scripts(pgn.expanduser()) if pgn else random_scripts(distinct, plies, seed)
+        scripts = read_scripts(pgn.expanduser(), count or _MOST_GAMES) if pgn else random_scripts(distinct, plies, seed)
         return [ChessTable(script) for script in itertools.islice(itertools.cycle(scripts), count or len(scripts))]
     from turnkeep_services.cli.load.arena_table import ArenaTable
 

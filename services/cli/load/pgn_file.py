@@ -5,6 +5,7 @@ f3, and splits or joins games at stray blank lines. A load test must never play 
 """
 
 import codecs
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,13 +24,16 @@ _TOKEN = re.compile(
       (?P<ignored>\{[^}]*\}|;.*|^%.*|[\s\ufeff\x1a]+)
     | (?P<tag>\[\s*(?P<name>\w+)\s*["“](?P<value>.*?)["”]\s*\](?=\s*(?:\[|$)|\s))
     | (?P<result>(?:1[-–]0|0[-–]1|1/2[-–]1/2|½[-–]½|\*)(?![\w-]))
-    | (?P<remark>\$\d+|\d+\s*[.…]+|[1-9]\d*(?=\s)|[.…]+|[!?]+|e\.p\.|[-+=/±∓⩲⩱∞]{1,3}(?=[\s)]|$)(?<!--))
+    | (?P<number>[0-9]{1,9}(?=\s*[.…])|[1-9][0-9]{0,8}(?=\s))
+    # A figurine that was saved in a narrow encoding becomes a question mark, and ?f3 is no pawn move.
+    | (?P<remark>\$\d+|[.…]+|[!?]++(?![^\W\d])|e\.p\.|[-+=/±∓⩲⩱∞]{1,3}(?=[\s)]|$)(?<!--))
     | (?P<open>\() | (?P<close>\))
     | (?P<move>[^\s{}()\[\];$]+(?:\([QRBN]\)[+\#]?)?)
     | (?P<stray>.)
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_MOST_BYTES = 256 << 20
 _STANDARD = ("", "standard", "chess", "normal", "classical", "fromposition")
 _SHUFFLED = ("chess960", "fischerandom", "fischerrandom")
 
@@ -39,6 +43,8 @@ class _Game:
     tags: dict[str, str] = field(default_factory=dict)
     moves: list[tuple[int, str]] = field(default_factory=list)
     first_line: int = 0
+    # By ply, the move number that is written before it.
+    numbers: dict[int, int] = field(default_factory=dict)
 
 
 class _Unreadable(Exception):
@@ -46,10 +52,15 @@ class _Unreadable(Exception):
         super().__init__(f"line {line}: {cause}")
 
 
-def read_scripts(path: Path) -> list[Script]:
+def read_scripts(path: Path, most: int | None = None) -> list[Script]:
+    """The first games, if `most` is given."""
     scripts: list[Script] = []
     try:
-        for game in _games(_text(path.read_bytes())):
+        with path.open("rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+        if len(raw) > _MOST_BYTES:
+            raise Failure(f"{path} is larger than {_MOST_BYTES >> 20} MiB. Give a part of it.")
+        for game in itertools.islice(_games(_text(raw)), most):
             scripts.append(Script.of(f"game {len(scripts) + 1} of {path.name}", _play(game)))
     except OSError as error:
         raise Failure(f"Cannot read {path}: {error.strerror}.") from None
@@ -88,6 +99,8 @@ def _games(text: str) -> Iterator[_Game]:
                 game = _Game()
             game.tags[token["name"]] = token["value"]
             game.first_line = game.first_line or line
+        elif kind == "number" and not open_variations:
+            game.numbers[len(game.moves)] = int(token[0])
         elif kind == "move" and not open_variations:
             game.moves.append((line, token[0]))
         elif kind == "result" and not open_variations and (game.tags or game.moves):
@@ -110,7 +123,13 @@ def _play(game: _Game) -> chess.Board:
     try:
         if tags.get("fen"):
             set_up(board, tags["fen"])
-        for line, typed in game.moves:
+        # From a FEN, people count from its move number or from 1.
+        offset = None
+        for ply, (line, typed) in enumerate(game.moves):
+            if (number := game.numbers.get(ply)) is not None:
+                offset = number - board.fullmove_number if offset is None else offset
+                if number != (due := board.fullmove_number + offset):
+                    raise _Unreadable(line, f"move {number} stands where {due} is due. Is a move or a result missing?")
             if board.is_game_over():
                 raise _Unreadable(line, f"{quoted(typed)} comes after the game has ended by rule.")
             board.push(read_move(board, typed))
