@@ -95,7 +95,7 @@ def decode_origin(stored: bytes) -> Origin:
 def encode_entry(entry: Entry) -> bytes:
     # An array, since names would double the size of the one thing that every move leaves behind.
     fields = [
-        entry.kind,
+        0 if entry.kind == "command" else entry.kind,
         entry.name,
         entry.received_ms,
         entry.now_ms - entry.received_ms,
@@ -112,7 +112,8 @@ def encode_entry(entry: Entry) -> bytes:
 
 def decode_entry(stored: bytes) -> Entry:
     kind, name, received_ms, wait_ms, lag_ms, player, command_id, params, *rest = orjson.loads(stored)
-    entry = Entry(kind, name, received_ms, received_ms + wait_ms, lag_ms, player, command_id, orjson.dumps(params))
+    now_ms = received_ms + wait_ms
+    entry = Entry(kind or "command", name, received_ms, now_ms, lag_ms, player, command_id, orjson.dumps(params))
     for rare in rest:
         entry.outages = [Outage(*outage) for outage in rare.get("outages", ())]
         entry.digest = rare.get("digest")

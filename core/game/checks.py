@@ -69,6 +69,12 @@ def version(given: int) -> int:
     return given
 
 
+def stored_frames(given: int) -> int:
+    if type(given) is not int or not 1 <= given <= limits.STORED_FRAMES:
+        raise DefinitionError(f"stored_frames= is a number from 1 to {limits.STORED_FRAMES}, not {given!r}.")
+    return given
+
+
 def static_data(rules: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return dict(msgspec.to_builtins(dict(rules), str_keys=True))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from turnkeep import limits
 from turnkeep.game import checks
 from turnkeep.game import lobby as standard_lobby
 from turnkeep.game.bots import Bot, Think, bot_name, new_bot
@@ -72,6 +73,7 @@ class Game(Generic[S]):
         secret_setup: type[Params] = Params,
         clients_create: bool = True,
         verify_state: bool = True,
+        stored_frames: int = limits.STORED_FRAMES,
     ) -> None:
         self.name = checks.name("game", name)
         self.version = checks.version(version)
@@ -84,6 +86,7 @@ class Game(Generic[S]):
         if clients_create:
             checks.with_defaults("secret_setup", secret_setup)
         self.verify_state = verify_state
+        self.stored_frames = checks.stored_frames(stored_frames)
         self.takes_turns = False
         self.tracks_presence = False
         self.factions = tuple(factions)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
+import orjson
 from msgspec import Struct
 
 from turnkeep import limits
@@ -20,6 +21,8 @@ from turnkeep.store.scripts import Argument, Call
 
 MATCHES_PER_BATCH = 64
 MAIL_PER_MATCH = 8
+# A ring in the match's head, so that the write which stores a state stores its frame too.
+FRAME_FIELDS = [b"frame:%d" % slot for slot in range(limits.STORED_FRAMES)]
 
 
 # The last two are a pool's: its log starts afresh, or nothing is left of it.
@@ -89,7 +92,8 @@ class Write(Struct):
     record: bytes = b""
     state: bytes = b""
     log_items: Sequence[bytes] = ()
-    bulletins: Sequence[bytes] = ()
+    # In pairs: one of FRAME_FIELDS, and the bulletin that it keeps.
+    frames: Sequence[bytes] = ()
     facts: Sequence[bytes] = ()
     health: Health = ""
     # "GAME:VERSION", and 1 as a match begins or -1 as it ends.
@@ -119,13 +123,9 @@ class Batch:
             write.tip,
             write.record,
             write.state,
-            write.fate,
-            len(write.log_items),
-            len(write.bulletins),
-            write.health,
-            *write.tally,
+            _notes(write),
             *write.log_items,
-            *write.bulletins,
+            *write.frames,
         )
 
     def call(self) -> Call:
@@ -133,6 +133,14 @@ class Batch:
         counts = limits.STORED_FRAMES, self._matches, len(self.facts), int(self.holds_back)
         keys = self.lease.partition.script_keys
         return scripts.COMMIT(keys, self.lease.token, *counts, *self._arguments, *self.facts, *answers)
+
+
+def _notes(write: Write) -> bytes:
+    items, bulletins, (version, running) = len(write.log_items), len(write.frames) // 2, write.tally
+    if items == bulletins == 1 and not (write.fate or write.health or running):
+        return b""
+    rare = {"fate": write.fate, "health": str(write.health), "version": version, "running": str(running)}
+    return orjson.dumps({"items": items, "bulletins": bulletins} | {name: text for name, text in rare.items() if text})
 
 
 async def take(link: Link, asks: Sequence[tuple[Lease, KnownLedger]]) -> list[Taken | Rejected | Unavailable]:
@@ -176,13 +184,13 @@ def _taken(reply: list[Any], known: KnownLedger) -> Taken:
     ledger = known.ledger
     for line in ongoing:
         ledger = ledger.including(_outage(line))
-    deliveries = []
-    index = 0
-    while index < len(flat):
-        end = index + 3 + 3 * flat[index + 2]
-        letters = [Letter(*flat[at : at + 3]) for at in range(index + 3, end, 3)]
-        deliveries.append(Delivery(flat[index].decode(), flat[index + 1].decode(), letters))
-        index = end
+    deliveries: list[Delivery] = []
+    fields = iter(flat)
+    for match_id, tip, stream_id, mail, params in zip(*[fields] * 5, strict=True):
+        if match_id:
+            deliveries.append(Delivery(match_id.decode(), tip.decode(), [Letter(stream_id, mail, params)]))
+        else:
+            deliveries[-1].letters.append(Letter(stream_id, mail, params))
     return Taken(now_ms, known, ledger, held > 0, deliveries)
 
 

@@ -28,9 +28,8 @@ async def submit(link: Link, parcels: Mapping[Partition, Sequence[Parcel]]) -> l
     for batch, reply in zip(parcels.values(), replies, strict=True):
         if isinstance(reply, Unavailable):
             failures.extend((parcel, reply) for parcel in batch)
-        elif reply.count(b"queued") < len(batch):
-            results = zip(batch, reply, strict=True)
-            failures.extend((parcel, _refusal(parcel, why)) for parcel, why in results if why != b"queued")
+        else:
+            failures.extend((batch[number], _refusal(batch[number], why)) for number, why in reply)
     return failures
 
 
@@ -47,9 +46,7 @@ async def waiting_mail(link: Link, partition: Partition, match_id: str) -> list[
 def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
     arguments: list[Argument] = []
     for parcel in parcels:
-        mail = parcel.mail
-        creates = b"1" if mail.kind in ("create", "enter", "leave") else b"0"
-        arguments += parcel.match_id, mail.player, creates, encode_mail(mail), parcel.params
+        arguments += parcel.match_id, encode_mail(parcel.mail), parcel.params
     return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
 
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from turnkeep import limits
 from turnkeep.archive.archive import Archive
 from turnkeep.engine.packing import Packed, Summary, open_log, open_summary
 from turnkeep.store import scripts
@@ -26,7 +27,7 @@ class WholeMatch(NamedTuple):
     parked_ms: int | None
     record: bytes
     state: bytes
-    # The first page of the log, or the recent bulletins, whichever was asked for.
+    # The first page of the log, or the recent bulletins in no order, whichever was asked for.
     items: list[bytes]
 
 
@@ -79,11 +80,12 @@ async def read_from_redis(
     link: Link, cluster: Cluster, match_ids: Sequence[str], items: Literal["log", "frames"] | None = None
 ) -> list[StoredMatch | None]:
     """For workers, which have no use for an archived match."""
-    calls = []
-    for match_id in match_ids:
-        partition = cluster.partition_of(match_id)
-        kinds = ("match", items) if items else ("match",)
-        calls.append(scripts.READ_MATCH(tuple(partition.key(f"{kind}:{match_id}") for kind in kinds), LOG_PAGE - 1))
+    kinds = ("match", "log") if items == "log" else ("match",)
+    extent = LOG_PAGE - 1 if items == "log" else limits.STORED_FRAMES if items else 0
+    calls = [
+        scripts.READ_MATCH(tuple(cluster.partition_of(match_id).key(f"{kind}:{match_id}") for kind in kinds), extent)
+        for match_id in match_ids
+    ]
     return [reply[0] and _stored(*reply) for reply in await link.call_all(calls)]
 
 

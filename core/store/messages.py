@@ -1,6 +1,6 @@
 """What gateways and workers say to each other through Redis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -12,7 +12,7 @@ from turnkeep.engine.views import PUBLIC
 from turnkeep.refusals import Refused
 
 
-class Mail(msgspec.Struct):
+class Mail(msgspec.Struct, omit_defaults=True, tag_field="format", tag=FORMAT):
     """A command as it waits in a mailbox. Its params lie beside it, and only the game reads them."""
 
     kind: Literal["create", "command", "clear", "abort", "retry", "enter", "leave"]
@@ -26,7 +26,6 @@ class Mail(msgspec.Struct):
     ticket: int = 0
     version: int = 0
     arrangement: Arrangement | None = None
-    format: int = FORMAT
 
 
 _MAIL_DECODER = msgspec.json.Decoder(Mail)
@@ -37,9 +36,11 @@ def encode_mail(mail: Mail) -> bytes:
 
 
 def decode_mail(stored: bytes) -> Mail:
-    mail = _MAIL_DECODER.decode(stored)
-    check_format(mail.format)
-    return mail
+    try:
+        return _MAIL_DECODER.decode(stored)
+    except msgspec.ValidationError:
+        check_format(orjson.loads(stored)["format"])
+        raise
 
 
 # The seq at which a command took effect, or why it did not.
@@ -73,13 +74,15 @@ class Bulletin(msgspec.Struct):
 
 
 def encode_bulletin(match_id: str, change: Change, tip: str, previous_tip: str) -> bytes:
-    seq = change.after.seq
-    took_seat = change.before is not None and change.before.seats != change.after.seats
-    opening = f'{{"op":"frame","match":"{match_id}","seq":{seq},"tip":"{tip}",'.encode()
-    lines = [f"{FORMAT} {seq} {tip} {previous_tip} {change.entry.player if took_seat else '-'}".encode()]
-    for audience, body in change.frame_bodies.items():
-        lines.append(opening + body[1:] if audience == PUBLIC else f"{audience} ".encode() + opening + body[1:])
-    return b"\n".join(lines)
+    before, after, bodies = change.before, change.after, change.frame_bodies
+    newcomer = change.entry.player if before is not None and before.seats != after.seats else "-"
+    seq = str(after.seq)
+    opening = f'{{"op":"frame","match":"{match_id}","seq":{seq},"tip":"{tip}",'
+    bulletin = f"{FORMAT} {seq} {tip} {previous_tip} {newcomer}\n{opening}".encode() + bodies[PUBLIC][1:]
+    if len(bodies) == 1:
+        return bulletin
+    private = (f"{player} {opening}".encode() + body[1:] for player, body in bodies.items() if player != PUBLIC)
+    return b"\n".join((bulletin, *private))
 
 
 def decode_bulletin(stored: bytes) -> Bulletin:
@@ -91,3 +94,9 @@ def decode_bulletin(stored: bytes) -> Bulletin:
         player, _, frame = line.partition(b" ")
         private[player.decode()] = frame
     return Bulletin(int(seq), tip, previous_tip, newcomer, public, private)
+
+
+def latest_in_line(stored: Iterable[bytes]) -> list[Bulletin]:
+    """A match's stored bulletins in order, as far back as they have no gap."""
+    bulletins = sorted(map(decode_bulletin, stored), key=lambda bulletin: bulletin.seq)
+    return [each for place, each in enumerate(bulletins, 1) if bulletins[-1].seq - each.seq == len(bulletins) - place]

@@ -16,7 +16,7 @@ from turnkeep.engine.formats import decode_record
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.ear import Subscription
-from turnkeep.store.messages import Bulletin, decode_bulletin
+from turnkeep.store.messages import Bulletin, decode_bulletin, latest_in_line
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.gateway.problems import as_refusal
 from turnkeep_services.gateway.reader import Reader, Reading
@@ -133,7 +133,7 @@ class Feeds:
                 record = decode_record(stored.record)
                 if self._feeds.get(feed.match_id) is feed and self._reader.tracks_presence(record):
                     self._tracked[feed.match_id] = record.seats
-                bulletins = [decode_bulletin(item) for item in stored.items]
+                bulletins = latest_in_line(stored.items)
                 missed = {
                     w: _missed(w, record.seq, stored.tip, bulletins) for w in behind if record.is_readable_by(w.viewer)
                 }

@@ -27,7 +27,7 @@ from turnkeep.engine.packing import refusal_once_packed
 from turnkeep.engine.states import decode_state
 from turnkeep.game.record import SERVER
 from turnkeep.refusals import Refused, unknown_match
-from turnkeep.store.batches import Batch, Delivery, Fate, Health, Letter, Taken, Write
+from turnkeep.store.batches import FRAME_FIELDS, Batch, Delivery, Fate, Health, Letter, Taken, Write
 from turnkeep.store.matches import CompactMatch, StoredMatch
 from turnkeep.store.messages import Mail, Outcome, decode_mail, encode_bulletin
 from turnkeep.store.outbox import encode_fact
@@ -194,7 +194,7 @@ class Actor:
         was_parked, self._was_parked = self._was_parked, False
         known, self._health = self._health, "stuck" if match.is_stuck_at(now_ms) else "well"
         health: Health = "" if known == self._health else self._health
-        record = match.record
+        record = match.moment.record
         fate: Fate = "deleted" if record.deleted else "ended" if record.ended else ""
         facts: list[bytes] = []
         if was_parked and match.game.tracks_presence:
@@ -204,20 +204,24 @@ class Actor:
             return Write(self.tip, match.wake_ms, fate, facts=facts, health=health)
         if fate == "ended" and (before := match.changes[-1].before) and before.memos:
             fate = "erased"
-        log_items, bulletins = [], []
+        log_items: list[bytes] = []
+        frames: list[bytes] = []
         for change in match.changes:
-            previous_tip, self.tip = self.tip, f"{self._tip_stem}{change.after.seq}"
+            seq = change.after.seq
+            previous_tip, self.tip = self.tip, f"{self._tip_stem}{seq}"
             if change.before is None:
                 log_items.append(self._origin)
             else:
-                bulletins.append(encode_bulletin(self.id, change, self.tip, previous_tip))
+                bulletin = encode_bulletin(self.id, change, self.tip, previous_tip)
+                frames += FRAME_FIELDS[seq % match.game.stored_frames], bulletin
             log_items.append(formats.encode_entry(change.entry))
-            facts += map(encode_fact, facts_of(self.id, change))
+            if caused := facts_of(self.id, change):
+                facts += map(encode_fact, caused)
         running = (match.changes[0].before is None) - record.ended
         tally = f"{record.game}:{record.rules_version}" if running else "", running
         stored_record = formats.encode_record(record)
         return Write(
-            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, bulletins, facts, health, tally
+            self.tip, match.wake_ms, fate, stored_record, match.state_json, log_items, frames, facts, health, tally
         )
 
 

@@ -17,6 +17,7 @@ from turnkeep.store import batches
 from turnkeep.store.batches import Batch, Committed, KnownLedger, Rejected, Taken
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.keys import MAX_PARTITIONS
 from turnkeep.store.leases import Lease
 from turnkeep.store.link import Link
 from turnkeep.store.matches import LOG_PAGE, read_from_redis, read_log
@@ -76,22 +77,28 @@ class Rounds:
         self._wariness = Wariness(link, worker_id)
         self._on_facts = on_facts
         self._trouble = RedisTrouble("a round")
+        # How many partitions a round has had time for. Mail beyond that would be read from Redis in vain.
+        self._room = MAX_PARTITIONS
 
-    async def play(self, holdings: Sequence[Holding]) -> list[Holding]:
+    async def play(self, holdings: list[Holding]) -> list[Holding]:
         """Returns the holdings that have more to do, those that were not served first."""
+        holdings, later = holdings[: self._room], holdings[self._room :]
         began_s, works = time.monotonic(), await self._take(holdings)
+        self._room = min(self._room + 1, MAX_PARTITIONS)
         if not works:
-            return []
+            return later
         try:
             await self._find_actors(works)
             async with self._wariness.marking([work.holding.suspicion for work in works]):
                 served = await self._apply_while_there_is_time(works)
         except Unavailable as error:
             self._trouble.failed(error)
-            return []
+            return later
+        if len(served) < len(works):
+            self._room = len(served)
         unfinished = await self._commit(served)
         self.timings.add(time.monotonic() - began_s)
-        return [work.holding for work in works[len(served) :]] + unfinished
+        return [work.holding for work in works[len(served) :]] + later + unfinished
 
     async def _apply_while_there_is_time(self, works: list[_Work]) -> list[_Work]:
         until_s = time.monotonic() + _ROUND_S / len(self._cluster.endpoint.masters)

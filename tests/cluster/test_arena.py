@@ -64,10 +64,7 @@ def test_a_match_is_carried_on_from_another_device_with_the_box_key(cluster):
         with pytest.raises(Refused, match="wrong_caller"):
             bob.query(match.id, "preview", {"plan": HITS})
         bob.command(match.id, "resign")
-        kept = (
-            cluster.redis.lrange(cluster.key("frames", match.id), 0, -1),
-            cluster.redis.hvals(cluster.key("match", match.id)),
-        )
+        kept = cluster.redis.hvals(cluster.key("match", match.id))
         assert (view["box"] in str(kept), view["seal"] in str(kept)) == (False, False)
 
 

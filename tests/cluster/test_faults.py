@@ -111,7 +111,7 @@ async def test_when_redis_rolls_a_match_back_no_cache_or_client_stays_ahead(depl
     player = Caller(url, "Ann")
     match = player.create("trial")
     player.send(match, "note", {"text": "kept"})
-    backup = {key: deployment.redis.dump(key) for key in (deployment.key(k, match) for k in ("match", "log", "frames"))}
+    backup = {key: deployment.redis.dump(key) for key in (deployment.key(k, match) for k in ("match", "log"))}
     player.send(match, "note", {"text": "lost"})
     async with player.socket() as socket:
         await socket.ask(op="watch", match=match)

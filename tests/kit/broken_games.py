@@ -41,9 +41,11 @@ def nothing(*_):
     return {}
 
 
-def pile_game(*, on_start=nothing, on_take=nothing, on_refusal=nothing, show=nothing, show_seat=nothing, counts=None):
+def pile_game(
+    *, on_start=nothing, on_take=nothing, on_refusal=nothing, show=nothing, show_seat=nothing, counts=None, **terms
+):
     """Take one or two stones, and score for each. Every argument is a place to put a fault."""
-    game = Game("pile", state=Pile, seats=2)
+    game = Game("pile", state=Pile, seats=2, **terms)
 
     @game.setup
     def setup(options, ctx):
@@ -166,6 +168,11 @@ BROKEN = {
         pile_game(on_start=shares_a_row, on_take=lambda state, ctx: state.rows[0].append(1)),
     ),
     "wrong_type": ("storage", "does not match its field's type", pile_game(on_take=showing(lambda *_: "many"))),
+    "unverified": (
+        "storage",
+        "does not match its field's type",
+        pile_game(on_take=showing(lambda *_: "many"), verify_state=False),
+    ),
     "refusal": (
         "refusals",
         "at /view/refusals",

@@ -17,7 +17,7 @@ from turnkeep.store.link import Link
 from turnkeep.store.lists import Lists
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.matches import read_matches
-from turnkeep.store.messages import Mail
+from turnkeep.store.messages import Mail, latest_in_line
 from turnkeep.store.notices import inbox_of, notices_after
 from turnkeep.store.players import Player
 from turnkeep.store.projections import project
@@ -46,9 +46,9 @@ class Store:
         return (await batches.take(self.link, [(lease or self.lease, KnownLedger())]))[0]
 
     async def commit(self, *deliveries, wake_ms=None):
-        batch = Batch(self.lease)
+        batch, frames = Batch(self.lease), [b"frame:0", b"frame"]
         for each in deliveries:
-            write = Write(each.tip + "x", wake_ms, "", b'["ann"]', b"state", [b"entry"], [b"frame"], [b"fact"])
+            write = Write(each.tip + "x", wake_ms, "", b'["ann"]', b"state", [b"entry"], frames, [b"fact"])
             batch.add(each, each.letters[-1], write)
         batch.answers["gateway"].append((1, 1))
         return (await batches.commit(self.link, [batch]))[0]
@@ -140,11 +140,21 @@ async def test_no_timer_fires_past_the_last_gateway_until_the_ledger_has_the_out
     assert any(line.startswith(f"{taken.now_ms - 5000} ") and line.endswith(" no_gateway") for line in lines)
 
 
-async def test_only_the_last_frames_are_kept(store):
-    for _ in range(limits.STORED_FRAMES + 5):
-        await store.submit("m")
-        await store.commit(*(await store.take()).deliveries)
-    assert store.redis.llen(store.partition.key("frames:m")) == limits.STORED_FRAMES
+def test_stored_frames_are_put_in_order_and_end_at_a_gap():
+    stored = [b"1 %d tip before -\n{}" % seq for seq in (8, 9, 3, 4, 7)]
+    assert [each.seq for each in latest_in_line(stored)] == [7, 8, 9]
+
+
+async def test_only_matches_with_mail_are_left_ready(store):
+    kinds = [("gone", "command"), ("late", "command"), ("late", "create"), ("late", "command")]
+    parcels = [Parcel(match, Mail(kind, '","kind":"create', "ann", "Name"), b"{}") for match, kind in kinds]
+    refused = await mailboxes.submit(store.link, {store.partition: parcels})
+    assert [(parcel.match_id, refusal.code) for parcel, refusal in refused] == [
+        ("gone", "unknown_match"),
+        ("late", "unknown_match"),
+    ]
+    assert store.redis.zrange(store.partition.key("ready"), 0, -1) == ["late"]
+    assert [len(delivery.letters) for delivery in (await store.take()).deliveries] == [2]
 
 
 async def test_a_fact_that_is_relayed_again_cannot_undo_a_later_one(store):

@@ -18,6 +18,8 @@ game = Game(
     rules={"variants": ["standard", "chess960", "king-capture"], "starting_fen": chess.STARTING_FEN},
     lobby=False,
     verify_state=False,
+    # A move and its reply. A third frame would outweigh a snapshot.
+    stored_frames=2,
 )
 
 

@@ -1,139 +1,148 @@
 -- Store what a batch of one partition's matches did, and only then tell anyone.
 -- Every check precedes the first write: Redis does not roll a script back.
 --
--- ARGV     lease token, frames to keep, number of matches, number of facts,
+-- ARGV     lease token, most frames that a match keeps, number of matches, number of facts,
 --          '1' to hold all messages back for announce.lua; then
---          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state,
---              'ended' | 'erased' if it ended with memos | 'deleted' | for a pool 'rewritten' or 'emptied' | '',
---              number of log items, number of bulletins,
---              'well' | 'stuck' | since when it is parked | '' for no change, its game and version,
---              what to add to that version's count of running matches, the items, the bulletins;
+--          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state, notes,
+--              its log items, and for each of its bulletins the head's field that keeps it and the bulletin;
 --          the facts for the outbox; and pairs of a gateway and its answers
+--          notes is '' for one item and one bulletin, or JSON with `items`, `bulletins`, and any of
+--              fate     'ended' | 'erased' if it ended with memos | 'deleted' | for a pool 'rewritten' or 'emptied'
+--              health   'well' | 'stuck' | since when it is parked
+--              version  its game and version, and `running`: what to add to that version's count of running matches
 -- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready, the id of the last held message}
 -- Retry    never: after a doubtful commit the caller takes the mail again
 
-local FIXED_ARGS = 13
+local FIXED_ARGS = 8
+local ORDINARY = { items = 1, bulletins = 1 }
 local ENDED_KEEP_MS = 3600 * 1000
 local LOG_OUTLIVES_HEAD_MS = 1000
-local FRAMES_BETWEEN_TRIMS = 4
 
-local most_frames = tonumber(ARGV[2]) + FRAMES_BETWEEN_TRIMS
+local call = redis.call
 
 if not partition.is_leased_to(ARGV[1]) then
   return { 'fenced' }
 end
 
-local starts, cursor = {}, 6
+local heads, logs, mailboxes = partition.key('match:'), partition.key('log:'), partition.key('mailbox:')
+local starts, all_notes, cursor = {}, {}, 6
 for n = 1, tonumber(ARGV[3]) do
-  if (redis.call('HGET', partition.key('match:' .. ARGV[cursor]), 'tip') or '') ~= ARGV[cursor + 1] then
+  if (call('HGET', heads .. ARGV[cursor], 'tip') or '') ~= ARGV[cursor + 1] then
     return { 'stale' }
   end
-  starts[n] = cursor
-  cursor = cursor + FIXED_ARGS + tonumber(ARGV[cursor + 8]) + tonumber(ARGV[cursor + 9])
+  local notes = ARGV[cursor + 7] == '' and ORDINARY or cjson.decode(ARGV[cursor + 7])
+  starts[n], all_notes[n] = cursor, notes
+  cursor = cursor + FIXED_ARGS + notes.items + 2 * notes.bulletins
 end
 
 local ready, timers = partition.key('ready'), partition.key('timers')
 local deadlines, emptied = {}, {}
 local held = ARGV[5] == '1' and partition.key('held')
+local base = partition.key('')
 
-local function tell(channel, message)
+local function tell(kind, name, message)
   if held then
-    redis.call('XADD', held, '*', channel, message)
+    call('XADD', held, '*', kind .. name, message)
   else
-    redis.call('SPUBLISH', partition.key(channel), message)
+    call('SPUBLISH', base .. kind .. name, message)
   end
 end
 
-for _, i in ipairs(starts) do
-  local match, wake_ms, tip, fate = ARGV[i], ARGV[i + 3], ARGV[i + 4], ARGV[i + 7]
-  local ended = fate ~= '' and fate ~= 'rewritten'
+local function close(match, fate, last_frame)
+  if fate == 'erased' or fate == 'deleted' then
+    for slot = 0, tonumber(ARGV[2]) - 1 do
+      if 'frame:' .. slot ~= last_frame then
+        call('HDEL', heads .. match, 'frame:' .. slot)
+      end
+    end
+  end
+  if fate == 'deleted' then
+    -- It lingers so that a command which is sent again is still known.
+    call('PEXPIRE', heads .. match, ENDED_KEEP_MS)
+    call('PEXPIRE', logs .. match, ENDED_KEEP_MS + LOG_OUTLIVES_HEAD_MS)
+  else
+    call('ZADD', partition.key('ended'), partition.now_text, match)
+  end
+end
+
+local function note_health(match, health)
+  if health == 'well' or health == 'stuck' then
+    call(health == 'well' and 'SREM' or 'SADD', partition.key('stuck'), match)
+    call('HDEL', heads .. match, 'parked_ms')
+    call('SREM', partition.key('parked'), match)
+  else
+    call('HSETNX', heads .. match, 'parked_ms', health)
+    call('SADD', partition.key('parked'), match)
+  end
+end
+
+for n, i in ipairs(starts) do
+  local match, wake_ms, tip, notes = ARGV[i], ARGV[i + 3], ARGV[i + 4], all_notes[n]
+  local fate = notes.fate
+  local ended = fate and fate ~= 'rewritten'
   local first_item = i + FIXED_ARGS
-  local first_bulletin = first_item + tonumber(ARGV[i + 8])
-  local last_bulletin = first_bulletin + tonumber(ARGV[i + 9]) - 1
+  local first_frame = first_item + notes.items
+  local last_bulletin = first_frame + 2 * notes.bulletins - 1
 
   if fate == 'emptied' then
-    redis.call('DEL', partition.key('match:' .. match), partition.key('log:' .. match))
-  elseif first_bulletin > first_item then
-    redis.call('HSET', partition.key('match:' .. match),
-      'tip', tip, 'committed_ms', partition.now_text, 'record', ARGV[i + 5], 'state', ARGV[i + 6])
+    call('DEL', heads .. match, logs .. match)
+  elseif notes.items > 0 then
+    call('HSET', heads .. match, 'tip', tip, 'committed_ms', partition.now_text,
+      'record', ARGV[i + 5], 'state', ARGV[i + 6], unpack(ARGV, first_frame, last_bulletin))
     if fate == 'rewritten' then
-      redis.call('DEL', partition.key('log:' .. match))
+      call('DEL', logs .. match)
     end
-    redis.call('RPUSH', partition.key('log:' .. match), unpack(ARGV, first_item, first_bulletin - 1))
-    if fate == 'deleted' then
-      -- It lingers so that a command which is sent again is still known.
-      redis.call('PEXPIRE', partition.key('match:' .. match), ENDED_KEEP_MS)
-      redis.call('PEXPIRE', partition.key('log:' .. match), ENDED_KEEP_MS + LOG_OUTLIVES_HEAD_MS)
-    elseif ended then
-      redis.call('ZADD', partition.key('ended'), partition.now_text, match)
-    end
-  end
-
-  if last_bulletin >= first_bulletin then
-    local frames = partition.key('frames:' .. match)
-    if redis.call('RPUSH', frames, unpack(ARGV, first_bulletin, last_bulletin)) > most_frames then
-      redis.call('LTRIM', frames, '-' .. ARGV[2], '-1')
-    end
-    if fate == 'erased' or fate == 'deleted' then
-      redis.call('LTRIM', frames, '-1', '-1')
-    end
+    call('RPUSH', logs .. match, unpack(ARGV, first_item, first_frame - 1))
     if ended then
-      redis.call('PEXPIRE', frames, ENDED_KEEP_MS)
-    end
-    for b = first_bulletin, last_bulletin do
-      tell('feed:' .. match, ARGV[b])
+      close(match, fate, ARGV[last_bulletin - 1])
     end
   end
-
-  local health = ARGV[i + 10]
-  if health == 'well' or health == 'stuck' then
-    redis.call(health == 'well' and 'SREM' or 'SADD', partition.key('stuck'), match)
-    redis.call('HDEL', partition.key('match:' .. match), 'parked_ms')
-    redis.call('SREM', partition.key('parked'), match)
-  elseif health ~= '' then
-    redis.call('HSETNX', partition.key('match:' .. match), 'parked_ms', health)
-    redis.call('SADD', partition.key('parked'), match)
+  for b = first_frame + 1, last_bulletin, 2 do
+    tell('feed:', match, ARGV[b])
   end
 
-  if ARGV[i + 12] ~= '0' then
-    redis.call('HINCRBY', partition.key('running'), ARGV[i + 11], ARGV[i + 12])
+  if notes.health then
+    note_health(match, notes.health)
+  end
+  if notes.version then
+    call('HINCRBY', partition.key('running'), notes.version, notes.running)
   end
 
   if wake_ms == '' then
-    redis.call('ZREM', timers, match)
+    call('ZREM', timers, match)
   else
     deadlines[#deadlines + 1] = wake_ms
     deadlines[#deadlines + 1] = match
   end
 
-  local mailbox = partition.key('mailbox:' .. match)
-  redis.call('XTRIM', mailbox, 'MINID', ARGV[i + 2])
-  if redis.call('XLEN', mailbox) > 0 then
+  local mailbox = mailboxes .. match
+  call('XTRIM', mailbox, 'MINID', ARGV[i + 2])
+  if call('XLEN', mailbox) > 0 then
     -- To the back of the queue, so that a busy match cannot starve the others.
-    redis.call('ZADD', ready, partition.now + 1, match)
+    call('ZADD', ready, partition.now + 1, match)
   else
     emptied[#emptied + 1] = match
     if ended or tip == '' then
-      redis.call('DEL', mailbox)
+      call('DEL', mailbox)
     end
   end
 end
 
 if #deadlines > 0 then
-  redis.call('ZADD', timers, unpack(deadlines))
+  call('ZADD', timers, unpack(deadlines))
 end
 if #emptied > 0 then
-  redis.call('ZREM', ready, unpack(emptied))
+  call('ZREM', ready, unpack(emptied))
 end
 
 for _ = 1, tonumber(ARGV[4]) do
-  redis.call('XADD', partition.key('outbox'), '*', 'fact', ARGV[cursor])
+  call('XADD', partition.key('outbox'), '*', 'fact', ARGV[cursor])
   cursor = cursor + 1
 end
 
 for i = cursor, #ARGV, 2 do
-  tell('answers:' .. ARGV[i], ARGV[i + 1])
+  tell('answers:', ARGV[i], ARGV[i + 1])
 end
 
-local last_held = held and redis.call('XREVRANGE', held, '+', '-', 'COUNT', 1)[1]
-return { 'ok', partition.now, redis.call('ZCARD', ready), last_held and last_held[1] or '' }
+local last_held = held and call('XREVRANGE', held, '+', '-', 'COUNT', 1)[1]
+return { 'ok', partition.now, call('ZCARD', ready), last_held and last_held[1] or '' }

@@ -15,7 +15,7 @@ if stored[1] ~= tip or not stored[2] or redis.call('XLEN', mailbox) > 0 then
 end
 
 -- The deletion comes first: over maxmemory, Redis lets a script go on once it has written.
-redis.call('DEL', head, mailbox, partition.key('log:' .. match), partition.key('frames:' .. match))
+redis.call('DEL', head, mailbox, partition.key('log:' .. match))
 redis.call('HSET', head, 'tip', tip, 'packed', ARGV[3])
 redis.call('ZADD', partition.key('compacted'), stored[2], match)
 redis.call('ZREM', partition.key('ended'), match)

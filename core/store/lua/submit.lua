@@ -1,55 +1,65 @@
 -- Put commands into their matches' mailboxes, mark the matches ready, and wake the partition's owner.
 --
--- ARGV     mailbox limit, then
---          for each command: match, player, '1' if it creates the match, mail, params
--- Returns  for each command, 'queued' | 'unknown_match' | 'mailbox_full'
+-- ARGV     mailbox limit, then for each command: match, mail, params
+-- Returns  for each command that is not queued: its number from 0, and 'unknown_match' | 'mailbox_full'
 -- Retry    a repeat queues the commands again, and the worker knows them by their ids
 
 local UNPACK_LIMIT = 4000
+local CREATES = { create = true, enter = true, leave = true }
 
 local limit = tonumber(ARGV[1])
-local results = {}
-local mailboxes, heads = partition.key('mailbox:'), partition.key('match:')
-local now_ready = {}
+local mailboxes, heads, ready = partition.key('mailbox:'), partition.key('match:'), partition.key('ready')
 
-local function has_room(mailbox, head, player)
-  local waiting = redis.call('XLEN', mailbox)
+-- Mail is JSON, in which a text's own quotes are escaped. So the first such name is that of the field.
+local function field(mail, name)
+  return string.match(mail, '"' .. name .. '":"([^"]*)"') or ''
+end
+
+local function has_room(match, mail)
+  local waiting = redis.call('XLEN', mailboxes .. match)
   if waiting < limit / 2 then
     return true
   end
   -- The second half is kept for those who play, so that strangers cannot crowd a move out.
-  return waiting < limit and string.find(redis.call('HGET', head, 'record') or '', player, 1, true) ~= nil
+  local record = redis.call('HGET', heads .. match, 'record') or ''
+  return waiting < limit and string.find(record, field(mail, 'player'), 1, true) ~= nil
 end
 
-for i = 2, #ARGV, 5 do
-  local match = ARGV[i]
-  local mailbox, head = mailboxes .. match, heads .. match
-  local result = 'queued'
-  if not has_room(mailbox, head, ARGV[i + 1]) then
-    result = 'mailbox_full'
+local marks = {}
+for i = 2, #ARGV, 3 do
+  marks[#marks + 1] = partition.now_text
+  marks[#marks + 1] = ARGV[i]
+end
+local was_idle, newly_ready = redis.call('EXISTS', ready) == 0, 0
+for i = 1, #marks, UNPACK_LIMIT do
+  newly_ready = newly_ready + redis.call('ZADD', ready, 'NX', unpack(marks, i, math.min(i + UNPACK_LIMIT - 1, #marks)))
+end
+-- A match that was not ready had no mail.
+local were_all_empty = newly_ready * 2 == #marks
+
+local refused = {}
+for i = 2, #ARGV, 3 do
+  local match, mail, refusal = ARGV[i], ARGV[i + 1], nil
+  if not (were_all_empty or has_room(match, mail)) then
+    refusal = 'mailbox_full'
   -- A match with a mailbox exists, or is about to, which spares most commands a look at its head.
-  elseif not redis.call('XADD', mailbox, 'NOMKSTREAM', '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4]) then
-    if ARGV[i + 2] == '1' or redis.call('EXISTS', head) == 1 then
-      redis.call('XADD', mailbox, '*', 'mail', ARGV[i + 3], 'params', ARGV[i + 4])
+  elseif not redis.call('XADD', mailboxes .. match, 'NOMKSTREAM', '*', 'mail', mail, 'params', ARGV[i + 2]) then
+    if CREATES[field(mail, 'kind')] or redis.call('EXISTS', heads .. match) == 1 then
+      redis.call('XADD', mailboxes .. match, '*', 'mail', mail, 'params', ARGV[i + 2])
+      -- An earlier command of this batch may have found it unknown.
+      redis.call('ZADD', ready, 'NX', partition.now_text, match)
     else
-      result = 'unknown_match'
+      refusal = 'unknown_match'
+      redis.call('ZREM', ready, match)
     end
   end
-  if result == 'queued' then
-    now_ready[#now_ready + 1] = partition.now_text
-    now_ready[#now_ready + 1] = match
+  if refusal then
+    refused[#refused + 1] = { (i - 2) / 3, refusal }
   end
-  results[#results + 1] = result
 end
 
-if #now_ready > 0 then
-  local ready = partition.key('ready')
-  -- An owner with ready matches comes back by itself.
-  if redis.call('EXISTS', ready) == 0 then
-    redis.call('SPUBLISH', partition.key('wake'), '')
-  end
-  for i = 1, #now_ready, UNPACK_LIMIT do
-    redis.call('ZADD', ready, 'NX', unpack(now_ready, i, math.min(i + UNPACK_LIMIT - 1, #now_ready)))
-  end
+-- An owner with ready matches comes back by itself.
+if was_idle and #refused * 2 < #marks then
+  redis.call('SPUBLISH', partition.key('wake'), '')
 end
-return results
+return refused

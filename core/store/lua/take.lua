@@ -5,7 +5,7 @@
 --          the time after which a player is away
 -- Returns  {'fenced'} | {'ok', now, ledger or nil if unchanged, outages that have not ended,
 --          how many messages are held back, batch}
---          batch is flat: match, tip or '', number of mails, then for each: stream id, mail, params
+--          batch is flat, for each mail: its match or '' for the one before, tip or '', stream id, mail, params
 -- Retry    safe
 
 if not partition.is_leased_to(ARGV[1]) then
@@ -32,19 +32,18 @@ if (tonumber(string.match(ledger.newest, ' (%d+) ')) or 0) + tonumber(ARGV[5]) <
   end
 end
 
+local mailboxes, heads = partition.key('mailbox:'), partition.key('match:')
 local batch, size = {}, 0
 for _, match in ipairs(redis.call('ZRANGE', ready, 0, tonumber(ARGV[2]) - 1)) do
-  local mails = redis.call('XRANGE', partition.key('mailbox:' .. match), '-', '+', 'COUNT', ARGV[3])
+  local mails = redis.call('XRANGE', mailboxes .. match, '-', '+', 'COUNT', ARGV[3])
   if #mails == 0 then
     redis.call('ZREM', ready, match)
   else
-    batch[size + 1] = match
-    batch[size + 2] = redis.call('HGET', partition.key('match:' .. match), 'tip') or ''
-    batch[size + 3] = #mails
-    size = size + 3
-    for _, mail in ipairs(mails) do
-      batch[size + 1], batch[size + 2], batch[size + 3] = mail[1], mail[2][2], mail[2][4]
-      size = size + 3
+    local tip = redis.call('HGET', heads .. match, 'tip') or ''
+    for n, mail in ipairs(mails) do
+      batch[size + 1], batch[size + 2] = n == 1 and match or '', tip
+      batch[size + 3], batch[size + 4], batch[size + 5] = mail[1], mail[2][2], mail[2][4]
+      size = size + 5
     end
   end
 end

@@ -25,7 +25,7 @@ INVENTORY: dict[Fate, dict[KeyType, str]] = {
             {player:ID}:waiting""",
         "hash": """{TAG}:match:ID {player:ID}:profile {player:ID}:cursors {player:ID}:key:ID {board:GAME}:cursors
             {ladder:GAME}:standings {ladder:GAME}:factions {results}:cursors {player:ID}:ticket:ID""",
-        "list": """{TAG}:log:ID {TAG}:frames:ID {player:ID}:notices:unasked {ladder:GAME}:log
+        "list": """{TAG}:log:ID {player:ID}:notices:unasked {ladder:GAME}:log
             {ladder:GAME}:history:ID {cluster}:operator-log""",
         "set": "{ladder:GAME}:counted",
         "zset": """{player:ID}:matches {player:ID}:public-matches {player:ID}:open {player:ID}:notices {player:ID}:keys
