@@ -58,7 +58,7 @@ def decode_answers(message: bytes) -> list[tuple[int, Outcome]]:
     ]
 
 
-class Bulletin(msgspec.Struct):
+class Bulletin(msgspec.Struct, gc=False):
     """One change as every audience sees it, with each frame ready for the socket.
 
     Stored and published as lines: "FORMAT SEQ TIP PREVIOUS_TIP NEWCOMER", the public frame, and
@@ -73,12 +73,15 @@ class Bulletin(msgspec.Struct):
     private: dict[str, bytes]
 
 
+_FORMAT_TEXT = str(FORMAT)
+
+
 def encode_bulletin(match_id: str, change: Change, tip: str, previous_tip: str) -> bytes:
     before, after, bodies = change.before, change.after, change.frame_bodies
     newcomer = change.entry.player if before is not None and before.seats != after.seats else "-"
     seq = str(after.seq)
     opening = f'{{"op":"frame","match":"{match_id}","seq":{seq},"tip":"{tip}",'
-    bulletin = f"{FORMAT} {seq} {tip} {previous_tip} {newcomer}\n{opening}".encode() + bodies[PUBLIC][1:]
+    bulletin = f"{_FORMAT_TEXT} {seq} {tip} {previous_tip} {newcomer}\n{opening}".encode() + bodies[PUBLIC][1:]
     if len(bodies) == 1:
         return bulletin
     private = (f"{player} {opening}".encode() + body[1:] for player, body in bodies.items() if player != PUBLIC)
@@ -88,7 +91,8 @@ def encode_bulletin(match_id: str, change: Change, tip: str, previous_tip: str) 
 def decode_bulletin(stored: bytes) -> Bulletin:
     heading, public, *others = stored.split(b"\n")
     stored_format, seq, tip, previous_tip, newcomer = heading.decode().split(" ")
-    check_format(int(stored_format))
+    if stored_format != _FORMAT_TEXT:
+        check_format(int(stored_format))
     private = {}
     for line in others:
         player, _, frame = line.partition(b" ")

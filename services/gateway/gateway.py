@@ -32,6 +32,7 @@ from turnkeep_services.gateway.doorbells import Doorbells
 from turnkeep_services.gateway.envoy import Envoy
 from turnkeep_services.gateway.feeds import Feeds
 from turnkeep_services.gateway.figures import report_figures
+from turnkeep_services.gateway.flusher import Flusher
 from turnkeep_services.gateway.heartbeat import BEAT_S, Heartbeat
 from turnkeep_services.gateway.inboxes import Inboxes
 from turnkeep_services.gateway.matchmaking import Matchmaking
@@ -77,6 +78,7 @@ class Gateway:
         self.doorbells = Doorbells(self._subscriber)
         self.matchmaking = Matchmaking(self, watchdog)
         self.chat = Chat(read_link, cluster, self.reader, has_rates=rate_limits)
+        self.flusher = Flusher()
         self.roster = Roster(self.players)
         self.request_rate = RateLimit("requests", limits.REQUESTS_PER_S, limits.REQUEST_BURST, enabled=rate_limits)
         self.password_rate = RateLimit("passwords", limits.PASSWORDS_PER_S, limits.PASSWORD_BURST, enabled=rate_limits)

@@ -1,6 +1,5 @@
-"""A gateway's open sockets: their count, their tokens, and their turn to write."""
+"""A gateway's open sockets: their count and their tokens."""
 
-import asyncio
 from typing import Protocol
 
 from turnkeep.ids import is_id
@@ -11,8 +10,6 @@ _TOKENS_PER_CHECK = 500
 
 class Member(Protocol):
     viewer: str
-
-    def flush(self) -> None: ...
 
     def sign_out(self) -> None: ...
 
@@ -27,7 +24,6 @@ class Roster:
         self._doubts = 0
         self._players = players
         self._by_token: dict[str, set[Member]] = {}
-        self._to_flush: list[Member] = []
 
     def bind(self, member: Member, token_digest: str) -> None:
         self._by_token.setdefault(token_digest, set()).add(member)
@@ -70,14 +66,3 @@ class Roster:
                 if holder is None or holder.is_banned:
                     self.on_token_news(token_digest.encode())
         self._doubts -= doubts
-
-    def flush_soon(self, member: Member) -> None:
-        """Writes wait for the end of the batch being read, so that an ack can still join its frame."""
-        if not self._to_flush:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._to_flush.append(member)
-
-    def _flush(self) -> None:
-        members, self._to_flush = self._to_flush, []
-        for member in members:
-            member.flush()

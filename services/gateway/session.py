@@ -30,7 +30,7 @@ class CloseCode(IntEnum):
 
 
 class Wire(Protocol):
-    def write(self, message: bytes) -> None: ...
+    def write(self, messages: list[bytes]) -> None: ...
 
     def close(self, code: CloseCode, reason: str) -> None: ...
 
@@ -51,6 +51,7 @@ class Session:
         self._key: KeyHolder | None = None
         self._watched: set[str] = set()
         self._following = Following(gateway, self)
+        self._has_played = False
         self._unanswered = 0
         self._unsent: list[bytes] = []
         self._last_frame: tuple[str, int, int] | None = None
@@ -91,7 +92,7 @@ class Session:
 
     def send(self, message: bytes) -> None:
         if not self._unsent:
-            self._gateway.roster.flush_soon(self)
+            self._gateway.flusher.soon(self.flush, self._has_played)
         self._unsent.append(message)
 
     def send_frame(self, match_id: str, seq: int, frame: bytes) -> None:
@@ -100,8 +101,8 @@ class Session:
 
     def flush(self) -> None:
         messages, self._unsent, self._last_frame = self._unsent, [], None
-        for message in messages:
-            self._wire.write(message)
+        if messages:
+            self._wire.write(messages)
 
     def watch_ended(self, match_id: str, refusal: Refused) -> None:
         self._watched.remove(match_id)
@@ -147,6 +148,7 @@ class Session:
         send = self._key.send if self._key else self._gateway.dispatcher.send
         send(command.match, mail, canonical(command.params or {}), on_outcome)
         self._unanswered += 1
+        self._has_played = True
 
     def _answer(self, command_id: str, match_id: str, outcome: Outcome, *, is_final: bool = False) -> None:
         self._unanswered -= 1
@@ -157,8 +159,8 @@ class Session:
                 self._unanswered += 1
                 answer = partial(self._answer, command_id, match_id, is_final=True)
                 self._gateway.envoy.explain_unknown(match_id, self.viewer, answer)
-        elif self._last_frame and self._last_frame[:2] == (match_id, outcome):
-            index, self._last_frame = self._last_frame[2], None
+        elif (last := self._last_frame) and last[1] == outcome and last[0] == match_id:
+            index, self._last_frame = last[2], None
             self._unsent[index] = b'%s,"ack":%s}' % (self._unsent[index][:-1], orjson.dumps(command_id))
         else:
             self.send(orjson.dumps({"op": "ack", "id": command_id, "match": match_id, "seq": outcome}))

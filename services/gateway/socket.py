@@ -32,6 +32,8 @@ from turnkeep_services.gateway.session import CloseCode, Session
 
 PATH = b"/v1/ws"
 
+# An enum's member is slow to look up.
+_TEXT = WSMsgType.TEXT
 _IDLE_PING_S = 30
 _LINGER_S = 1
 _READ_BUFFER_BYTES = 2048
@@ -55,7 +57,7 @@ class Socket(WSListener):
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
         kind = frame.msg_type
-        if kind == WSMsgType.TEXT and frame.fin and self._fragments is None:
+        if kind == _TEXT and frame.fin and self._fragments is None:
             self._session.receive(frame.get_payload_as_bytes())
         elif kind == WSMsgType.CLOSE:
             self._hang_up(frame.get_close_code() or WSCloseCode.OK, "")
@@ -75,9 +77,14 @@ class Socket(WSListener):
     def resume_writing(self) -> None:
         """A socket that was paused is gone."""
 
-    def write(self, message: bytes) -> None:
-        if self._is_writable:
-            self._transport.send(WSMsgType.TEXT, message)
+    def write(self, messages: list[bytes]) -> None:
+        if not self._is_writable:
+            return
+        if len(messages) == 1:
+            self._transport.send(_TEXT, messages[0])
+        elif not self._transport.is_close_frame_sent:
+            # picows would make a system call for each.
+            self._transport.underlying_transport.write(b"".join(_header(len(each)) + each for each in messages))
 
     def close(self, code: CloseCode, reason: str) -> None:
         self._hang_up(WSCloseCode(code), reason)
@@ -165,6 +172,13 @@ class Upgrade(asyncio.Protocol):
         if len(self.gateway.roster.members) >= limits.SOCKETS_PER_GATEWAY:
             return _turn_away(Refused("unavailable", "This gateway has all the sockets that it takes."))
         return Socket(self.gateway, self._connections, request.headers.getall("X-Forwarded-For", []))
+
+
+def _header(size: int) -> bytes:
+    """Of a whole text message from a server, as in RFC 6455, section 5.2."""
+    if size < 126:
+        return bytes((0x81, size))
+    return b"\x81\x7e" + size.to_bytes(2) if size < 2**16 else b"\x81\x7f" + size.to_bytes(8)
 
 
 def _turn_away(refusal: Refused) -> WSUpgradeResponseWithListener:

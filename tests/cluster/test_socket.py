@@ -4,9 +4,11 @@ import jsonpatch
 import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.frames import Frame, Opcode
 
 from tests.support.wire import Caller, start_chess
 from turnkeep import limits
+from turnkeep_services.gateway.socket import _header
 
 
 def match_in(snapshot):
@@ -156,3 +158,9 @@ async def test_a_socket_is_closed_with_its_reason(cluster, text, close_code):
 async def test_there_is_no_other_socket(cluster):
     with pytest.raises(InvalidStatus, match="404"):
         await connect(f"ws{cluster.urls[0][4:]}/ws", proxy=None)
+
+
+@pytest.mark.parametrize("size", [0, 125, 126, 2**16 - 1, 2**16])
+def test_a_header_of_our_own_is_the_one_that_a_library_writes(size):
+    message = b"x" * size
+    assert _header(size) + message == Frame(Opcode.TEXT, message).serialize(mask=False)

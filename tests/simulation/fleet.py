@@ -101,8 +101,9 @@ class Socket:
         self.is_open = False
         self._carry(self.host, self._session.end)
 
-    def write(self, message):
-        self._carry(self._client, self._hear, message)
+    def write(self, messages):
+        for message in messages:
+            self._carry(self._client, self._hear, message)
 
     def close(self, *_why):
         self._carry(self._client, self.hang_up)
