@@ -1,9 +1,11 @@
 """Logging for every program: JSON lines, or plain text on a terminal."""
 
+import contextlib
 import logging
 import sys
 import time
 import traceback
+from collections.abc import Iterator
 
 import structlog
 
@@ -52,6 +54,16 @@ class RedisTrouble:
     @property
     def is_well(self) -> bool:
         return self._logged_s is None
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        """For one turn of a loop, which an outage cuts short and does not end."""
+        try:
+            yield
+        except Unavailable as error:
+            self.failed(error)
+        else:
+            self.worked()
 
     def failed(self, error: Unavailable) -> None:
         if self._logged_s is None or time.monotonic() - self._logged_s > _REPEAT_AFTER_S:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from turnkeep.store.durability import Durability
+from turnkeep.store.job_reports import QueueLengths, served_queues
 from turnkeep.store.keys import Keys, Partition
 from turnkeep.store.leases import Offer, present_workers
 from turnkeep.store.link import Link
@@ -37,6 +38,8 @@ class Census:
     running: Counter[tuple[str, int]]
     durability: Durability
     is_closed: bool
+    # By kind of job. Empty while no job runner is up.
+    queues: dict[str, QueueLengths]
 
 
 async def take_census(link: Link, keys: Keys) -> Census | None:
@@ -47,8 +50,9 @@ async def take_census(link: Link, keys: Keys) -> Census | None:
     if count is None:
         return None
     now_ms = int(seconds) * 1000 + int(microseconds) // 1000
-    workers = await present_workers(link, keys, now_ms)
-    census = Census(workers, [], Counter(), Durability.parse((durability or b"commit").decode()), closed is not None)
+    workers, queues = await present_workers(link, keys, now_ms), await served_queues(link, keys, now_ms)
+    setting = Durability.parse((durability or b"commit").decode())
+    census = Census(workers, [], Counter(), setting, closed is not None, queues)
     partitions = keys.partitions(int(count))
     replies = iter(await link.call_all([call for each in partitions for call in _questions(each).values()]))
     for partition in partitions:

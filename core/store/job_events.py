@@ -18,6 +18,9 @@ from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
 from turnkeep.store.scripts import Call
 
+# With a receiver's digest, the name of its kind of job.
+WEBHOOKS_KIND = "webhooks-"
+
 _ENLISTED_MS = limits.WEBHOOK_DAYS * 24 * 3600 * 1000
 _ROLL_TRUSTED_MS = 1_000
 
@@ -30,10 +33,6 @@ class Event(NamedTuple):
     def id(self) -> str:
         """From the content, so that a fact which is relayed twice has one id."""
         return f"msg_{hashlib.blake2b(self.body, digest_size=16).hexdigest()}"
-
-
-def kind_name(receiver: str) -> str:
-    return f"webhooks-{receiver}"
 
 
 class Mailing:
@@ -54,7 +53,7 @@ class Mailing:
         for receiver in receivers:
             stream = _stream(keys, receiver)
             calls += (("XADD", stream, "MAXLEN", "~", limits.WAITING_WEBHOOKS, "*", "body", each) for each in bodies)
-            calls += ("PEXPIRE", stream, _ENLISTED_MS), ("SPUBLISH", wake_channel(keys), kind_name(receiver))
+            calls += ("PEXPIRE", stream, _ENLISTED_MS), ("SPUBLISH", wake_channel(keys), WEBHOOKS_KIND + receiver)
         await self._link.call_all(calls)
 
     async def _enlisted(self) -> list[str]:

@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from redis import Redis, RedisError
 from rq import Queue, Retry, SimpleWorker
@@ -47,11 +47,6 @@ class JobKind:
     done_s: int = 0
 
 
-class Backlog(NamedTuple):
-    queued: int
-    to_be_retried: int
-
-
 class JobQueues:
     def __init__(self, connect: Connect, prefix: str, kinds: Sequence[JobKind], name: str) -> None:
         self._connect = connect
@@ -81,24 +76,25 @@ class JobQueues:
                 description=f"{kind.name} {key}",
             )
 
-    def backlog(self, kind: JobKind) -> Backlog:
-        queue = self._queues[kind]
+    def lengths(self, kind: JobKind) -> QueueLengths:
+        """A registry scores a job by when it lapses, and is tidied only now and then."""
+        queue, now_s = self._queues[kind], time.time()
         with _as_unavailable(), self._redis.pipeline(transaction=False) as counts:
             counts.llen(queue.key)
+            counts.zcount(queue.started_job_registry.key, now_s, "+inf")
             counts.zcard(queue.scheduled_job_registry.key)
-            return Backlog(*counts.execute())
+            counts.zcount(queue.failed_job_registry.key, now_s, "+inf")
+            return QueueLengths(*counts.execute())
 
-    def lengths(self) -> dict[str, QueueLengths]:
-        """By kind. A registry scores a job by when it lapses, and is tidied only now and then."""
-        now_s, lengths = time.time(), {}
-        for kind, queue in self._queues.items():
-            with _as_unavailable(), self._redis.pipeline(transaction=False) as counts:
-                counts.llen(queue.key)
-                counts.zcount(queue.started_job_registry.key, now_s, "+inf")
-                counts.zcard(queue.scheduled_job_registry.key)
-                counts.zcount(queue.failed_job_registry.key, now_s, "+inf")
-                lengths[kind.name] = QueueLengths(*counts.execute())
-        return lengths
+    def all_lengths(self) -> dict[str, QueueLengths]:
+        return {kind.name: self.lengths(kind) for kind in self._queues}
+
+    def hasten_retries(self, kind: JobKind, count: int) -> None:
+        """Ends the pause of those that are next."""
+        scheduled = self._queues[kind].scheduled_job_registry.key
+        with _as_unavailable():
+            if soonest := self._redis.zrange(scheduled, 0, count - 1):
+                self._redis.zadd(scheduled, dict.fromkeys(soonest, 1), xx=True)
 
     def release_retries(self) -> None:
         """Queues the jobs whose pause is over. RQ would fork a process for this."""

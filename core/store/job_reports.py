@@ -3,9 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from turnkeep.engine.formats import read_versioned, versioned
+from turnkeep import limits
+from turnkeep.engine.formats import UnknownFormat, read_versioned, versioned
 from turnkeep.store.cluster import Cluster
+from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
+
+# Runners report once a second.
+_SILENCE_MS = 10_000
+# A receiver that has been given up would otherwise be listed for ever.
+_KEPT_MS = limits.WEBHOOK_DAYS * 24 * 3600 * 1000
 
 
 class QueueLengths(NamedTuple):
@@ -13,6 +20,10 @@ class QueueLengths(NamedTuple):
     running: int
     to_be_retried: int
     failed: int
+
+    @property
+    def unfinished(self) -> int:
+        return self.queued + self.running + self.to_be_retried
 
 
 async def report_queues(link: Link, cluster: Cluster, lengths: Mapping[str, QueueLengths]) -> None:
@@ -24,6 +35,30 @@ async def report_queues(link: Link, cluster: Cluster, lengths: Mapping[str, Queu
 
 
 async def reported_queues(link: Link, cluster: Cluster) -> list[dict[str, Any]]:
-    flat = await link.call(("HGETALL", cluster.keys.jobs.key("queues")))
+    return await _reports(link, cluster.keys)
+
+
+async def served_queues(link: Link, keys: Keys, now_ms: int) -> dict[str, QueueLengths]:
+    """By kind, those that a runner has lately reported. There are none while no runner is up."""
+    try:
+        reports = await _reports(link, keys)
+    except UnknownFormat:
+        # The cluster's settings say so more clearly.
+        return {}
+    return {
+        report["kind"]: QueueLengths(*(report[field] for field in QueueLengths._fields))
+        for report in reports
+        if now_ms - report["at_ms"] <= _SILENCE_MS
+    }
+
+
+async def forget_old_reports(link: Link, cluster: Cluster) -> None:
+    reports = await _reports(link, cluster.keys)
+    if old := [report["kind"] for report in reports if cluster.now_ms() - report["at_ms"] > _KEPT_MS]:
+        await link.call(("HDEL", cluster.keys.jobs.key("queues"), *old))
+
+
+async def _reports(link: Link, keys: Keys) -> list[dict[str, Any]]:
+    flat = await link.call(("HGETALL", keys.jobs.key("queues")))
     reports = sorted(zip(flat[::2], flat[1::2], strict=True))
     return [{"kind": kind.decode(), **read_versioned(report)} for kind, report in reports]

@@ -26,7 +26,7 @@ async def read_facts(link: Link, partitions: Sequence[Partition]) -> Outgoing:
     """The oldest facts of each partition that has any."""
     calls = [("XRANGE", partition.key("outbox"), "-", "+", "COUNT", FACTS_PER_READ) for partition in partitions]
     return {
-        partition: [(fact_id, _decode_fact(fields[1])) for fact_id, fields in entries]
+        partition: [(fact_id, decode_fact(fields[1])) for fact_id, fields in entries]
         for partition, entries in zip(partitions, await link.call_all(calls), strict=True)
         if entries
     }
@@ -39,7 +39,7 @@ async def forget_facts(link: Link, relayed: Outgoing) -> None:
     await link.call_all(calls)
 
 
-def _decode_fact(stored: bytes) -> Fact:
+def decode_fact(stored: bytes | str) -> Fact:
     fact = _DECODER.decode(stored)
     check_format(fact.format)
     return fact

@@ -4,13 +4,23 @@ kind: Deployment
 metadata:
   name: jobs
 spec:
-  replicas: 1
+  # A house bot's clock runs while no job runner is up.
+  replicas: 2
+  minReadySeconds: 10
+  strategy:
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
   selector:
     matchLabels: { app.kubernetes.io/component: jobs }
   template:
     metadata:
       labels: { app.kubernetes.io/component: jobs }
     spec:
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: { app.kubernetes.io/component: jobs }
       containers:
         - name: turnkeep
           args: [jobs]
@@ -33,3 +43,13 @@ spec:
           resources:
             requests: { cpu: 100m, memory: 256Mi }
             limits: { memory: 1Gi }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: jobs
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: { app.kubernetes.io/component: jobs }

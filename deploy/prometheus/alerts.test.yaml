@@ -194,6 +194,24 @@ tests:
           - { labels: '{alertname="TurnkeepMatchesFailed"}', value: 1 }
           - { labels: '{alertname="TurnkeepNoSpareWorker"}', value: 1 }
 
+  - name: a receiver goes down, and later the job runners do
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_cluster_webhooks_waiting{instance="a"}', values: 50x4 2000x9 0x9 }
+      - { series: 'turnkeep_cluster_job_runner_up{instance="a"}', values: 1x14 0x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepWebhooksWaiting"}', value: 1 }
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepNoJobRunner"}', value: 1 }
+
   - name: a gateway fills up
     interval: 1m
     input_series:

@@ -91,6 +91,21 @@ groups:
         labels: { severity: warning }
         annotations: { summary: New matches have been refused for an hour. }
 
+  - name: turnkeep-jobs
+    rules:
+      - alert: TurnkeepNoJobRunner
+        expr: max(turnkeep_cluster_job_runner_up) == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: "No job runner is up, and house bots are losing on time." }
+
+      - alert: TurnkeepWebhooksWaiting
+        # A tenth of QUEUED_WEBHOOKS.
+        expr: max(turnkeep_cluster_webhooks_waiting) > 1000
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} deliveries wait for one receiver." }
+
   - name: turnkeep-capacity
     rules:
       - alert: TurnkeepProcessDown

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from turnkeep.archive.archive import Archive, ArchiveTrouble
-from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.failure import Failure, bad_values_fail
 
 _FILE_NAME = "archive.sqlite"
 
@@ -29,7 +29,5 @@ def archive_explained() -> Iterator[None]:
 
 
 def _opened(location: str) -> Archive:
-    try:
+    with bad_values_fail():
         return Archive(location)
-    except ValueError as error:
-        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None

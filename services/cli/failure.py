@@ -24,3 +24,12 @@ def explained() -> Iterator[None]:
             error = error.exceptions[0]
         typer.echo(f"turnkeep: {error}", err=True)
         raise SystemExit(1) from None
+
+
+@contextlib.contextmanager
+def bad_values_fail() -> Iterator[None]:
+    """For a reader whose ValueError gives the cause as a clause."""
+    try:
+        yield
+    except ValueError as error:
+        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None

@@ -18,7 +18,7 @@ from turnkeep.store.link import Link
 from turnkeep.store.shelf import WrongArchive, check_shelf
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.cli.children import own_environment
-from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.failure import Failure, bad_values_fail
 from turnkeep_services.jobs.archiving import Archiving
 from turnkeep_services.jobs.bots import Bots
 from turnkeep_services.jobs.exporting import Exporting
@@ -58,7 +58,9 @@ def job_runner(
     return JobRunner(queues, cluster, subscriber, duties)
 
 
-def thinkers_for(files: Sequence[Path], disabled: Sequence[str], engine: str | None, count: int) -> Thinkers:
+def thinkers_for(
+    catalog: Catalog, files: Sequence[Path], disabled: Sequence[str], engine: str | None, count: int
+) -> Thinkers:
     environment = own_environment()
     if engine and engine.strip().lower() == _NO_ENGINE:
         environment["TURNKEEP_ENGINE"] = _NO_ENGINE
@@ -67,7 +69,7 @@ def thinkers_for(files: Sequence[Path], disabled: Sequence[str], engine: str | N
             raise Failure(f"--engine: {engine!r} is not a program that can be run. Give its path, or none.")
         environment["TURNKEEP_ENGINE"] = found
     games = json.dumps([str(file) for file in files]), json.dumps(disabled)
-    return Thinkers((sys.executable, "-P", "-m", "turnkeep_services.cli.thinker", *games), environment, count)
+    return Thinkers(catalog, (sys.executable, "-P", "-m", "turnkeep_services.cli.thinker", *games), environment, count)
 
 
 def receivers_at(urls: Sequence[str], secrets: Sequence[str]) -> Receivers:
@@ -80,10 +82,8 @@ def receivers_at(urls: Sequence[str], secrets: Sequence[str]) -> Receivers:
 
 
 def queues_at(url: str) -> Connect:
-    try:
+    with bad_values_fail():
         return jobs_at(url)
-    except ValueError as error:
-        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
 
 
 async def check_archive(link: Link, cluster: Cluster, archive: Archive | None) -> None:

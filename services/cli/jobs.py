@@ -39,7 +39,7 @@ def jobs(
         cluster, kept_in = serving.cluster_at(redis, prefix, None), archive_at(archive)
         connect = queues_at(jobs_redis or redis)
         catalog = load_catalog(game or [], disable_game or [])
-        pool = thinkers_for(game or [], disable_game or [], engine, thinkers)
+        pool = thinkers_for(catalog, game or [], disable_game or [], engine, thinkers)
         receivers = receivers_at(webhook or [], webhook_secret or [])
         with watchdog.armed():
             serving.run(work())

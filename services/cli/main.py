@@ -108,7 +108,7 @@ def up(
 
     with explained():
         catalog = load_catalog(game or [], disable_game or [], settings or [])
-        pool = thinkers_for(game or [], disable_game or [], engine, thinkers)
+        pool = thinkers_for(catalog, game or [], disable_game or [], engine, thinkers)
         receivers = receivers_at(webhook or [], webhook_secret or [])
         if "chess" in catalog.names:
             secret = secret or kept_link_secret(data_dir.expanduser())

@@ -14,7 +14,7 @@ import uvloop
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.durability import Durability
 from turnkeep.store.endpoint import Endpoint
-from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.failure import Failure, bad_values_fail
 from turnkeep_services.logs import log
 
 T = TypeVar("T")
@@ -43,11 +43,9 @@ def on_stop_signal(stop: Callable[[], object]) -> None:
 
 
 def cluster_at(redis: str | Endpoint, prefix: str, partitions: int | None, durability: str | None = None) -> Cluster:
-    try:
+    with bad_values_fail():
         endpoint = Endpoint.from_url(redis) if isinstance(redis, str) else redis
         return Cluster(endpoint, prefix, partitions, log.warning, Durability.parse(durability) if durability else None)
-    except ValueError as error:
-        raise Failure(f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:

@@ -10,6 +10,13 @@ from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.inspection import linked, no_cluster, show
 from turnkeep_services.operating.health import WAITS, status_of
 
+NO_JOB_RUNNER = (
+    "No job runner is up. House bots do not move, and lose on time. Webhooks, exports and archiving wait. "
+    "Start `turnkeep jobs`."
+)
+
+_QUEUE = "  {kind}: {queued} queued, {running} running, {to_be_retried} to be retried, {failed} failed"
+
 
 def status(
     redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX, as_json: options.Json = False
@@ -25,7 +32,8 @@ async def _read(cluster: Cluster) -> dict[str, Any]:
         census = await take_census(link, cluster.keys)
         if census is None:
             raise no_cluster(cluster)
-        return status_of(census, await check_up(link, census.durability))
+        queues = [{"kind": kind, **lengths._asdict()} for kind, lengths in census.queues.items()]
+        return status_of(census, await check_up(link, census.durability)) | {"queues": queues}
 
 
 def _as_text(report: dict[str, Any]) -> str:
@@ -39,6 +47,8 @@ def _as_text(report: dict[str, Any]) -> str:
     )
     lines += (f"  {each['game']} version {each['version']}: {each['running']}" for each in report["matches"])
     lines.append("Longest waits: " + ", ".join(f"{subject} {report[name]} ms" for name, subject in WAITS.items()))
+    lines.append("Jobs:" if report["queues"] else NO_JOB_RUNNER)
+    lines += map(_QUEUE.format_map, report["queues"])
     lines.append("Redis: " + " ".join(finding["text"] for finding in report["redis"]))
     lines.append(f"Durability: {report['durability']}")
     lines += ["Clocks are paused. `turnkeep resume` starts them."] * report["clocks_paused"]

@@ -11,7 +11,7 @@ from turnkeep.archive.archive import Archive
 from turnkeep.engine.catalog import Catalog
 from turnkeep.store.checkup import memory_ratio
 from turnkeep.store.cluster import Cluster
-from turnkeep.store.endpoint import TIMEOUT_S, Unavailable
+from turnkeep.store.endpoint import TIMEOUT_S
 from turnkeep.store.house import PlayersAndBots
 from turnkeep.store.ladders import LadderStore
 from turnkeep.store.leases import present_workers
@@ -111,7 +111,7 @@ class Gateway:
     async def _keep_informed(self) -> None:
         trouble = RedisTrouble("the gateway's upkeep")
         for beat in itertools.count():
-            try:
+            with trouble.attempt():
                 await self.cluster.settle(self.plain_link)
                 workers = await present_workers(self.plain_link, self.cluster.keys, self.cluster.now_ms())
                 self.creation.worker_offers = workers.values()
@@ -120,8 +120,4 @@ class Gateway:
                 if beat % _BEATS_PER_ROLL_CALL == 0:
                     self.admission.memory_ratio = await memory_ratio(self.plain_link)
                     await note_presence(self.plain_link, self.cluster, "seen", self.feeds.attended_seats())
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
             await asyncio.sleep(BEAT_S)

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from turnkeep.store.census import Census, take_census
 from turnkeep.store.endpoint import Unavailable
+from turnkeep.store.job_events import WEBHOOKS_KIND
 from turnkeep_services.gateway.gateway import Gateway
 
 # The route takes no token, so this bounds what callers can make Redis do.
@@ -52,6 +53,7 @@ class Metrics(Collector):
 
 def _of_the_cluster(census: Census, memory_ratio: float, games: list[str]) -> Iterator[Metric]:
     partitions = census.partitions
+    webhooks = (each.unfinished for kind, each in census.queues.items() if kind.startswith(WEBHOOKS_KIND))
     gauges = {
         "workers": ("Workers present.", len(census.workers)),
         "partitions": ("Partitions.", len(partitions)),
@@ -63,6 +65,8 @@ def _of_the_cluster(census: Census, memory_ratio: float, games: list[str]) -> It
         "failed_matches": ("Matches that are parked or stuck.", sum(each.parked + each.stuck for each in partitions)),
         "clocks_paused": ("1 while an operator has paused the clocks.", any(each.is_paused for each in partitions)),
         "closed": ("1 while an operator has stopped new matches.", census.is_closed),
+        "job_runner_up": ("1 while a job runner is heard from.", bool(census.queues)),
+        "webhooks_waiting": ("The most deliveries that RQ holds for one receiver.", max(webhooks, default=0)),
         "redis_memory_ratio": ("How full the fullest master is; 0 with no limit.", memory_ratio),
     }
     for name, (description, value) in gauges.items():

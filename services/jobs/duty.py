@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.job_errands import LEASE_MS, Errands
-from turnkeep.store.job_queues import Arguments, Backlog, JobKind, JobQueues
+from turnkeep.store.job_queues import Arguments, JobKind, JobQueues
+from turnkeep.store.job_reports import QueueLengths
 from turnkeep.store.link import Link
 
 _RENEW_EVERY_S = 0.5
@@ -33,8 +34,11 @@ class JobQueue:
         for key, arguments in jobs.items():
             await asyncio.to_thread(self._queues.add, self._kind, key, arguments)
 
-    async def backlog(self) -> Backlog:
-        return await asyncio.to_thread(self._queues.backlog, self._kind)
+    async def lengths(self) -> QueueLengths:
+        return await asyncio.to_thread(self._queues.lengths, self._kind)
+
+    async def hasten_retries(self, count: int) -> None:
+        await asyncio.to_thread(self._queues.hasten_retries, self._kind, count)
 
 
 class Duty(ABC):
@@ -66,7 +70,7 @@ class ErrandDuty(Duty):
 
     async def feed(self, link: Link, queue: JobQueue) -> None:
         # The rest wait as errands, where a newer one can replace them and no claim runs out.
-        room = self.kind.workers - (await queue.backlog()).queued
+        room = self.kind.workers - (await queue.lengths()).queued
         claimed = await self._errands.claim(link, room) if room > 0 else []
         self.is_behind = len(claimed) >= room
         # A key of its own for each claim, since a dead job still holds that of the last.

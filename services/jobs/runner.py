@@ -18,7 +18,7 @@ from turnkeep.store.founding import settle_if_founded
 from turnkeep.store.job_errands import wake_channel
 from turnkeep.store.job_queues import Arguments, JobQueues
 from turnkeep.store.job_redis import Connect
-from turnkeep.store.job_reports import report_queues
+from turnkeep.store.job_reports import forget_old_reports, report_queues
 from turnkeep.store.link import Link
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.jobs.duty import Duty, JobFailed, JobQueue
@@ -75,17 +75,16 @@ class JobRunner:
         while not self._stopping.is_set():
             if not all(worker.is_alive() for worker in workers):
                 raise RuntimeError("an RQ worker's thread has died")
-            try:
+            with trouble.attempt():
                 if await settle_if_founded(self._plain_link, self._cluster):
+                    if not self._is_founded.is_set():
+                        await forget_old_reports(self._plain_link, self._cluster)
                     self._is_founded.set()
                     await asyncio.to_thread(self._queues.release_retries)
-                    await report_queues(self._plain_link, self._cluster, await asyncio.to_thread(self._queues.lengths))
+                    lengths = await asyncio.to_thread(self._queues.all_lengths)
+                    await report_queues(self._plain_link, self._cluster, lengths)
                 else:
                     self._is_founded.clear()
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
             await nap(self._alarm, _LOOK_EVERY_S)
 
     def _on_wake(self, kind: bytes) -> None:
@@ -95,12 +94,8 @@ class JobRunner:
     async def _feed(self, duty: Duty) -> None:
         trouble, queue = RedisTrouble(f"queueing {duty.kind.name} jobs"), JobQueue(self._queues, duty.kind)
         while await self._is_founded.wait() and not self._stopping.is_set():
-            try:
+            with trouble.attempt():
                 await duty.feed(self._links[duty], queue)
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
             await nap(self._alarms[duty.kind.name], _LOOK_EVERY_S)
 
     def _work(self, loop: asyncio.AbstractEventLoop, duty: Duty) -> None:

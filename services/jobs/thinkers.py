@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from turnkeep import limits
+from turnkeep.engine.catalog import Catalog
 from turnkeep.game import Game, Sight
 from turnkeep.game.bots import Bot
 from turnkeep_services.jobs.duty import JobFailed
@@ -36,16 +37,16 @@ class Answer(msgspec.Struct):
 
 
 class _Thinker:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, games: Sequence[Game[Any]]) -> None:
+        """The games are those that its parent had when it started."""
         self.process = process
-        self._games: dict[tuple[str, int], Game[Any]] = {}
+        self._games = games
 
     def can_play(self, game: Game[Any]) -> bool:
         """Not once it has died, or the game's file has been reloaded."""
-        return self.process.returncode is None and self._games.get((game.name, game.version), game) is game
+        return self.process.returncode is None and any(each is game for each in self._games)
 
-    async def ask(self, game: Game[Any], question: Question) -> Answer:
-        self._games[game.name, game.version] = game
+    async def ask(self, question: Question) -> Answer:
         assert self.process.stdin
         assert self.process.stdout
         self.process.stdin.write(msgspec.json.encode(question) + b"\n")
@@ -64,9 +65,10 @@ class _Thinker:
 
 
 class Thinkers:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], count: int) -> None:
+    def __init__(self, catalog: Catalog, command: Sequence[str], environment: Mapping[str, str], count: int) -> None:
         """They start when first needed. The caller asks at most `count` questions at once."""
         self.count = count
+        self._catalog = catalog
         self._command = command
         self._environment = environment
         self._idle: list[_Thinker] = []
@@ -75,7 +77,7 @@ class Thinkers:
     async def ask(self, game: Game[Any], bot: Bot, sight: Sight) -> tuple[str, bytes] | None:
         thinker = await self._one_for(game)
         try:
-            answer = await thinker.ask(game, Question(game.name, game.version, bot.id, sight))
+            answer = await thinker.ask(Question(game.name, game.version, bot.id, sight))
         except BaseException:
             await self._end(thinker)
             raise
@@ -96,11 +98,11 @@ class Thinkers:
             if (thinker := self._idle.pop()).can_play(game):
                 return thinker
             await self._end(thinker)
-        pipe = asyncio.subprocess.PIPE
+        pipe, games = asyncio.subprocess.PIPE, list(self._catalog)
         process = await asyncio.create_subprocess_exec(
             *self._command, stdin=pipe, stdout=pipe, env=self._environment, start_new_session=True, limit=_LINE_BYTES
         )
-        self._all.add(thinker := _Thinker(process))
+        self._all.add(thinker := _Thinker(process, games))
         return thinker
 
     async def _end(self, thinker: _Thinker) -> None:

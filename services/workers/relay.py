@@ -10,7 +10,6 @@ from turnkeep.game.bots import is_bot
 from turnkeep.ratings import Result
 from turnkeep.store import mailboxes, outbox
 from turnkeep.store.cluster import Cluster
-from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.job_errands import stir_bots
 from turnkeep.store.job_events import Mailing
 from turnkeep.store.keys import Partition
@@ -44,12 +43,8 @@ class Relay:
         trouble = RedisTrouble("the outbox relay")
         while True:
             await nap(self.alarm, _LOOK_EVERY_S)
-            try:
+            with trouble.attempt():
                 await self._relay_some()
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
             await asyncio.sleep(_GATHER_S)
 
     async def _relay_some(self) -> None:

@@ -78,7 +78,7 @@ def test_every_panel_has_data_and_a_real_fault_raises_its_alert(cluster, tmp_pat
         play(*start_chess(*cluster.urls * 2), "e4 e5")
         for expression in DASHBOARD_QUERIES:
             wait_for(lambda expression=expression: query(expression), expression)
-        wait_for(lambda: raised() == {"NoSpareWorker"}, "quiet")
+        wait_for(lambda: raised() == {"NoSpareWorker", "NoJobRunner"}, "quiet")
         cluster.workers[0].kill()
         wait_for(lambda: {"PartitionsUnowned", "ProcessDown"} <= raised(), "a dead worker's alerts")
         cluster.server.process.kill()

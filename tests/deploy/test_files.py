@@ -61,6 +61,11 @@ def test_a_draining_gateway_has_time_to_finish():
     assert grace_s > container("gateway")["lifecycle"]["preStop"]["sleep"]["seconds"] + limits.ANSWER_WAIT_MS / 1000
 
 
+def test_the_proxy_outwaits_the_longest_wait_for_a_ticket():
+    rules = re.search(r"location /v1/tickets/ \{(.*?)\}", (DEPLOY / "nginx/nginx.conf").read_text(), re.DOTALL)[1]
+    assert int(re.search(r"proxy_read_timeout (\d+)s", rules)[1]) * 1000 > limits.TICKET_WAIT_MS + limits.ANSWER_WAIT_MS
+
+
 def test_each_alert_has_its_page_and_its_test():
     names = [rule["alert"] for rule in ALERTS]
     documented = re.findall(r"^### (\w+)\n\n(\w+)", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE)

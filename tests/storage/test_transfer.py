@@ -8,6 +8,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.storage.places import GAMES, at, count_in, failure, jobs, studio_at, turnkeep
 from tests.support.processes import ROOT, Deployment, wait_for
@@ -19,7 +20,8 @@ from turnkeep.store.link import Link
 from turnkeep.store.outbox import encode_fact
 from turnkeep.store.transfer.checks import fault_of
 from turnkeep.store.transfer.importer import Importer
-from turnkeep.store.transfer.inventory import KINDS
+from turnkeep.store.transfer.inventory import KINDS, TAG
+from turnkeep.store.transfer.records import Key
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.transfer import export_file
 
@@ -67,6 +69,7 @@ def old(shared_redis, tmp_path_factory):
         end_a_match()
         old.white, old.black, old.live = start_chess(url, url, clock={"initial_s": 600})
         old.white.create()
+        old.ticket = old.white.post("/v1/tickets", json={"game": "chess"}).json()["id"]
         old.member = Caller(url, "Zoë 😀", password="a long password")
         old.white.post("/v1/session-keys", json={"expires_in_ms": 10**8})
         old.first_board = old.white.post("/c/", data={"white": "Ann", "black": "Bob"}).headers["location"]
@@ -124,6 +127,9 @@ def test_all_moves_to_other_partitions_and_another_topology_and_play_goes_on(old
         notices = old.member.get("/v1/notices").json()["items"]
         assert [(each["id"], each["text"]) for each in notices] == [(2, "waiting"), (1, "arrived")]
         assert Caller(url).post("/v1/sessions", json={"name": "zoë 😀", "password": "a long password"}).is_success
+
+        # Either outcome comes from its pool, and which one depends on how long all this has taken.
+        assert old.white.delete(f"/v1/tickets/{old.ticket}").json()["status"] in ("cancelled", "expired")
 
         before = old.white.match(old.live)["seq"]
         assert old.white.send(old.live, "move", {"move": "g4"}, key="sent twice")["seq"] == before
@@ -192,6 +198,16 @@ async def test_an_import_that_is_cut_short_lets_no_server_in_and_can_be_run_agai
     assert deployment.redis.delete(neighbour) == 1
     with type(deployment.redis).from_url(deployment.redis_url, protocol=2) as raw:
         assert contents(raw, deployment.keys.prefix) == contents(raw, old.deployment.keys.prefix)
+
+
+async def test_a_command_that_a_bot_sent_during_the_export_is_not_left_lying(old, deployment):
+    late = Key(f"{TAG}mailbox:{old.live}", "stream", [["5-0", "mail", "{}", "params", "{}"]])
+    header = replace(next(export_file.read(old.file)), partitions=len(deployment.partitions))
+    link = Link(Endpoint.from_url(deployment.redis_url), "test")
+    await Importer(link, deployment.keys, header, None).run([late])
+    await link.close()
+    ready = deployment.partition_of(old.live).key("ready")
+    assert deployment.redis.zrange(ready, 0, -1, withscores=True) == [(old.live, 5)]
 
 
 def test_an_export_is_refused_while_servers_run_and_leaves_no_file(old):

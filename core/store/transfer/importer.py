@@ -122,7 +122,11 @@ class Importer:
             self._calls += writes(key, record.type, items)
             if record.expires_ms is not None:
                 self._calls.append(("PEXPIREAT", key, record.expires_ms))
-        if is_match(record.name):
+        if record.name.startswith(f"{TAG}mailbox:"):
+            # A bot's job may have sent this after the export had read which matches are ready.
+            match_id, sent_ms = record.name.rpartition(":")[2], record.items[0][0].partition("-")[0]
+            self._calls.append(("ZADD", self._partition_of(match_id).key("ready"), "NX", sent_ms, match_id))
+        elif is_match(record.name):
             match = decode_record(next(value for field, value in record.items if field == "record").encode())
             if not match.ended:
                 partition = self._partition_of(record.name.rpartition(":")[2])

@@ -6,17 +6,14 @@ again, in order, with no harm. Notices and results cannot, so an export leaves o
 
 from collections.abc import Sequence
 
-import msgspec
-
 from turnkeep.engine.facts import Fact, Finished, Posted, Rated, Told
 from turnkeep.store.keys import Keys, Partition, Slot
 from turnkeep.store.link import Link
-
-_DECODER: "msgspec.json.Decoder[Fact]" = msgspec.json.Decoder(Fact)
+from turnkeep.store.outbox import decode_fact
 
 
 def match_of_fact(stored: str) -> str:
-    match fact := _DECODER.decode(stored):
+    match fact := decode_fact(stored):
         case Told() | Posted():
             return str(fact.notice["match"])
         case Finished():
@@ -33,7 +30,7 @@ def without_cursors(fields: Sequence[list[bytes]]) -> list[list[bytes]]:
 
 
 async def not_arrived(link: Link, keys: Keys, source: Partition, entries: Sequence[list[bytes]]) -> list[list[bytes]]:
-    receivers = {entry[0]: slot for entry in entries if (slot := _appended_to(keys, _DECODER.decode(entry[2])))}
+    receivers = {entry[0]: slot for entry in entries if (slot := _appended_to(keys, decode_fact(entry[2])))}
     cursors = await link.call_all([("HGET", slot.key("cursors"), source.number) for slot in receivers.values()])
     arrived = {each for each, at in zip(receivers, cursors, strict=True) if at and _place(each) <= _place(at)}
     return [entry for entry in entries if entry[0] not in arrived]

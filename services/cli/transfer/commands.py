@@ -14,7 +14,7 @@ from turnkeep.store.keys import MAX_PARTITIONS
 from turnkeep.store.transfer.checks import fault_of
 from turnkeep.store.transfer.exporter import Exporter
 from turnkeep.store.transfer.importer import Importer
-from turnkeep.store.transfer.inventory import TAG
+from turnkeep.store.transfer.inventory import is_match
 from turnkeep.store.transfer.records import CannotTransfer, Compacted, Header, Key, Record
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.archives import archive_at, archive_explained, archive_in
@@ -107,7 +107,7 @@ def _place(redis: str | None, data_dir: Path | None, archive: str | None) -> Ite
 def _subject(record: Record) -> str:
     if isinstance(record, Compacted):
         return "archived" if record.archived else "compacted"
-    if isinstance(record, Key) and record.name.startswith(f"{TAG}match:"):
+    if isinstance(record, Key) and is_match(record.name):
         return "whole"
     return "players" if isinstance(record, Key) and record.name.endswith("}:profile") else "other"
 
