@@ -91,10 +91,10 @@ class JobQueues:
 
     def hasten_retries(self, kind: JobKind, count: int) -> None:
         """Ends the pause of those that are next."""
-        scheduled = self._queues[kind].scheduled_job_registry.key
+        registry = self._queues[kind].scheduled_job_registry
         with _as_unavailable():
-            if soonest := self._redis.zrange(scheduled, 0, count - 1):
-                self._redis.zadd(scheduled, dict.fromkeys(soonest, 1), xx=True)
+            if soonest := registry.get_job_ids(0, count - 1, cleanup=False):
+                self._redis.zadd(registry.key, dict.fromkeys(soonest, 1), xx=True)
 
     def release_retries(self) -> None:
         """Queues the jobs whose pause is over. RQ would fork a process for this."""

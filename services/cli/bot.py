@@ -1,32 +1,27 @@
 """`turnkeep bot`: a random player for any game that lists its legal commands."""
 
-import itertools
-from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from turnkeep import limits
 from turnkeep.refusals import Refused
 from turnkeep_services.cli import serving
+from turnkeep_services.cli.bot_clients import DEFAULT_URL, Matches, Token, Url, client_at, take_from_board
 from turnkeep_services.cli.failure import Failure, explained
-from turnkeep_services.cli.options import DEFAULT_HOST, DEFAULT_PORT, flag
+from turnkeep_services.cli.options import flag
 
 if TYPE_CHECKING:
     from turnkeep.client import Client, Match
 
-_NOT_FOR_US = ("match_full", "match_ended", "expired", "unknown_match", "reserved", "already_seated")
-
 
 def bot(
     game: Annotated[str | None, flag("--game", "Join this game's open matches.", metavar="NAME")] = None,
-    url: Annotated[str, flag("--url", "A gateway.")] = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}",
+    url: Url = DEFAULT_URL,
     match: Annotated[str | None, flag("--match", "Play this one match.", metavar="ID")] = None,
-    matches: Annotated[int, flag("--matches", "How many to play, one after another.", min=1)] = 1,
-    token: Annotated[str | None, flag("--token", "Play as this player, and not as a new guest.")] = None,
+    matches: Matches = 1,
+    token: Token = None,
 ) -> None:
     """Join open matches of a game and play them at random."""
-    from turnkeep.client import Client
     from turnkeep.client.random_bot import play_randomly
 
     async def play() -> None:
@@ -44,10 +39,7 @@ def bot(
             raise Failure("Say what to play, with --game NAME or --match ID.")
         if match and matches > 1:
             raise Failure("--match is one match, so it does not go with --matches.")
-        try:
-            client = Client(url, token=token)
-        except ValueError as error:
-            raise Failure(f"--url: {error}") from None
+        client = client_at(url, token)
         serving.run(play())
 
 
@@ -57,33 +49,6 @@ async def describe_playable(client: "Client", game: str) -> dict[str, Any]:
     if "legal" not in description["queries"]:
         raise Failure(f"{game} does not list its legal commands, so it cannot be played at random. Add @game.legal.")
     return description
-
-
-async def take_from_board(
-    client: "Client",
-    game: str,
-    take_seat: Callable[["Match"], Awaitable[object]],
-    suits: Callable[["Match"], bool] = lambda _: True,
-) -> "Match":
-    """Takes a seat in the newest open match that will have this player, and waits for one if there is none."""
-    board = await client.follow(board=game)
-    try:
-        while True:
-            for offset in itertools.count(0, limits.PAGE_ITEMS):
-                page = await client.challenges(game, offset=offset, limit=limits.PAGE_ITEMS)
-                for match in filter(suits, page):
-                    try:
-                        await take_seat(match)
-                    except Refused as refusal:
-                        if refusal.code not in _NOT_FOR_US:
-                            raise
-                    else:
-                        return match
-                if len(page) < limits.PAGE_ITEMS:
-                    break
-            await anext(board)
-    finally:
-        board.close()
 
 
 async def _sit_anywhere(client: "Client", game: str) -> "Match":

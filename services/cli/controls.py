@@ -1,24 +1,21 @@
 """An operator's commands that change a running cluster."""
 
-import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 import typer
 
 from turnkeep.refusals import Refused
 from turnkeep.store.cluster import Cluster
-from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.link import Link
 from turnkeep.store.subscriber import Subscriber
 from turnkeep_services.cli import options, serving
-from turnkeep_services.cli.failure import Failure, explained
-from turnkeep_services.cli.inspection import settled
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.inspection import refusals_as_failures, settled
 from turnkeep_services.gateway.dispatcher import Dispatcher
 from turnkeep_services.operating import actions
 from turnkeep_services.process import process_id, running
 
-MatchId = Annotated[str, typer.Argument(metavar="MATCH", help="The match's id.")]
 PlayerId = Annotated[str, typer.Argument(metavar="PLAYER", help="The player's id.")]
 
 
@@ -42,12 +39,12 @@ def reopen(redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX
     _act(redis, prefix, lambda link, cluster: actions.on_cluster(link, cluster, "open"))
 
 
-def abort(match: MatchId, redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX) -> None:
+def abort(match: options.MatchId, redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX) -> None:
     """End a match with no result."""
     _act(redis, prefix, lambda link, cluster: _on_match(link, cluster, "abort", match))
 
 
-def retry(match: MatchId, redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX) -> None:
+def retry(match: options.MatchId, redis: options.Redis, prefix: options.Prefix = options.DEFAULT_PREFIX) -> None:
     """Load a parked match again, or run a timer that failed, now."""
     _act(redis, prefix, lambda link, cluster: _on_match(link, cluster, "retry", match))
 
@@ -72,17 +69,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "ban": ban,
     "unban": unban,
 }
-
-
-@contextlib.contextmanager
-def refusals_as_failures() -> Iterator[None]:
-    """Trouble with Redis passes, for `linked` to explain."""
-    try:
-        yield
-    except Unavailable:
-        raise
-    except Refused as refusal:
-        raise Failure(refusal.detail) from None
 
 
 def _act(redis: str, prefix: str, action: Callable[[Link, Cluster], Awaitable[str]]) -> None:

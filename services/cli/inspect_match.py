@@ -10,15 +10,14 @@ from turnkeep.engine.formats import UnknownFormat
 from turnkeep.store.cluster import Cluster
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.archives import archive_at, archive_explained
-from turnkeep_services.cli.controls import MatchId, refusals_as_failures
 from turnkeep_services.cli.failure import Failure, explained
-from turnkeep_services.cli.inspection import settled
+from turnkeep_services.cli.inspection import refusals_as_failures, settled
 from turnkeep_services.operating.actions import typed_id
 from turnkeep_services.operating.dossier import dossier
 
 
 def inspect(
-    match: MatchId,
+    match: options.MatchId,
     redis: options.Redis,
     prefix: options.Prefix = options.DEFAULT_PREFIX,
     entries: Annotated[int, options.flag("--entries", "How many of the log's last entries to show.", min=0)] = 20,

@@ -2,11 +2,12 @@
 
 import contextlib
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import typer
 
+from turnkeep.refusals import Refused
 from turnkeep.store.census import take_census
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Unavailable
@@ -43,3 +44,14 @@ def show(report: dict[str, Any], text: str, *, as_json: bool) -> None:
     typer.echo(json.dumps(report) if as_json else text)
     if not report["ok"]:
         raise typer.Exit(1)
+
+
+@contextlib.contextmanager
+def refusals_as_failures() -> Iterator[None]:
+    """Trouble with Redis passes, for `linked` to explain."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except Refused as refusal:
+        raise Failure(refusal.detail) from None

@@ -6,8 +6,8 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from turnkeep_services.cli.access_flags import SHORTEST_KEY, is_fit_key
 from turnkeep_services.cli.failure import Failure
-from turnkeep_services.cli.options import SHORTEST_KEY, is_fit_key
 
 OPERATOR_TOKEN_FILE = "operator-token"
 

@@ -1,19 +1,14 @@
 """The flags that several commands share. Each flag is also a TURNKEEP_* variable."""
 
-import ipaddress
-import secrets
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 import typer
 
 from turnkeep.store.keys import MAX_PARTITIONS
-from turnkeep_services.gateway.access import Access
 
 _LONGEST_S = 10**10
 
-SHORTEST_KEY = 16
 DEFAULT_PREFIX = "turnkeep"
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -25,13 +20,6 @@ DEFAULT_ARCHIVE_AFTER_S = 7 * 24 * 3600
 def flag(name: str, help: str, **settings: Any) -> Any:
     variable = "TURNKEEP_" + name.removeprefix("--").replace("-", "_").upper()
     return typer.Option(name, help=help, envvar=variable, **settings)
-
-
-def is_on(name: str, text: str) -> bool:
-    word = text.strip().lower()
-    if word not in ("on", "true", "yes", "1", "off", "false", "no", "0"):
-        raise typer.BadParameter(f"{text!r} is neither on nor off", param_hint=name)
-    return word in ("on", "true", "yes", "1")
 
 
 _REDIS_HELP = "A redis://, unix://, redis+sentinel:// or redis+cluster:// URL; rediss for TLS."
@@ -93,58 +81,5 @@ DurabilityName = Annotated[
     str | None,
     flag("--durability", "What an answer waits for, in the whole cluster.", metavar="commit|fsync|replica[:N]"),
 ]
-
-
-def access(
-    rate_limits: str,
-    server_keys: list[str] | None,
-    cors_origins: list[str] | None,
-    proxies: list[str] | None,
-    operator_tokens: list[str] | None,
-    *,
-    dev: bool = False,
-) -> Access:
-    keys, tokens = _keys("--server-key", server_keys), _keys("--operator-token", operator_tokens)
-    if dev and not keys:
-        keys = [secrets.token_urlsafe(24)]
-    origins = [_origin(part) for part in _listed(cors_origins)]
-    try:
-        networks = [ipaddress.ip_network(part, strict=False) for part in _listed(proxies)]
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--trusted-proxy") from None
-    return Access(
-        is_on("--rate-limits", rate_limits),
-        keys,
-        origins,
-        has_playground=dev,
-        trusted_proxies=networks,
-        operator_tokens=tokens,
-    )
-
-
-def is_fit_key(key: str) -> bool:
-    return len(key) >= SHORTEST_KEY and key.isascii() and key.isprintable()
-
-
-def _keys(name: str, given: list[str] | None) -> list[str]:
-    keys = [key.strip() for key in given or ()]
-    if not all(map(is_fit_key, keys)):
-        raise typer.BadParameter(f"a key has at least {SHORTEST_KEY} ASCII characters", param_hint=name)
-    return keys
-
-
-def _listed(values: list[str] | None) -> list[str]:
-    return [part.strip() for text in values or () for part in text.split(",") if part.strip()]
-
-
-def _origin(typed: str) -> str:
-    """As a browser sends it, from an address as people copy one."""
-    if typed.strip() == "*":
-        return "*"
-    parts = urlsplit(typed.strip().lower())
-    if not parts.scheme or not parts.netloc:
-        raise typer.BadParameter(f"{typed!r} is not like https://example.com", param_hint="--cors-origin")
-    return f"{parts.scheme}://{parts.netloc}".removesuffix({"http": ":80", "https": ":443"}.get(parts.scheme, ""))
-
-
 Json = Annotated[bool, flag("--json", "Print one JSON object.")]
+MatchId = Annotated[str, typer.Argument(metavar="MATCH", help="The match's id.")]

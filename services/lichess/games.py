@@ -14,6 +14,7 @@ from turnkeep.refusals import Refused, quoted
 from turnkeep.store.messages import Mail
 from turnkeep.store.notices import inbox_of, newest_notices
 from turnkeep.store.players import Player
+from turnkeep.store.shelf import archived_among
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.gateway.reader import Reading
 from turnkeep_services.lichess.terms import CORRESPONDENCE, GAME, speed_of
@@ -125,17 +126,27 @@ async def own_game(gateway: Gateway, match_id: str, player_id: str) -> Game:
 
 
 async def recent_ids(gateway: Gateway, player_id: str) -> list[str]:
-    """The player's newest matches, and then those that they have lately been challenged to."""
+    """The player's newest matches, and then those that they have lately been challenged to.
+
+    Archived ones are left out. They are long over, and an archive that is down must not stop new games.
+    """
     seated, notices = await asyncio.gather(
         gateway.lists.matches_of(player_id, 0, RECENT_MATCHES, private_too=True),
         newest_notices(gateway.read_link, inbox_of(gateway.cluster.keys.player(player_id)), 0, limits.KEPT_NOTICES),
     )
     offered = (each.fields["match"] for each in notices if each.fields["kind"] == "challenge")
-    return list(dict.fromkeys([*seated, *offered]))
+    ids = list(dict.fromkeys([*seated, *offered]))
+    archived = set(await archived_among(gateway.read_link, gateway.cluster, ids))
+    return [each for each in ids if each not in archived]
 
 
 async def recent_games(gateway: Gateway, player_id: str) -> list[Game]:
     return await read_games(gateway, await recent_ids(gateway, player_id), player_id)
+
+
+async def has_played(gateway: Gateway, player_id: str) -> bool:
+    ids = await gateway.lists.matches_of(player_id, 0, RECENT_MATCHES, private_too=True)
+    return any(game.has_started for game in await read_games(gateway, ids, player_id))
 
 
 async def command(

@@ -8,6 +8,7 @@ import redis
 
 from tests.deploy.files import DEPLOY
 from tests.deploy.stack import PASSWORDS, ShippedRedis, shipped_cluster
+from tests.jobs.receivers import SECRETS, ids, receiver
 from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, wait_for
 from tests.support.wire import play, start_chess
 
@@ -63,17 +64,20 @@ def test_turnkeep_is_denied_the_rest(server, command):
         client.execute_command(*command.split())
 
 
-def test_jobs_archive_a_match(tmp_path):
+def test_jobs_archive_a_match_and_retry_a_webhook(tmp_path):
     archive = ["--archive", tmp_path / "archive.sqlite"]
-    with shipped_cluster(tmp_path) as cluster:
+    with shipped_cluster(tmp_path) as cluster, receiver(lambda attempt: 500 if attempt == 1 else 200) as (url, got):
         command = [*TURNKEEP, "jobs", "--redis", cluster.redis_url, *archive, "--archive-after-s", "0"]
+        command += ["--webhook", url, *(f"--webhook-secret={each}" for each in SECRETS)]
         with Process(command, tmp_path / "jobs.log") as jobs:
             cluster.add_gateway(*archive)
             cluster.add_worker("--compact-after-s", "0")
             cluster.wait_until_ready()
+            wait_for(lambda: cluster.redis.exists(cluster.keys.jobs.key("receivers")), "the receiver")
             white, black, match = start_chess(*cluster.urls * 2)
             ended = play(white, black, match, "f3 e5 g4 Qh4")
             wait_for(lambda: "matches archived" in jobs.log or cluster.server.denied(), "the archive")
+            wait_for(lambda: len(ids(got)) > len(set(ids(got))) or cluster.server.denied(), "a retry")
             assert jobs.stop() == 0
         assert white.match(match) == ended
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.jobs.test_webhooks import SECRETS, receiver
+from tests.jobs.receivers import SECRETS, receiver
 from tests.support.processes import eventually
 from turnkeep import limits
 from turnkeep.engine.facts import Finished

@@ -60,6 +60,20 @@ def test_streams_outlast_redis_and_the_loss_of_another_gateway(own_redis, tmp_pa
         assert events.next() == whites.next_but("gameState", "chatLine") == CLOSED
 
 
+def test_an_old_game_in_an_archive_that_cannot_be_read_stops_no_new_one(cluster):
+    white, _, game = start(cluster)
+    old = "o" * 16
+    cluster.redis.zadd(cluster.keys.player(white.id).key("matches"), {old: 1})
+    cluster.redis.sadd(archived := cluster.partition_of(old).key("archived"), old)
+    try:
+        assert error(white.ours.get(f"/game/export/{old}"))[0] == 503
+        assert white.events().next("gameStart")["game"]["id"] == game
+        assert [each["gameId"] for each in white.client.games.get_ongoing()] == [game]
+    finally:
+        cluster.redis.srem(archived, old)
+        cluster.redis.zrem(cluster.keys.player(white.id).key("matches"), old)
+
+
 def test_a_newer_game_stream_closes_the_older_at_any_gateway(cluster):
     white, _, game = start(cluster)
     older, newer = white.stream(game), Lines(white.at(cluster.urls[1]).bots.stream_game_state(game))

@@ -8,20 +8,20 @@ import typer
 
 from turnkeep.refusals import Refused
 from turnkeep_services.cli import serving
-from turnkeep_services.cli.bot import take_from_board
-from turnkeep_services.cli.failure import Failure, explained
-from turnkeep_services.cli.options import DEFAULT_HOST, DEFAULT_PORT, flag
+from turnkeep_services.cli.bot_clients import DEFAULT_URL, Matches, Token, Url, client_at, take_from_board
+from turnkeep_services.cli.failure import explained
+from turnkeep_services.cli.options import flag
 
 
 def bot(
-    url: Annotated[str, flag("--url", "A gateway.")] = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}",
+    url: Url = DEFAULT_URL,
     challenge: Annotated[bool, flag("--challenge", "Post challenges, in place of accepting them.")] = False,
-    matches: Annotated[int, flag("--matches", "How many to play, one after another.", min=1)] = 1,
+    matches: Matches = 1,
     clan: Annotated[str | None, flag("--clan", "Its clan. Without it, one is drawn for each match.")] = None,
-    token: Annotated[str | None, flag("--token", "Play as this player, and not as a new guest.")] = None,
+    token: Token = None,
 ) -> None:
     """Play the arena against whoever comes."""
-    from turnkeep.client import Client, Match
+    from turnkeep.client import Match
     from turnkeep.client.arena import Arena, Bot, new_box_key
 
     async def play() -> None:
@@ -49,8 +49,5 @@ def bot(
                 typer.echo(f"Result: {view['result']} ({view['reason']})")
 
     with explained():
-        try:
-            client = Client(url, token=token)
-        except ValueError as error:
-            raise Failure(f"--url: {error}") from None
+        client = client_at(url, token)
         serving.run(play())

@@ -3,12 +3,11 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from turnkeep.store.census import take_census
 from turnkeep_services.cli import options, serving
 from turnkeep_services.cli.archives import archive_at, archive_explained
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.games import load_catalog
-from turnkeep_services.cli.inspection import linked, no_cluster, show
+from turnkeep_services.cli.inspection import settled, show
 from turnkeep_services.cli.verify.verifier import Report, Verifier
 from turnkeep_services.watchdog import Watchdog
 
@@ -24,10 +23,7 @@ def verify(
     """Replay every match and ladder against what is stored, and check the lists."""
 
     async def check() -> Report:
-        async with linked(cluster, "verify") as link:
-            if await take_census(link, cluster.keys) is None:
-                raise no_cluster(cluster)
-            await cluster.settle(link)
+        async with settled(cluster, "verify") as link:
             return await Verifier(link, cluster, catalog, watchdog, archive_at(archive), repair=repair).run()
 
     with explained(), archive_explained(), (watchdog := Watchdog()).armed():

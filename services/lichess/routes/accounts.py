@@ -12,7 +12,7 @@ from turnkeep.store.players import token_digest
 from turnkeep_services.gateway.routes.common import Stranger, Visitor, json_response
 from turnkeep_services.lichess import shapes
 from turnkeep_services.lichess.event_stream import EventStream
-from turnkeep_services.lichess.games import recent_games
+from turnkeep_services.lichess.games import has_played, recent_games
 from turnkeep_services.lichess.hub import BOT_MARK, PLAYER_MARK, Hub, TheHub
 from turnkeep_services.lichess.stream import MEDIA_TYPE
 from turnkeep_services.lichess.terms import GAME, PERFS
@@ -54,7 +54,7 @@ async def account(visit: Visitor, hub: TheHub) -> Response:
 async def upgrade(visit: Visitor) -> Response:
     gateway, player_id = visit.gateway, visit.owner.id
     if not (user := await user_by_id(gateway, player_id)).is_bot:
-        if user.games or any(game.has_started for game in await recent_games(gateway, player_id)):
+        if user.games or await has_played(gateway, player_id):
             raise Refused("invalid_request", "This account has played already. Sign up a new one for the bot.")
         await gateway.players.mark_bot(player_id)
     return ok()
