@@ -9,7 +9,7 @@ from turnkeep_services.gateway.routes.common import Visit
 from turnkeep_services.lichess.hub import Hub
 from turnkeep_services.lichess.stream import Stream
 
-_CANCEL_WAIT_S = 1
+_CANCEL_WAIT_IN_A_STOP_S = 1
 
 
 class SeekStream(Stream):
@@ -23,6 +23,7 @@ class SeekStream(Stream):
             self.close()
 
     async def release(self) -> None:
-        # A ticket that cannot be cancelled now expires by itself.
+        # A ticket that cannot be cancelled now expires by itself, but may be paired first.
+        wait_s = _CANCEL_WAIT_IN_A_STOP_S if self.gateway.doorbells.is_closing else None
         with contextlib.suppress(Refused, TimeoutError):
-            await asyncio.wait_for(self.gateway.matchmaking.cancel(self.player, self._ticket_id), _CANCEL_WAIT_S)
+            await asyncio.wait_for(self.gateway.matchmaking.cancel(self.player, self._ticket_id), wait_s)

@@ -18,7 +18,8 @@ class Say(Params):
 game = Game("parlour", state=Room, seats=2)
 game.view(lambda room, table: {"said": room.said})
 game.private_view(lambda room, table, seat: {f"secret{seat}": seat})
-game.away(lambda room, ctx: ctx.abort())
+# Only for the bot's seat: the tests' own player has no socket, and is soon away.
+game.away(lambda room, ctx: ctx.abort() if ctx.seat else None)
 game.export("txt", media_type="text/plain")(lambda room, transcript: room.said * 30)
 
 

@@ -95,8 +95,8 @@ def test_stockfish_is_found_and_plays_chess960(engine, monkeypatch):
 def test_the_jobs_do_not_import_chess_where_it_is_switched_off():
     code = """
 import sys
-from turnkeep_services.cli import job_runners, main, thinker
-main.load_catalog([], ["chess"])
+from turnkeep_services.cli import games, job_runners, main, thinker
+games.load_catalog([], ["chess"])
 sys.exit("chess" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
