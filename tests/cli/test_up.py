@@ -49,7 +49,8 @@ async def test_without_redis_it_says_that_nothing_is_kept_and_plays_all_the_same
             await socket.ask(op="watch", match=match)
             play(white, black, match, "e4 e5")
             assert [(await socket.receive())["seq"] for _ in range(3)] == [5, 6, 7]
-        assert white.match(match)["view"]["reason"] == "timeout"
+        # On a busy machine, one of those frames may be the credit for a stall.
+        assert wait_for(lambda: white.match(match)["view"]["reason"], "the flag") == "timeout"
         assert server.stop(signal.SIGINT) == 0
     assert "NOTHING IS KEPT" in server.log
     assert "install Redis" in server.log
