@@ -28,9 +28,14 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_ENDINGS = {
+# What follows "White wins" or "Drawn", here and in the web app.
+ENDINGS = {
     "checkmate": "by checkmate",
+    "king_captured": "by taking the king",
     "resign": "by resignation",
+    "timeout": "on time",
+    "left": "as the other side has left",
+    "agreement": "by agreement",
     "stalemate": "by stalemate",
     "insufficient_material": "for lack of material",
     "repetition": "by repetition",
@@ -72,8 +77,8 @@ def board_page(session: Session, board: Board, side: int | None, origin: str, pa
 def standing(session: Session, board: Board) -> str:
     names = {"white": session.white, "black": session.black}
     if board.winner and board.ending:
-        return f"{names[board.winner]} wins {_ENDINGS[board.ending]}, {board.result}"
+        return f"{names[board.winner]} wins {ENDINGS[board.ending]}, {board.result}"
     if board.ending:
-        return f"Drawn {_ENDINGS[board.ending]}, {board.result}"
+        return f"Drawn {ENDINGS[board.ending]}, {board.result}"
     turn = board.position.turn
     return f"{names[turn]} ({turn}) to move{', in check' if board.position.board.is_check() else ''}"

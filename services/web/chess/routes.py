@@ -5,7 +5,8 @@ from importlib.resources import files
 from fastapi import Request, Response
 
 from turnkeep import limits
-from turnkeep_services.web.chess.sheet import ENDINGS, sheet_of
+from turnkeep_services.correspondence.pages import ENDINGS
+from turnkeep_services.web.chess.sheet import sheet_of
 from turnkeep_services.web.site.assets import Assets
 from turnkeep_services.web.site.pages import TEMPLATES, page_router
 

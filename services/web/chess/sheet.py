@@ -1,28 +1,19 @@
 """What the page shows of a match before any script has run."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
 import chess
 from markupsafe import Markup
 
-from turnkeep.games.chess.position import new_board
-from turnkeep_services.correspondence.pages import squares_html
+from turnkeep.games.chess.position import Variant, new_board
+from turnkeep_services.correspondence.pages import ENDINGS, squares_html
 from turnkeep_services.correspondence.squares import squares_of
 
-# What follows "White wins" or "Drawn". The page's script is given these too.
-ENDINGS = {
-    "checkmate": "by checkmate",
-    "king_captured": "by taking the king",
-    "resign": "by resignation",
-    "timeout": "on time",
-    "left": "as the other side has left",
-    "agreement": "by agreement",
-    "stalemate": "by stalemate",
-    "insufficient_material": "for lack of material",
-    "repetition": "by repetition",
-    "fifty_moves": "by the fifty-move rule",
-}
+# A game can run to over 17,000 plies, and SAN takes a replay on the gateway's loop. The page's script lists them all.
+LISTED_PLIES = 600
+_KEPT_LISTS = 128
 _SCORES = {"white": "1-0", "black": "0-1", None: "½-½"}
 
 
@@ -33,20 +24,29 @@ class Sheet:
     players: dict[str, dict[str, str] | None] = field(default_factory=lambda: {"white": None, "black": None})
     # Each move's number, with White's move and Black's in SAN.
     rows: dict[int, list[str]] = field(default_factory=dict)
+    is_cut: bool = False
 
 
 def sheet_of(match: dict[str, Any] | None) -> Sheet:
     if match is None:
         return Sheet(squares_html(squares_of(chess.Board(None), None, from_black=False)))
     view = match["view"]
-    board = new_board(view["variant"], view["initial_fen"])
+    variant, moves = view["variant"], view["moves"]
+    last_move = chess.Move.from_uci(moves[-1]) if moves else None
+    squares = squares_html(squares_of(new_board(variant, view["fen"]), last_move, from_black=False))
+    players = {color: match["seats"][player["seat"]] for color, player in view["players"].items()}
+    rows = _rows(variant, view["initial_fen"], " ".join(moves[:LISTED_PLIES]))
+    return Sheet(squares, _standing(match), players, rows, is_cut=len(moves) > LISTED_PLIES)
+
+
+@functools.lru_cache(_KEPT_LISTS)
+def _rows(variant: Variant, initial_fen: str, moves: str) -> dict[int, list[str]]:
+    board = new_board(variant, initial_fen)
     rows: dict[int, list[str]] = {}
-    move = None
-    for move in map(chess.Move.from_uci, view["moves"]):
+    for move in map(chess.Move.from_uci, moves.split()):
         row = rows.setdefault(board.fullmove_number, [] if board.turn == chess.WHITE else ["…"])
         row.append(board.san_and_push(move))
-    players = {color: match["seats"][player["seat"]] for color, player in view["players"].items()}
-    return Sheet(squares_html(squares_of(board, move, from_black=False)), _standing(match), players, rows)
+    return rows
 
 
 def _standing(match: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import { el } from "../site/dom.js";
 import { cardNamed, namesIn } from "./rules.js";
+import { inBeats } from "./widgets.js";
 
 export function timeLeft(ms) {
   const seconds = Math.max(Math.ceil(ms / 1000), 0);
@@ -18,7 +19,7 @@ export function unspentCards({ seats, view }, rounds, ownId) {
       .filter((name) => !played.includes(name))
       .map(cardNamed);
     const entries = cards.map(({ name, cost, text }) => [
-      el("dt", {}, name, " ", el("span", { className: "quiet" }, cost === 1 ? "1 beat" : `${cost} beats`)),
+      el("dt", {}, name, " ", el("span", { className: "quiet" }, inBeats(cost))),
       el("dd", {}, text),
     ]);
     const summary = el("summary", {}, el("bdi", {}, seat.name), " still holds");

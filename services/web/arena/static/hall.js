@@ -1,17 +1,18 @@
 // The ways to start a match.
 
 import { button, el, fill } from "../site/dom.js";
+import { drawList, followBoards } from "../site/live-list.js";
 import { client, me, withPlayer } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt } from "../site/toasts.js";
+import { action } from "../site/widgets.js";
 import { storedKeys } from "./keyring.js";
 import { openingBuilder } from "./opening-builder.js";
 import { keyDisplay } from "./recovery.js";
 import { enterMatch, sealOpening, whyNoSealing } from "./sealing.js";
-import { action, glossary } from "./widgets.js";
+import { glossary } from "./widgets.js";
 
 const SHOWN = 8;
-const BETWEEN_READS_MS = 1000;
 
 function offerWays(builder) {
   const status = el("p", { className: "quiet", role: "status" });
@@ -48,7 +49,7 @@ function offerWays(builder) {
   addEventListener("pagehide", () => seeking?.abort());
   const playBot = async () => challenge({ opponent: (await client.describeGame("arena")).bots[0].id });
   const ways = [
-    action("Play the house bot", playBot, { className: "primary" }),
+    action("Play the house bot", playBot, "primary"),
     pairing,
     action("Invite by link", () => challenge({ private: true })),
     action("Post a challenge", () => challenge({})),
@@ -56,28 +57,10 @@ function offerWays(builder) {
   return [el("div", { className: "row" }, ways), status];
 }
 
-async function followOpen() {
-  const notices = await client.follow({ board: "arena" });
-  let timer = null;
-  await showOpen();
-  for await (const _ of notices) {
-    timer ??= setTimeout(() => {
-      timer = null;
-      attempt(showOpen);
-    }, BETWEEN_READS_MS);
-  }
-}
-
 async function showOpen() {
   const open = await client.challenges("arena", { limit: SHOWN });
   const rows = open.filter(({ view }) => !view.opponent || view.opponent === me()?.id).map(entry);
-  const fresh = el(
-    "ul",
-    { id: "open", className: "rows" },
-    rows.length ? rows : el("li", { className: "quiet" }, "Nobody is waiting."),
-  );
-  // An unchanged list keeps the keyboard's focus.
-  if (!fresh.isEqualNode(document.getElementById("open"))) document.getElementById("open").replaceWith(fresh);
+  drawList(document.getElementById("open"), rows, "Nobody is waiting.");
 }
 
 function entry({ id, seats: [challenger], view }) {
@@ -100,6 +83,6 @@ fill(
 start.hidden = false;
 document.getElementById("keys").before(glossary());
 withPlayer(() => {
-  attempt(followOpen);
+  followBoards(["arena"], showOpen);
   fill(document.getElementById("keys"), storedKeys().length > 0 && keyDisplay(storedKeys()));
 });

@@ -3,13 +3,14 @@
 import { el, fill } from "../site/dom.js";
 import { client, me, withPlayer } from "../site/session.js";
 import { attempt, inPlainWords, toast } from "../site/toasts.js";
+import { action } from "../site/widgets.js";
 import { timeLeft, unspentCards } from "./aside.js";
 import { acceptForm, panelFor } from "./panels.js";
 import { keyDisplay } from "./recovery.js";
 import { rules } from "./rules.js";
 import { preview, reveal, secretOf, whyNoSealing } from "./sealing.js";
 import { Stage } from "./stage.js";
-import { action, glossary } from "./widgets.js";
+import { glossary } from "./widgets.js";
 
 const TICK_MS = 500;
 

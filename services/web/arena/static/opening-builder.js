@@ -1,16 +1,17 @@
 // A clan, a deck and a first plan. The clan and each clan's deck are remembered.
 
 import { button, el, fill } from "../site/dom.js";
+import { recall, remember } from "../site/storage.js";
 import { deckFault } from "./legality.js";
 import { planBuilder } from "./plan-builder.js";
 import { clanNamed, rules } from "./rules.js";
 import { cardButton, faceOf } from "./widgets.js";
 
-const STORED = "turnkeep.arena.decks";
+const STORED = "arena.decks";
 
 /** `chosen()` gives `{ clan, deck, plan }`, or throws what is wrong with them. */
 export function openingBuilder() {
-  const saved = remembered();
+  const saved = { ...recall(STORED) };
   let clan, deck, plan;
   const summary = el("summary");
   const status = el("span", { role: "status" });
@@ -51,7 +52,8 @@ export function openingBuilder() {
     status.className = fault ? "fault" : "quiet";
     plan = planBuilder(clan.name, deck, [], plan?.draft());
     fill(planPlace, plan.element);
-    if (!fault) remember(Object.assign(saved, { clan: clan.name, decks: { ...saved.decks, [clan.name]: deck } }));
+    if (!fault)
+      remember(STORED, Object.assign(saved, { clan: clan.name, decks: { ...saved.decks, [clan.name]: deck } }));
   }
 
   function chosen() {
@@ -71,20 +73,4 @@ export function openingBuilder() {
     planPlace,
   );
   return { element, chosen };
-}
-
-function remembered() {
-  try {
-    return { ...JSON.parse(localStorage.getItem(STORED)) };
-  } catch {
-    return {};
-  }
-}
-
-function remember(saved) {
-  try {
-    localStorage.setItem(STORED, JSON.stringify(saved));
-  } catch {
-    // The starter deck comes back next time.
-  }
 }

@@ -1,17 +1,16 @@
 // What the match asks of whoever looks at it: a headline, and the controls for it.
 
-import { button, el } from "../site/dom.js";
+import { el, matchPath } from "../site/dom.js";
 import { client, me } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
+import { action, invitationLink } from "../site/widgets.js";
 import { openingBuilder } from "./opening-builder.js";
 import { planBuilder } from "./plan-builder.js";
 import { keyForm } from "./recovery.js";
 import { namesIn } from "./rules.js";
 import { accept, enterMatch, reveal, sealOpening, whyNoSealing } from "./sealing.js";
-import { action, copyButton } from "./widgets.js";
 
 const HOW = { hp: "on HP", knockout: "by a knockout", forfeit: "by forfeit", resign: "by resignation" };
-const PRIMARY = { className: "primary" };
 
 /** `turn` has `match`, `isLate`, `redraw`, and for the challenger `secret` and perhaps the round's `outcome`. */
 export function panelFor(turn) {
@@ -32,17 +31,14 @@ export function acceptForm(matchId, afterwards, ...more) {
     await accept(matchId, opening);
     afterwards?.();
   };
-  return [builder.element, row(action("Accept the challenge", take, PRIMARY), more)];
+  return [builder.element, row(action("Accept the challenge", take, "primary"), more)];
 }
 
 function open({ match, secret }) {
   const { id, seats, view } = match;
   if (seats[0].id === me()?.id) {
-    const link = `${location.origin}/m/${id}?game=arena`;
     const withdraw = action("Withdraw", () => client.command(id, "resign").then(() => location.assign("/arena")));
-    const field = el("input", { value: link, readOnly: true, onfocus: () => field.select() });
-    const share = !view.opponent && el("label", {}, "Whoever has this link can accept", field);
-    const body = [ownPlan(secret?.plan), share, row(share && copyButton("Copy the link", link), withdraw)];
+    const body = [ownPlan(secret?.plan), !view.opponent && invitationLink(matchPath(id, "arena")), row(withdraw)];
     return { headline: "Waiting for an opponent", body };
   }
   if (view.opponent && view.opponent !== me()?.id)
@@ -64,12 +60,13 @@ function waiting({ match: { seats, view }, secret }) {
   };
 }
 
-function answering({ id, view }) {
+function answering({ id, seq, view }) {
   const builder = planBuilder(view.clans[1], namesIn(view.decks[1]), view.spent[1]);
-  const play = () => client.command(id, "play", { plan: builder.chosen().join() });
+  // Another device may have played this round meanwhile, and the plan must not land in the next.
+  const play = () => client.command(id, "play", { plan: builder.chosen().join() }, { ifSeq: seq });
   return {
     headline: `Your plan for round ${view.round}`,
-    body: [builder.element, row(action("Play this plan", play, PRIMARY))],
+    body: [builder.element, row(action("Play this plan", play, "primary"))],
   };
 }
 
@@ -78,16 +75,16 @@ function revealing({ match, secret, outcome, redraw }) {
   if (whyNoSealing) return { headline: "Your turn", body: el("p", { className: "warning" }, whyNoSealing) };
   if (!secret) return { headline: "Your turn: enter your recovery key", body: keyForm(match, redraw) };
   if (!outcome || outcome.result)
-    return { headline: "Your plan is not revealed yet", body: row(button("Try again", redraw, PRIMARY)) };
+    return { headline: "Your plan is not revealed yet", body: row(action("Try again", redraw, "primary")) };
   const builder = planBuilder(view.clans[0], secret.deck, [...view.spent[0], ...secret.plan]);
   const note = el("span", { className: "quiet" }, `Your opponent sees round ${view.round} once you have sealed.`);
-  const send = action("Seal this plan", () => reveal(match, secret, builder.chosen()), PRIMARY);
+  const send = action("Seal this plan", () => reveal(match, secret, builder.chosen()), "primary");
   return { headline: `Your plan for round ${view.round + 1}`, body: [builder.element, row(send, note)] };
 }
 
 function late({ id, seats, view }) {
   if (view.to_move === me()?.id) return { headline: "Your time has run out", body: backLink() };
-  const claim = action("Claim the forfeit", () => client.command(id, "claim_forfeit"), PRIMARY);
+  const claim = action("Claim the forfeit", () => client.command(id, "claim_forfeit"), "primary");
   const mover = seats.find((seat) => seat.id === view.to_move);
   return { headline: [nameOf(mover), " has run out of time"], body: me() && row(claim) };
 }
@@ -100,7 +97,7 @@ function ended({ id, seats, view }) {
     view.result === "draw" ? "A draw" : [winner.id === me()?.id ? "You" : nameOf(winner), ` won ${HOW[view.reason]}`];
   if (!seats.some((seat) => seat.id === me()?.id)) return { headline, body: backLink() };
   const choices = row(
-    button("Rematch", () => choices.replaceWith(rematchForm(id)), PRIMARY),
+    action("Rematch", () => choices.replaceWith(rematchForm(id)), "primary"),
     backLink(),
   );
   return { headline, body: choices };
@@ -114,7 +111,7 @@ function rematchForm(id) {
     await enterMatch(await client.rematch(id, await sealOpening(opening)), opening);
   };
   queueMicrotask(() => builder.element.querySelector("[aria-pressed=true]").focus());
-  return el("div", { className: "stack" }, builder.element, row(action("Ask for the rematch", ask, PRIMARY)));
+  return el("div", { className: "stack" }, builder.element, row(action("Ask for the rematch", ask, "primary")));
 }
 
 function ownPlan(plan) {

@@ -3,7 +3,7 @@
 import { el, fill } from "../site/dom.js";
 import { costOf, planFault } from "./legality.js";
 import { cardNamed, rules } from "./rules.js";
-import { beatRuler, cardButton, faceOf } from "./widgets.js";
+import { beatRuler, cardButton, faceOf, inBeats } from "./widgets.js";
 
 /** `chosen()` gives the plan, or throws what is wrong with it. */
 export function planBuilder(clanName, deck, spent, draft = []) {
@@ -39,7 +39,7 @@ export function planBuilder(clanName, deck, spent, draft = []) {
     // Not `disabled`, which would take the keyboard's focus away.
     for (const [index, name] of names.entries()) hand[index].ariaDisabled = String(!fits(name));
     status.textContent = free
-      ? `${free} ${free === 1 ? "beat" : "beats"} to fill. Choose cards in the order of play.`
+      ? `${inBeats(free)} to fill. Choose cards in the order of play.`
       : "The plan is full. Press a card on the timeline to take it back.";
   }
 

@@ -3,9 +3,9 @@
 import { Refused } from "../client/index.js";
 import { el } from "../site/dom.js";
 import { inPlainWords } from "../site/toasts.js";
+import { copyButton } from "../site/widgets.js";
 import { keep, readKey, spellKey } from "./keyring.js";
 import { secretOf } from "./sealing.js";
-import { copyButton } from "./widgets.js";
 
 export function keyDisplay(keys) {
   return el(
@@ -18,7 +18,9 @@ export function keyDisplay(keys) {
       "It opens your sealed plans, and is kept only in this browser. On another device, sign in with your password, " +
         "open the match and enter it. Show it to nobody.",
     ),
-    keys.map(spellKey).map((key) => [el("p", { className: "key" }, key), copyButton("Copy the key", key)]),
+    keys
+      .map((key) => el("p", { className: "key" }, spellKey(key)))
+      .map((key) => [key, copyButton("Copy the key", key)]),
   );
 }
 

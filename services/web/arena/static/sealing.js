@@ -1,6 +1,7 @@
 // The challenger's side. Each secret lives in its match's box, so all that a reload needs is the key.
 
 import { Refused } from "../client/index.js";
+import { matchPath } from "../site/dom.js";
 import { client, me } from "../site/session.js";
 import { closeBox, openBox, randomHex, seal } from "./box.js";
 import { keep, sealingKey, storedKeys } from "./keyring.js";
@@ -37,7 +38,7 @@ export function accept(matchId, { clan, deck, plan }) {
 /** After a pairing or a rematch, whoever came second accepts with the cards that they had sealed. */
 export async function enterMatch(match, opening) {
   if (match.status === "open" && match.view.opponent === me().id) await accept(match.id, opening);
-  location.assign(`/m/${match.id}?game=arena`);
+  location.assign(matchPath(match.id, "arena"));
 }
 
 /** What the match's box holds, with the `key` that opened it, or null if none does. */

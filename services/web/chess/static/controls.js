@@ -1,21 +1,8 @@
 // What the panel of actions is built from.
 
-import { button, el } from "../site/dom.js";
-import { attempt } from "../site/toasts.js";
+import { el } from "../site/dom.js";
 
 const panel = document.getElementById("actions");
-
-/** A second press does nothing while the first is under way. Disabling the button would lose the focus. */
-export function action(label, run, className = "") {
-  let isBusy = false;
-  const onclick = async () => {
-    if (isBusy) return;
-    isBusy = true;
-    await attempt(run);
-    isBusy = false;
-  };
-  return button(label, onclick, { className });
-}
 
 export function row(...actions) {
   return el("div", { className: "row choices" }, actions);

@@ -2,9 +2,10 @@
 
 import { enableMoves } from "../board/board.js";
 import { terms } from "../lobby/summary.js";
-import { el } from "../site/dom.js";
+import { byId } from "../site/dom.js";
 import { client, me } from "../site/session.js";
 import { attempt } from "../site/toasts.js";
+import { savePgn } from "../site/widgets.js";
 import { enableKeys } from "./board-keys.js";
 import { board, drawBoard } from "./board-view.js";
 import { openChat } from "./chat.js";
@@ -23,8 +24,7 @@ import { announce, outageCredit, spoken, standing } from "./words.js";
 const NOTE_MS = 30_000;
 const ROLLED_BACK = "The server has lost the latest changes to this game. Play goes on from the position shown.";
 
-const part = (id) => document.getElementById(id);
-const { id, match: served } = part("table").dataset;
+const { id, match: served } = byId("table").dataset;
 const table = { id, match: null, watch: null, color: null };
 const mover = new Mover(table, draw);
 const input = enableMoves(board, {
@@ -53,7 +53,7 @@ function draw({ slides = true } = {}) {
   input.refresh();
   drawPlayers(match, steps.slice(0, ply + 1), bottom);
   drawActions(actions());
-  part("typed").hidden = !mover.mayMove;
+  byId("typed").hidden = !mover.mayMove;
   drawMoves(steps, ply);
 }
 
@@ -85,8 +85,8 @@ function goTo(ply) {
 
 function note(text) {
   clearTimeout(noteTimer);
-  part("note").textContent = text;
-  noteTimer = setTimeout(() => part("note").replaceChildren(), NOTE_MS);
+  byId("note").textContent = text;
+  noteTimer = setTimeout(() => byId("note").replaceChildren(), NOTE_MS);
 }
 
 function show(match) {
@@ -95,12 +95,12 @@ function show(match) {
   table.match = match;
   table.color = ["white", "black"].find((color) => me() && playerOf(color)?.id === me().id) ?? null;
   const text = standing(match, table.color);
-  if (part("standing").textContent !== text) part("standing").textContent = text;
+  if (byId("standing").textContent !== text) byId("standing").textContent = text;
   const names = ["white", "black"].map((color) => playerOf(color)?.name ?? "?").join(" v ");
   document.title = `${view.turn && view.turn === table.color ? "Your turn · " : ""}${names} · Turnkeep`;
-  part("terms").textContent = terms(match);
-  part("table").dataset.phase = view.phase;
-  part("tools").hidden = false;
+  byId("terms").textContent = terms(match);
+  byId("table").dataset.phase = view.phase;
+  byId("tools").hidden = false;
   draw();
   runClocks(view, table.color);
   openChat(table);
@@ -125,7 +125,7 @@ function onChange(watch, { events, isRolledBack }) {
 
 function onHidden() {
   if (!table.match) return drawActions(invitationActions(table, rewatch));
-  part("standing").textContent = "This game is no longer there";
+  byId("standing").textContent = "This game is no longer there";
   drawActions([]);
 }
 
@@ -137,13 +137,6 @@ async function typeMove(event) {
   if (!text || (await mover.type(text)) || field.value) return;
   field.value = text;
   field.select();
-}
-
-// A link could not carry the token that a private match needs.
-async function downloadPgn() {
-  const href = URL.createObjectURL(new Blob([await client.export(id, "pgn")], { type: "application/x-chess-pgn" }));
-  el("a", { href, download: `turnkeep-${id}.pgn` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), NOTE_MS);
 }
 
 function dropEverything(event) {
@@ -158,9 +151,9 @@ enableKeys(board, input);
 board.addEventListener("pointerdown", () => mover.cancelPremove(), { capture: true });
 board.addEventListener("contextmenu", dropEverything);
 addEventListener("keydown", (event) => event.key === "Escape" && dropEverything(event));
-part("typed").onsubmit = typeMove;
-part("pgn").onclick = () => attempt(downloadPgn);
-part("flip").onclick = () => {
+byId("typed").onsubmit = typeMove;
+byId("pgn").onclick = () => attempt(async () => savePgn(`turnkeep-${id}`, await client.export(id, "pgn")));
+byId("flip").onclick = () => {
   isFlipped = !isFlipped;
   draw();
 };

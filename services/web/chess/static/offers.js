@@ -2,7 +2,8 @@
 
 import { client } from "../site/session.js";
 import { toast } from "../site/toasts.js";
-import { action, question, remark, row } from "./controls.js";
+import { action } from "../site/widgets.js";
+import { question, remark, row } from "./controls.js";
 import { sound } from "./sound.js";
 import { SIDES } from "./words.js";
 

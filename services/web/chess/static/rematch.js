@@ -1,10 +1,11 @@
 // A rematch is a new match that waits for the other player. Both watch it from here, and go over when it starts.
 
-import { el } from "../site/dom.js";
-import { onNotice } from "../site/notices.js";
+import { el, matchPath } from "../site/dom.js";
+import { showNoticesWith } from "../site/notices.js";
 import { client, me } from "../site/session.js";
 import { attempt, toast } from "../site/toasts.js";
-import { action, question, remark, row } from "./controls.js";
+import { action } from "../site/widgets.js";
+import { question, remark, row } from "./controls.js";
 
 const NOTICES_SEARCHED = 10;
 
@@ -25,7 +26,7 @@ export function rematchActions(table, redraw) {
       redraw();
     };
     watch.subscribe((match) => {
-      if (!match.seats.includes(null)) location.assign(`/m/${match.id}?game=chess`);
+      if (!match.seats.includes(null)) location.assign(matchPath(match.id, "chess"));
       else if (match.status === "ended") drop();
       else redraw();
     }, drop);
@@ -33,13 +34,15 @@ export function rematchActions(table, redraw) {
 
   /** A notice does not say which match an offer follows, so it is known by its player and its terms. */
   async function consider({ kind, game, match: id }) {
-    if (kind !== "challenge" || game !== "chess" || id === table.id) return;
-    if (!table.color || table.match.status !== "ended") return;
+    if (kind !== "challenge" || game !== "chess" || id === table.id) return false;
+    if (!table.color || table.match.status !== "ended") return false;
     const watch = await client.watch(id).catch(() => null);
-    if (watch?.match.status === "open" && isRematchOf(table.match, watch.match)) follow(watch);
+    const isRematch = watch?.match.status === "open" && isRematchOf(table.match, watch.match);
+    if (isRematch) follow(watch);
     else watch?.close();
+    return isRematch;
   }
-  onNotice(consider);
+  showNoticesWith(consider);
 
   // Both have just asked to play, so neither needs to say that they are ready.
   const ask = async () => follow(await client.watch((await client.rematch(table.id, { lobby: false })).id));

@@ -1,6 +1,7 @@
 // Short tones, made on the spot. Muting is remembered.
 
-const MUTED = "turnkeep.muted";
+import { recall, remember } from "../site/storage.js";
+
 // Each note's pitch in Hz, and how long each rings.
 const SOUNDS = {
   move: { notes: [260], seconds: 0.08 },
@@ -15,15 +16,11 @@ const SOUNDS = {
 const mute = document.getElementById("mute");
 let audio;
 
-try {
-  mute.ariaPressed = String(localStorage.getItem(MUTED) === "true");
-} catch {
-  // Storage is blocked, so muting lasts as long as the page.
-}
+mute.ariaPressed = String(recall("muted") === true);
 mute.onclick = () => {
   mute.ariaPressed = String(mute.ariaPressed !== "true");
   sound("move");
-  localStorage.setItem(MUTED, mute.ariaPressed);
+  remember("muted", mute.ariaPressed === "true");
 };
 
 export function sound(name) {

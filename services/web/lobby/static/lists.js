@@ -1,30 +1,24 @@
 // The open board and the player's own games, each read again when a notice says that it has changed.
 
-import { el, fill } from "../site/dom.js";
+import { el, matchPath } from "../site/dom.js";
+import { drawList, followBoards, paced } from "../site/live-list.js";
 import { onNotice } from "../site/notices.js";
 import { client, me } from "../site/session.js";
-import { attempt } from "../site/toasts.js";
 import { standing, terms } from "./summary.js";
 
 const SHOWN = 8;
-const BETWEEN_READS_MS = 1000;
 // A running clock sends no notice of a turn.
 const MINE_EVERY_MS = 10_000;
 
 export function showOpen(games) {
-  const refresh = paced(async () => {
+  followBoards(games, async () => {
     const boards = await Promise.all(games.map((game) => client.challenges(game, { limit: SHOWN })));
     const open = boards.flat().filter(({ seats, view }) => seats[0].id !== me()?.id && !view.opponent);
-    const rows = open.map((match) => entry(match, el("a", { className: "button", href: pathOf(match) }, "View")));
-    draw("open", rows, "Nobody is waiting. Post a game, or play a bot.");
+    const rows = open.map((match) =>
+      entry(match, el("a", { className: "button", href: matchPath(match.id, match.game) }, "View")),
+    );
+    drawList(document.querySelector("#open ul"), rows, "Nobody is waiting. Post a game, or play a bot.");
   });
-  for (const game of games) {
-    attempt(async () => {
-      const notices = await client.follow({ board: game });
-      refresh();
-      for await (const _ of notices) refresh();
-    });
-  }
 }
 
 export function showMine(player) {
@@ -36,7 +30,7 @@ export function showMine(player) {
       entry(match, el("span", { className: rank ? "quiet" : "badge" }, text)),
     );
     document.getElementById("mine").hidden = !rows.length;
-    draw("mine", rows, "");
+    drawList(document.querySelector("#mine ul"), rows, "");
   });
   onNotice(refresh);
   setInterval(() => document.hidden || refresh(), MINE_EVERY_MS);
@@ -53,40 +47,11 @@ async function challengesToMe() {
 
 function entry(match, aside) {
   const others = match.seats.filter((seat) => seat && seat.id !== me()?.id).map((seat) => seat.name);
-  const title = el("a", { href: pathOf(match) }, el("bdi", {}, others.join(", ") || "My game"));
+  const title = el("a", { href: matchPath(match.id, match.game) }, el("bdi", {}, others.join(", ") || "My game"));
   return el(
     "li",
     { className: "entry" },
     el("div", {}, title, el("span", { className: "quiet" }, terms(match))),
     aside,
   );
-}
-
-function pathOf({ id, game }) {
-  return `/m/${id}?game=${game}`;
-}
-
-/** Leaves an unchanged list alone, so that the keyboard's focus stays where it is. */
-function draw(section, rows, ifEmpty) {
-  const list = document.querySelector(`#${section} ul`);
-  const fresh = el("ul", { className: "rows" });
-  fill(fresh, rows.length ? rows : el("li", { className: "quiet" }, ifEmpty));
-  if (!fresh.isEqualNode(list)) list.replaceWith(fresh);
-}
-
-/** One read at a time, with a rest between. A call that comes meanwhile gets one more. */
-function paced(read) {
-  let isWanted = false;
-  let isBusy = false;
-  return async () => {
-    isWanted = true;
-    if (isBusy) return;
-    isBusy = true;
-    while (isWanted) {
-      isWanted = false;
-      await attempt(read);
-      await new Promise((resolve) => setTimeout(resolve, BETWEEN_READS_MS));
-    }
-    isBusy = false;
-  };
 }

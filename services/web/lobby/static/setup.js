@@ -1,9 +1,10 @@
 // The dialog that sets a game of chess up: against a bot, for a friend, or for anyone.
 
-import { el, fill } from "../site/dom.js";
+import { el, fill, matchPath } from "../site/dom.js";
 import { client } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt } from "../site/toasts.js";
+import { answerTo } from "../site/widgets.js";
 
 const WAYS = {
   "play-bot": { title: "Play a bot", options: { lobby: false } },
@@ -30,14 +31,11 @@ async function setUp(way) {
   document.getElementById("setup-title").textContent = WAYS[way].title;
   document.getElementById("setup-bot").hidden = !isBot;
   document.getElementById("setup-rated").hidden = isBot;
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  if (dialog.returnValue !== "start") return;
+  if ((await answerTo(dialog)) !== "start") return;
   const chosen = { clock: clockOf(clock.value), variant: variant.value, color: color.value };
   const against = isBot ? { opponent: opponent.value } : { rated: rated.checked };
   const match = await client.createMatch("chess", { ...chosen, ...against, ...WAYS[way].options });
-  location.assign(way === "invite" ? `/m/${match.id}?game=chess` : `/m/${match.id}`);
+  location.assign(way === "invite" ? matchPath(match.id, "chess") : `/m/${match.id}`);
 }
 
 function clockOf(choice) {

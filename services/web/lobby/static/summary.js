@@ -34,5 +34,6 @@ function outcome(places, seat) {
 
 function clockText(clock) {
   if (!clock) return "no clock";
-  return clock.days ? `${clock.days} days` : `${+(clock.initial_ms / 60_000).toFixed(2)}+${clock.increment_ms / 1000}`;
+  if (clock.days) return clock.days === 1 ? "1 day" : `${clock.days} days`;
+  return `${+(clock.initial_ms / 60_000).toFixed(2)}+${clock.increment_ms / 1000}`;
 }

@@ -1,12 +1,13 @@
 // The routes under /ops/. The token lives in this tab's storage, and leaves it only as a bearer header.
 
+import { recall, remember } from "../site/storage.js";
 import { toast } from "../site/toasts.js";
 
-const STORED = "turnkeep.operator";
+const STORED = "operator";
 // A gateway waits 5 s for a worker before it answers.
 const PATIENCE_MS = 10_000;
 
-let token = withStorage((storage) => storage.getItem(STORED));
+let token = recall(STORED, "sessionStorage");
 
 export function hasToken() {
   return Boolean(token);
@@ -18,12 +19,12 @@ export async function unlock(typed) {
   if (!/^[ -~]+$/.test(typed.trim())) throw refusal("invalid_token", "A token has only ASCII characters.");
   await ask("GET", "log", { limit: 1 }, typed.trim());
   token = typed.trim();
-  withStorage((storage) => storage.setItem(STORED, token));
+  remember(STORED, token, "sessionStorage");
 }
 
 /** Reloads, so that no secret stays on the page. */
 export function lock() {
-  withStorage((storage) => storage.removeItem(STORED));
+  remember(STORED, null, "sessionStorage");
   location.reload();
 }
 
@@ -52,13 +53,4 @@ export async function act(path, query, question) {
 
 function refusal(code, detail) {
   return Object.assign(new Error(detail), { code });
-}
-
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    // Storage is blocked, so the token lasts as long as the page.
-    return null;
-  }
 }

@@ -1,9 +1,9 @@
 // The cluster's health, its switches and its tables.
 
-import { button, el } from "../site/dom.js";
+import { button, byId, el, redraw } from "../site/dom.js";
 import { act } from "./api.js";
 import { matchButton } from "./match.js";
-import { byId, drawTable, redraw } from "./tables.js";
+import { drawTable } from "./tables.js";
 
 // A runner reports each second.
 const STALE_MS = 10_000;

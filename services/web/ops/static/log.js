@@ -1,8 +1,8 @@
 // What operators did, newest first.
 
-import { el } from "../site/dom.js";
+import { byId, el } from "../site/dom.js";
 import { ask } from "./api.js";
-import { byId, drawTable, timeOf } from "./tables.js";
+import { drawTable, timeOf } from "./tables.js";
 
 const PAGE = 15;
 

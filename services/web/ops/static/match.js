@@ -1,9 +1,9 @@
 // One match: its log, and its state at the step that the operator chooses.
 
-import { button, el, fill, playerLink } from "../site/dom.js";
+import { button, byId, el, fill, playerLink } from "../site/dom.js";
 import { toast } from "../site/toasts.js";
 import { act, ask } from "./api.js";
-import { byId, drawTable, timeOf } from "./tables.js";
+import { drawTable, timeOf } from "./tables.js";
 
 let shown;
 let looks = 0;

@@ -1,11 +1,11 @@
 // Asks for the token, and then keeps the page fresh.
 
+import { byId, redraw } from "../site/dom.js";
 import { act, ask, hasToken, lock, unlock } from "./api.js";
 import { drawCluster } from "./cluster.js";
 import { offerPages, refreshLog } from "./log.js";
 import { offerMatches } from "./match.js";
 import { drawPlots } from "./plots.js";
-import { byId, redraw } from "./tables.js";
 
 const EVERY_MS = 2000;
 

@@ -1,7 +1,6 @@
 // The three plots. A step that no gateway reported is a gap, and the legend says in words what the lines show.
 
-import { el, fill } from "../site/dom.js";
-import { byId } from "./tables.js";
+import { byId, el, fill } from "../site/dom.js";
 
 const HEIGHT = 100;
 const MINUTE_MS = 60_000;

@@ -1,20 +1,6 @@
-// Redraws parts of the page. What has not changed is left alone, so that focus and selection stay where they are.
+// The tables of the page.
 
-import { el } from "../site/dom.js";
-
-export function byId(id) {
-  return document.getElementById(id);
-}
-
-export function redraw(element, ...children) {
-  const fresh = [...el("div", {}, children).childNodes];
-  const old = [...element.childNodes];
-  for (const [index, node] of fresh.entries()) {
-    if (!old[index]) element.append(node);
-    else if (!node.isEqualNode(old[index])) old[index].replaceWith(node);
-  }
-  for (const node of old.slice(fresh.length)) node.remove();
-}
+import { byId, el, redraw } from "../site/dom.js";
 
 /** Each row is an array of cells, which take their columns' classes. */
 export function drawTable(id, rows, ifEmpty) {

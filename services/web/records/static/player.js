@@ -1,9 +1,9 @@
 // What a player's page offers: a challenge to others, and to the player their games as a file.
 
-import { el } from "../site/dom.js";
 import { client, withPlayer } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt, toast } from "../site/toasts.js";
+import { answerTo, savePgn } from "../site/widgets.js";
 
 const { player: shownId, bot } = document.getElementById("offers").dataset;
 const challengeButton = document.getElementById("challenge");
@@ -13,10 +13,7 @@ async function challenge() {
   // They may have just signed in as the player whose page this is.
   if ((await requirePlayer()).id === shownId) return;
   const dialog = document.getElementById("terms");
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  if (dialog.returnValue !== "send") return;
+  if ((await answerTo(dialog)) !== "send") return;
   const { clock, color, rated } = dialog.querySelector("form").elements;
   const terms = { clock: JSON.parse(clock.value), color: color.value, rated: rated.checked };
   const match = await client.createMatch("chess", { ...terms, opponent: shownId, lobby: bot === undefined });
@@ -26,9 +23,7 @@ async function challenge() {
 async function download() {
   const pgn = await client.exportMatches("chess", "pgn");
   if (!pgn) return toast("You have no finished game of chess yet.");
-  const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
-  el("a", { href, download: "chess.pgn" }).click();
-  URL.revokeObjectURL(href);
+  savePgn("chess", pgn);
 }
 
 challengeButton.onclick = () => attempt(challenge);

@@ -16,6 +16,21 @@ export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }
 
+/** Like `fill`, but leaves alone what has not changed, so that focus and selection stay where they are. */
+export function redraw(element, ...children) {
+  const fresh = [...el("div", {}, children).childNodes];
+  const old = [...element.childNodes];
+  for (const [index, node] of fresh.entries()) {
+    if (!old[index]) element.append(node);
+    else if (!node.isEqualNode(old[index])) old[index].replaceWith(node);
+  }
+  for (const node of old.slice(fresh.length)) node.remove();
+}
+
+export function byId(id) {
+  return document.getElementById(id);
+}
+
 export function button(label, onclick, properties = {}) {
   return el("button", { type: "button", onclick, ...properties }, label);
 }
@@ -23,6 +38,11 @@ export function button(label, onclick, properties = {}) {
 /** A name may be written from right to left, and must not reorder what stands around it. */
 export function playerLink(player) {
   return el("a", { href: `/p/${player.id}` }, el("bdi", {}, player.name));
+}
+
+/** A private match is unknown to whoever serves its page, so the link names the game. */
+export function matchPath(id, game) {
+  return `/m/${id}?game=${game}`;
 }
 
 function present(children) {

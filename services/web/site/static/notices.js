@@ -1,27 +1,35 @@
 // The player's notices: a menu in the header, a toast for those that need them, and word to the page.
 
-import { el, fill } from "./dom.js";
+import { el, fill, matchPath } from "./dom.js";
 import { client } from "./session.js";
+import { recall, remember } from "./storage.js";
 import { toast } from "./toasts.js";
 
 const LISTED = 12;
 const WORTH_A_TOAST = ["challenge", "declined"];
 const listeners = new Set();
 
+let isShownByPage = async () => false;
+
 export function onNotice(listener) {
   listeners.add(listener);
 }
 
+/** `show(notice)` resolves to whether the page has put it before the player, which then needs no toast. */
+export function showNoticesWith(show) {
+  isShownByPage = show;
+}
+
 export function noticeMenu(player) {
-  const readUpTo = `turnkeep.read.${player.id}`;
+  const readUpTo = `read.${player.id}`;
   const summary = el("summary", {}, "Notices");
   const list = el("ul", { className: "menu rows" });
   const menu = el("details", { className: "drop" }, summary, list);
   let notices = [];
 
   function draw() {
-    if (menu.open && notices.length) localStorage.setItem(readUpTo, notices[0].id);
-    const unread = notices.filter((each) => each.id > Number(localStorage.getItem(readUpTo))).length;
+    if (menu.open && notices.length) remember(readUpTo, notices[0].id);
+    const unread = notices.filter((each) => each.id > (recall(readUpTo) ?? 0)).length;
     fill(summary, "Notices", unread > 0 && el("span", { className: "badge" }, String(unread)));
     fill(list, notices.length ? notices.map((each) => el("li", {}, link(each))) : el("li", {}, "Nothing yet."));
   }
@@ -32,7 +40,7 @@ export function noticeMenu(player) {
     for await (const notice of await client.follow({ after: notices[0]?.id ?? 0 })) {
       notices = [notice, ...notices].slice(0, LISTED);
       draw();
-      if (WORTH_A_TOAST.includes(notice.kind) && !location.pathname.endsWith(notice.match)) toast(link(notice));
+      tellOf(notice);
       for (const listener of listeners) listener(notice);
     }
   }
@@ -41,6 +49,11 @@ export function noticeMenu(player) {
   return { menu, following: follow() };
 }
 
+async function tellOf(notice) {
+  if (!WORTH_A_TOAST.includes(notice.kind) || location.pathname.endsWith(notice.match)) return;
+  if (!(await isShownByPage(notice))) toast(link(notice));
+}
+
 function link({ game, match, text }) {
-  return el("a", { href: `/m/${match}?game=${game}` }, text, " ", el("span", { className: "quiet" }, game));
+  return el("a", { href: matchPath(match, game) }, text, " ", el("span", { className: "quiet" }, game));
 }

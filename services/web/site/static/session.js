@@ -1,11 +1,11 @@
 // The one client of a page, and who it is signed in as.
 
 import { Client } from "../client/index.js";
+import { recall, remember } from "./storage.js";
 
-const STORED = "turnkeep.session";
 const listeners = new Set();
 
-let session = stored();
+let session = recall("session");
 
 export const client = new Client(location.origin, { token: session?.token });
 
@@ -24,11 +24,7 @@ export function withPlayer(listener) {
 export async function enter(how, name, password) {
   const player = await client[how](name, password);
   session = { token: client.token, player: { ...player, isGuest: !password } };
-  try {
-    localStorage.setItem(STORED, JSON.stringify(session));
-  } catch {
-    // Storage is blocked, so the session lasts as long as the page.
-  }
+  remember("session", session);
   for (const listener of listeners) listener(me());
   return me();
 }
@@ -40,17 +36,9 @@ export async function signOut() {
 
 /** For a token that the server no longer takes. */
 export function forget() {
-  localStorage.removeItem(STORED);
+  remember("session", null);
   location.reload();
 }
 
 // Another tab has signed in or out.
-addEventListener("storage", (event) => event.key === STORED && location.reload());
-
-function stored() {
-  try {
-    return JSON.parse(localStorage.getItem(STORED));
-  } catch {
-    return null;
-  }
-}
+addEventListener("storage", (event) => event.key === "turnkeep.session" && location.reload());

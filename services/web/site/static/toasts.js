@@ -7,6 +7,7 @@ const MOST = 3;
 const PLAIN_WORDS = {
   unavailable: "The server is not answering. Try again in a moment.",
   invalid_token: "You have been signed out. Reload the page to sign in again.",
+  stale_seq: "The match has moved on meanwhile, so that was not played.",
   rate_limited: "That was too much at once. Wait a moment.",
 };
 

@@ -1,0 +1,40 @@
+// Lists that are read again whenever a notice says that they have changed.
+
+import { el, redraw } from "./dom.js";
+import { client } from "./session.js";
+import { attempt } from "./toasts.js";
+
+const BETWEEN_READS_MS = 1000;
+
+export function drawList(list, rows, ifEmpty) {
+  redraw(list, rows.length ? rows : el("li", { className: "quiet" }, ifEmpty));
+}
+
+/** Reads once the boards are followed, and again after each change to one. */
+export function followBoards(games, read) {
+  const refresh = paced(read);
+  for (const board of games) {
+    attempt(async () => {
+      const notices = await client.follow({ board });
+      refresh();
+      for await (const _ of notices) refresh();
+    });
+  }
+}
+
+/** One read at a time, with a rest between. A call that comes meanwhile gets one more. */
+export function paced(read) {
+  let isWanted = false;
+  let isBusy = false;
+  return async () => {
+    isWanted = true;
+    if (isBusy) return;
+    isBusy = true;
+    while (isWanted) {
+      isWanted = false;
+      await attempt(read);
+      await new Promise((resolve) => setTimeout(resolve, BETWEEN_READS_MS));
+    }
+    isBusy = false;
+  };
+}

@@ -1,0 +1,53 @@
+// Controls that more than one part has.
+
+import { button, el } from "./dom.js";
+import { attempt, toast } from "./toasts.js";
+
+const DOWNLOAD_MS = 30_000;
+
+/** A button that shows its action's refusal, and takes no second press meanwhile. Disabling it would lose the focus. */
+export function action(label, run, className = "") {
+  let isBusy = false;
+  const onclick = async () => {
+    if (isBusy) return;
+    isBusy = true;
+    await attempt(run);
+    isBusy = false;
+  };
+  return button(label, onclick, { className });
+}
+
+/** Copies the text of an element. Only HTTPS and localhost have the clipboard's own API. */
+export function copyButton(label, source, className = "") {
+  const copy = async () => {
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
+    const isCopied = await navigator.clipboard?.writeText(source.value ?? source.textContent).then(
+      () => true,
+      () => false,
+    );
+    toast(isCopied || document.execCommand("copy") ? "Copied." : "Copy the selected text.");
+  };
+  return action(label, copy, className);
+}
+
+export function invitationLink(path) {
+  const link = el("input", { value: location.origin + path, readOnly: true, onfocus: () => link.select() });
+  const label = el("label", {}, "Send this link to your opponent", link);
+  return el("div", { className: "stack" }, label, copyButton("Copy the link", link, "primary"));
+}
+
+/** Gives the value of the button that closed the dialog, or "". */
+export async function answerTo(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  return dialog.returnValue;
+}
+
+/** A plain link could not carry the player's token. */
+export function savePgn(name, pgn) {
+  const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
+  el("a", { href, download: `${name}.pgn` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+}
