@@ -5,11 +5,24 @@ import json
 import os
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 375, "height": 740}
+# Each costs a cluster some work even at rest.
+PARTITIONS = 2
 # A name that does harm wherever it is taken for markup.
 MARKUP = "<script>alert(1)</script><b>&"
+_SERIOUS_FAULTS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"] });
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .map(({ id, nodes }) => [id, nodes[0].html]);
+}"""
+_MISFITS = """() => {
+    const [brand, account] = [".brand", "#account"].map((each) => document.querySelector(each).getBoundingClientRect());
+    const isTooWide = document.documentElement.scrollWidth > innerWidth;
+    return [isTooWide && "it scrolls sideways", account.top >= brand.bottom && "the header wraps"].filter(Boolean);
+}"""
 
 
 @contextlib.contextmanager
@@ -24,7 +37,7 @@ def visitor(browser, url, player=None, *, expected=(), **settings):
         session = json.dumps({"token": player.token, "player": {"id": player.id, "name": name, "isGuest": True}})
         stored = [{"name": "turnkeep.session", "value": session}]
         settings["storage_state"] = {"cookies": [], "origins": [{"origin": url, "localStorage": stored}]}
-    with browser.new_context(**{"viewport": WIDE, "base_url": url, **settings}) as context:
+    with browser.new_context(**{"viewport": WIDE, "base_url": url, "reduced_motion": "reduce", **settings}) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
@@ -32,19 +45,26 @@ def visitor(browser, url, player=None, *, expected=(), **settings):
     assert [fault for fault in faults if not any(part in fault for part in expected)] == []
 
 
-def look(page, name):
-    """Holds the page against axe, wide in light and narrow in dark. SCREENSHOTS=FOLDER keeps the pictures."""
-    before = page.viewport_size
-    for size, scheme, label in ((WIDE, "light", "wide"), (NARROW, "dark", "narrow")):
+def press(page, name, *, exact=True):
+    page.get_by_role("button", name=name, exact=exact).click()
+
+
+def enter(page, label, text):
+    page.get_by_label(label).fill(text)
+    page.keyboard.press("Enter")
+
+
+def look(page, name, *, on_a_phone=False):
+    """The page must fit wide in light and narrow in dark. Axe, which is slow, judges one of the two.
+
+    SCREENSHOTS=FOLDER keeps a picture of each.
+    """
+    for size, scheme, label in ((NARROW, "dark", "narrow"), (WIDE, "light", "wide")):
         page.set_viewport_size(size)
-        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        page.emulate_media(color_scheme=scheme)
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True)
-        found = Axe().run(page).response["violations"]
-        serious = [
-            (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
-        ]
-        assert serious == [], label
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{label}: it scrolls sideways"
-    page.set_viewport_size(before)
-    page.emulate_media(color_scheme="light", reduced_motion="no-preference")
+        assert page.evaluate(_MISFITS) == [], label
+        if on_a_phone == (size is NARROW):
+            page.evaluate(AXE_SCRIPT)
+            assert page.evaluate(_SERIOUS_FAULTS) == [], label

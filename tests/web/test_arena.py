@@ -2,13 +2,12 @@ import itertools
 import os
 import random
 import re
-import shutil
 
 from playwright.sync_api import expect
 
 from tests.support.processes import Deployment
 from tests.support.wire import Caller
-from tests.web.support import MARKUP, look, visitor
+from tests.web.support import MARKUP, PARTITIONS, enter, look, press, visitor
 from turnkeep.client.arena.box import Boxes, Secret, new_box_key
 from turnkeep.games.arena.cards import load_ruleset, read_deck, read_plan, spell
 from turnkeep.games.arena.seals import seal
@@ -16,11 +15,16 @@ from turnkeep.refusals import Refused
 
 RULESET = load_ruleset()
 MATCH_PAGE = re.compile(r"/m/([a-z2-7]{16})")
-CALM = {"reduced_motion": "reduce"}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
+# It runs in the page, so that however slow the test is, it acts while the round is being played out.
+SKIP_AT_THE_FIRST_CARD = """(lines) => {
+    const skip = [...document.querySelectorAll("button")].find((each) => each.textContent === "Skip");
+    new MutationObserver((_, observer) => {
+        if (!lines.querySelector("[data-type]")) return;
+        observer.disconnect();
+        window.skipped = { couldSkip: !skip.hidden, beats: lines.querySelectorAll("h3").length };
+        skip.click();
+    }).observe(lines, { childList: true });
+}"""
 
 
 def lay(page, *cards):
@@ -41,7 +45,7 @@ def says(page, text):
 def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, cluster):
     url = cluster.urls[0]
     challenger, acceptor = Caller(url, MARKUP), Caller(url, "Bob")
-    with visitor(browser, url, challenger, **CALM) as ann, visitor(browser, cluster.urls[1], acceptor) as bob:
+    with visitor(browser, url, challenger) as ann, visitor(browser, cluster.urls[1], acceptor) as bob:
         sent = []
         ann.on("request", lambda request: sent.append(request.post_data or ""))
         ann.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(str(frame))))
@@ -54,7 +58,6 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
         expect(ann.locator("#toasts")).to_contain_text("A deck has 8 cards, and this one has 9.")
         deck.get_by_role("button", name="Tongs").click()
         look(ann, "arena-hall")
-        ann.emulate_media(**CALM)
         press(ann, "Post a challenge")
         says(ann, "Waiting for an opponent")
         path = MATCH_PAGE.search(ann.url)[0]
@@ -64,23 +67,25 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
         bob.goto("/arena")
         bob.locator(f"#open a[href='{path}']").click()
         says(bob, f"{MARKUP} challenges you with Kiln")
-        press(bob, "Bramble")
+        press(bob, "Bramble", exact=False)
         lay(bob, "Thicket", "Strike")
         press(bob, "Accept the challenge")
         says(ann, "Your plan for round 2")
         ann.reload()
         lay(ann, "Sparks", "Guard", "Guard")
+        bob.emulate_media(reduced_motion="no-preference")
+        bob.get_by_role("log").evaluate(SKIP_AT_THE_FIRST_CARD)
         press(ann, "Seal this plan")
         expect(bob.get_by_role("log")).to_contain_text(f"{MARKUP} plays Stoke.")
-        press(bob, "Skip")
+        assert bob.evaluate("skipped") == {"couldSkip": True, "beats": 1}
+        bob.emulate_media(reduced_motion="reduce")
         lay(bob, "Strike", "Guard", "Guard")
-        look(bob, "arena-match")
-        bob.emulate_media(**CALM)
+        look(bob, "arena-match", on_a_phone=True)
         ann.get_by_text("Recovery key", exact=True).click()
         key = ann.locator(".key").inner_text()
         press(bob, "Play this plan")
 
-        with visitor(browser, url, challenger, **CALM) as phone:
+        with visitor(browser, url, challenger) as phone:
             phone.goto(path)
             phone.get_by_label("Recovery key").fill(new_box_key())
             press(phone, "Unlock")
@@ -119,16 +124,15 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
 
 
 def test_pairing_an_invitation_a_refusal_and_a_forfeit(browser, shared_redis, tmp_path):
-    with Deployment(shared_redis, tmp_path) as deployment:
+    with Deployment(shared_redis, tmp_path, PARTITIONS) as deployment:
         deployment.add_worker("--set", "arena.move_window_s=1")
         (url,) = deployment.start(workers=0).urls
-        with visitor(browser, url, Caller(url, "Ann"), **CALM) as ann, visitor(browser, url, **CALM) as bob:
+        with visitor(browser, url, Caller(url, "Ann")) as ann, visitor(browser, url) as bob:
             start(ann, "Invite by link")
-            bob.goto(ann.get_by_label("Whoever has this link").input_value())
+            bob.goto(ann.get_by_label("Send this link").input_value())
             lay(bob, "Guard", "Guard", "Guard")
             press(bob, "Accept the challenge")
-            bob.get_by_label("Name").fill("Bob")
-            bob.keyboard.press("Enter")
+            enter(bob, "Name", "Bob")
             press(bob, "Claim the forfeit")
             says(ann, "Bob won by forfeit")
 
@@ -193,13 +197,8 @@ def test_the_browser_agrees_with_python_and_seals_nothing_without_storage(browse
 
 
 def test_a_page_without_https_says_why_it_cannot_seal(browser, cluster):
-    # Chromium trusts loopback by its name, so the test's gateway gets another.
-    flags = ["--host-resolver-rules=MAP arena.test 127.0.0.1", "--no-proxy-server"]
-    url = cluster.urls[0].replace("127.0.0.1", "arena.test")
-    with (
-        browser.browser_type.launch(executable_path=shutil.which("chromium"), args=flags) as renamed,
-        visitor(renamed, url, expected=["Cross-Origin-Opener-Policy"]) as page,
-    ):
+    url = cluster.urls[0].replace("127.0.0.1", "insecure.test")
+    with visitor(browser, url, expected=["Cross-Origin-Opener-Policy"]) as page:
         page.goto("/arena")
         expect(page.locator("#start")).to_contain_text("not on HTTPS or localhost")
         expect(page.get_by_role("button", name="Post a challenge")).to_have_count(0)

@@ -1,22 +1,26 @@
 import re
 import shutil
 
+import chess
 import pytest
 from playwright.sync_api import expect
 
 from tests.jobs.house import start_jobs
 from tests.support.processes import Deployment
 from tests.support.wire import Caller, play, start_chess
-from tests.web.support import MARKUP, NARROW, look, visitor
+from tests.web.support import MARKUP, NARROW, PARTITIONS, enter, look, press, visitor
+from turnkeep_services.web.chess.sheet import LISTED_PLIES, sheet_of
 
 # What Chromium itself logs while a gateway is dead.
 UNREACHABLE = ["WebSocket connection to", "ERR_CONNECTION_REFUSED"]
+OPERATOR_TOKEN = "an operator's token"
 
 
 @pytest.fixture(scope="module")
 def own_cluster(shared_redis, tmp_path_factory):
-    with Deployment(shared_redis, tmp_path_factory.mktemp("chess")) as deployment:
-        yield deployment.start(gateways=2)
+    with Deployment(shared_redis, tmp_path_factory.mktemp("chess"), PARTITIONS) as deployment:
+        deployment.add_gateway("--operator-token", OPERATOR_TOKEN)
+        yield deployment.start()
 
 
 def square(page, name):
@@ -31,10 +35,6 @@ def marked(page, mark):
     return sorted(page.locator(f".square.{mark}").evaluate_all("all => all.map(each => each.dataset.square)"))
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
 def has_turn(page):
     expect(page.locator("#standing")).to_have_text("Your turn")
     expect(page.locator("#typed")).to_be_visible()
@@ -47,11 +47,6 @@ def drag(page, move):
 def click(page, move):
     square(page, move[:2]).click()
     square(page, move[2:]).click()
-
-
-def enter(page, label, text):
-    page.get_by_label(label).fill(text)
-    page.keyboard.press("Enter")
 
 
 def typed(page, move):
@@ -126,6 +121,7 @@ def test_two_browsers_play_to_mate_though_a_gateway_is_killed(browser, own_clust
         press(white, "Rematch")
         expect(black.locator("#actions")).to_contain_text("Your opponent offers a rematch.")
         look(black, "chess-over")
+        assert "challenged" not in black.locator("#toasts").inner_text()
         press(black, "Accept")
         has_turn(black)
         expect(white.locator("#standing")).to_have_text("White to move")
@@ -177,7 +173,7 @@ def test_promotion_offers_an_outage_and_a_spectator(browser, own_cluster):
         has_turn(page)
         square(page, "b7").tap()
         square(page, "b8").tap()
-        look(page, "chess-promotion")
+        look(page, "chess-promotion", on_a_phone=True)
         press(page, "Knight")
         shows(spectator, "b8", "wN")
         expect(spectator.locator(".movable, #actions button")).to_have_count(0)
@@ -185,8 +181,10 @@ def test_promotion_offers_an_outage_and_a_spectator(browser, own_cluster):
         enter(spectator, "Name", "Kibitzer")
         expect(spectator.get_by_role("log")).to_have_text("Kibitzer Why a knight?")
 
-        assert own_cluster.operate("pause").returncode == 0
-        assert own_cluster.operate("resume").returncode == 0
+        for action in ("pause", "resume"):
+            assert white.post(
+                f"/ops/cluster/{action}", headers={"Authorization": f"Bearer {OPERATOR_TOKEN}"}
+            ).is_success
         black.send(match, "offer_takeback")
         expect(page.locator("#note")).to_contain_text("in which an operator paused play")
         press(page, "Decline")
@@ -209,9 +207,20 @@ def test_the_page_reads_without_javascript(browser, own_cluster):
         expect(page.locator(".check img")).to_have_attribute("alt", "white king on e1")
 
 
+def test_a_long_game_is_replayed_only_as_far_as_it_is_listed():
+    # What lies past the list could not be replayed.
+    moves = ["g1f3", "g8f6", "f3g1", "f6g8"] * (LISTED_PLIES // 4) + ["a4a5", "e2e4"]
+    board = chess.Board()
+    board.push_san("e4")
+    view = {"variant": "standard", "initial_fen": chess.STARTING_FEN, "fen": board.fen(), "moves": moves}
+    sheet = sheet_of({"view": view | {"players": {}, "phase": "playing", "turn": "black"}})
+    assert (len(sheet.rows), sheet.rows[1], sheet.is_cut) == (LISTED_PLIES // 2, ["Nf3", "Nf6"], True)
+    assert "white pawn on e4" in sheet.squares
+
+
 def test_a_rollback_is_told_and_a_move_that_was_on_its_way_is_put_back(browser, own_redis, tmp_path):
     stored, backup = tmp_path / "appendonlydir", tmp_path / "backup"
-    with Deployment(own_redis, tmp_path) as deployment:
+    with Deployment(own_redis, tmp_path, PARTITIONS) as deployment:
         (url,) = deployment.start().urls
         white, black = Caller(url, "White"), Caller(url, "Black")
         match = black.create(color="black", opponent=white.id, lobby=False)

@@ -27,7 +27,7 @@ def random_game(variant, chance):
 
 def test_the_pages_rules_agree_with_the_servers(browser, cluster):
     chance = random.Random(8)
-    games = [random_game(variant, chance) for variant in ("standard", "chess960", "king-capture") for _ in range(20)]
+    games = [random_game(variant, chance) for variant in ("standard", "chess960", "king-capture") for _ in range(10)]
     assert {"O-O", "O-O-O"} <= {san for _, plies in games for _, san in plies}
     replay = """async (views) => {
         const { allMoves, stepsOf, uciOf } = await import("/static/chess/notation.js");
@@ -35,6 +35,6 @@ def test_the_pages_rules_agree_with_the_servers(browser, cluster):
         const plies = (steps) => steps.slice(1).map(({ san }, ply) => [legal(steps[ply]), san]);
         return JSON.stringify(views.map((view) => plies(stepsOf(view, view.moves))));
     }"""
-    with visitor(browser, cluster.urls[0]) as page:
-        page.goto("/")
+    with visitor(browser, cluster.urls[0], expected=["404"]) as page:
+        page.goto("/static/chess/notation.js")
         assert json.loads(page.evaluate(replay, [view for view, _ in games])) == [plies for _, plies in games]

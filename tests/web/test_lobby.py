@@ -5,14 +5,9 @@ from playwright.sync_api import expect
 
 from tests.support.processes import Deployment
 from tests.support.wire import Caller, play, problem, start_chess
-from tests.web.support import MARKUP, look, visitor
+from tests.web.support import MARKUP, PARTITIONS, enter, look, press, visitor
 
 MATCH_PAGE = re.compile(r"/m/[a-z2-7]{16}")
-
-
-def as_guest(page, name):
-    page.get_by_label("Name").fill(name)
-    page.keyboard.press("Enter")
 
 
 def test_two_newcomers_give_a_name_and_are_paired(browser, cluster):
@@ -22,7 +17,7 @@ def test_two_newcomers_give_a_name_and_are_paired(browser, cluster):
             page.get_by_role("button", name="15+10").click()
             if page is ann:
                 look(ann, "sign-in")
-            as_guest(page, name)
+            enter(page, "Name", name)
             if page is ann:
                 expect(ann.locator("#seeking")).to_contain_text("Looking for an opponent")
         for page in (ann, bob):
@@ -32,7 +27,7 @@ def test_two_newcomers_give_a_name_and_are_paired(browser, cluster):
 
 
 def test_the_board_is_live_and_my_games_come_in_the_order_in_which_they_need_me(browser, shared_redis, tmp_path):
-    with Deployment(shared_redis, tmp_path) as deployment:
+    with Deployment(shared_redis, tmp_path, PARTITIONS) as deployment:
         (url,) = deployment.start().urls
         white, black, match = start_chess(url, url, clock={"days": 3})
         white.create()
@@ -45,11 +40,11 @@ def test_the_board_is_live_and_my_games_come_in_the_order_in_which_they_need_me(
             expect(page.locator("#open")).to_contain_text(f"{MARKUP}Chess · 3+2 · rated")
             play(white, black, match, "f3 e5 g4 Qh4")
             stranger.create(opponent=white.id)
+            expect(page.locator("#toasts")).to_contain_text("You have been challenged.")
             expect(page.locator("#mine li > :last-child")).to_have_text(
                 ["Challenge", "Waiting for an opponent", "Lost"]
             )
-            expect(page.locator("#toasts")).to_contain_text("You have been challenged.")
-            look(page, "lobby")
+            look(page, "lobby", on_a_phone=True)
             page.get_by_text("Notices").click()
             expect(page.locator("#account")).to_contain_text("You lost (checkmate).")
 
@@ -58,18 +53,41 @@ def test_an_account_comes_back_on_another_device_and_a_refusal_is_in_plain_words
     Caller(cluster.urls[0], "Returning", password="a long password")
     with visitor(browser, cluster.urls[0], expected=["401"]) as page:
         page.goto("/")
-        page.get_by_role("button", name="Sign in").click()
+        press(page, "Sign in")
         page.get_by_label("Name").fill("returning")
         page.get_by_text("Use a password").click()
-        page.get_by_label("Password").fill("a wrong one")
-        page.keyboard.press("Enter")
+        enter(page, "Password", "a wrong one")
         expect(page.get_by_role("dialog")).to_contain_text("No player signs in with this name and password.")
-        page.get_by_label("Password").fill("a long password")
-        page.keyboard.press("Enter")
+        enter(page, "Password", "a long password")
         page.locator("#account").get_by_text("Returning").click()
         assert page.context.cookies() == []
-        page.get_by_role("button", name="Sign out").click()
+        press(page, "Sign out")
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+
+
+def test_another_origin_cannot_act_for_a_signed_in_player(browser, cluster):
+    site, other = cluster.urls
+    white, _, match = start_chess(site, site)
+    with visitor(browser, site, white, expected=["401", "404"]) as page:
+        page.goto("/ladders/chess")
+        expect(page.locator("#account")).to_contain_text("White")
+        # Another port is another origin that would share every cookie. This document has no policy to hold it back.
+        page.goto(f"{other}/static/client/index.js")
+        answer = page.evaluate(
+            """([url, match]) => new Promise((resolve) => {
+                const socket = new WebSocket(url);
+                socket.onopen = () => socket.send(JSON.stringify({ op: "command", id: "1", match, name: "resign" }));
+                socket.onmessage = ({ data }) => resolve(JSON.parse(data));
+            })""",
+            [f"ws{site[4:]}/v1/ws", match],
+        )
+        assert answer["code"] == "unauthenticated"
+        resign = f"{site}/v1/matches/{match}/commands/resign"
+        page.set_content(f'<form method="post" enctype="text/plain" action="{resign}"><button>Send</button></form>')
+        with page.expect_response(resign) as posted:
+            press(page, "Send")
+        assert posted.value.status == 401
+    assert white.match(match)["status"] == "running"
 
 
 def test_pages_have_a_strict_policy_and_explain_what_is_missing(cluster):

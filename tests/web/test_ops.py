@@ -10,21 +10,21 @@ from tests.jobs.house import start_jobs
 from tests.support.keys import undocumented
 from tests.support.processes import ENVIRONMENT, SERVER_KEY, TURNKEEP, Deployment, Process, RedisServer, wait_for
 from tests.support.wire import Caller, play, problem, start_chess
-from tests.web.support import MARKUP, look, visitor
+from tests.web.support import MARKUP, PARTITIONS, look, press, visitor
 from turnkeep import limits
 from turnkeep.store.figures import STEP_MS
 from turnkeep.store.operator_log import KEPT_ENTRIES
 from turnkeep_services.timings import Timings, quantile_s
+from turnkeep_services.web.ops.routes import router
 
 TOKEN, OTHER_TOKEN = "an operator's token", "another operator's token"
-ROUTES = ["GET overview", "GET log", "GET match", "POST cluster/pause", "POST match/abort", "POST player/ban"]
 
 
 @pytest.fixture(scope="module")
 def ours(shared_redis, tmp_path_factory):
     """The second gateway has no token, and RQ has a Redis of its own."""
     folder = tmp_path_factory.mktemp("ops")
-    with Deployment(shared_redis, folder) as deployment, RedisServer(folder / "rq") as deployment.rq:
+    with Deployment(shared_redis, folder, PARTITIONS) as deployment, RedisServer(folder / "rq") as deployment.rq:
         deployment.add_gateway("--operator-token", OTHER_TOKEN, "--operator-token", TOKEN, rate_limits="on")
         with start_jobs(deployment, "--engine", "none", "--jobs-redis", deployment.rq.url):
             yield deployment.start()
@@ -52,55 +52,54 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browse
         page.on("request", lambda request: asked.append(request.url))
         page.on("dialog", lambda question: question.accept())
 
-        def press(name):
-            page.get_by_role("button", name=name, exact=True).click()
-
         page.goto("/ops")
         page.get_by_label("Operator token").fill(SERVER_KEY)
-        press("Unlock")
+        press(page, "Unlock")
         expect(page.locator("#gate-fault")).to_have_text("This is not an operator token of this gateway.")
-        look(page, "ops-locked")
+        look(page, "ops-locked", on_a_phone=True)
         page.get_by_label("Operator token").fill(f" {TOKEN} ")
-        press("Unlock")
-        expect(page.locator("#partitions tbody code")).to_have_text([re.compile(f"-{ours.workers[0].popen.pid}-")] * 16)
+        press(page, "Unlock")
+        expect(page.locator("#partitions tbody code")).to_have_text(
+            [re.compile(f"-{ours.workers[0].popen.pid}-")] * PARTITIONS
+        )
         page.reload()
         expect(page.locator("#health")).to_contain_text("Matches whose timer fails: 1.")
         expect(page.locator("#queues tr", has_text="bots").locator("td")).to_have_text(["bots", "0", "0", "0", "1"])
 
         page.get_by_label("Match id or link").fill(f"{url}/m/{chess}?game=chess")
-        press("Inspect")
+        press(page, "Inspect")
         expect(page.locator("#state")).to_contain_text("g1f3")
-        press("Step 5")
+        press(page, "Step 5")
         expect(page.locator("#state-title")).to_have_text("State at step 5 of 7")
         state = page.locator("#state").inner_text()
         assert ("e2e4" in state, "e7e5" in state) == (True, False)
         look(page, "ops")
-        page.get_by_label("Match id or link").fill("a" * 16)
-        press("Inspect")
+        page.get_by_label("Match id or link").fill("a" * PARTITIONS)
+        press(page, "Inspect")
         expect(page.locator("#toasts")).to_contain_text("There is no match")
         expect(page.locator("#abort")).to_be_hidden()
 
-        press(stuck)
+        press(page, stuck)
         expect(page.locator("#about")).to_contain_text(MARKUP)
         page.locator("#retry").click()
         expect(page.locator("#toasts")).to_contain_text("failed again")
-        press("Abort")
+        press(page, "Abort")
         expect(page.locator("#about")).to_contain_text("ended")
         expect(page.locator("#health")).to_have_text("All is served.")
 
         page.get_by_label("Player id or link").fill(f"{url}/p/{troll.id}")
-        press("Ban")
+        press(page, "Ban")
         wait_for(lambda: troll.get("/v1/sessions/current").status_code == 403, "the ban")
-        press("Unban")
+        press(page, "Unban")
         wait_for(lambda: troll.get("/v1/sessions/current").is_success, "its end")
-        press("Pause the clocks")
+        press(page, "Pause the clocks")
         expect(page.locator("#health")).to_contain_text("Every clock is paused.")
-        press("Resume the clocks")
+        press(page, "Resume the clocks")
         expect(page.locator("#health")).to_have_text("All is served.")
-        press("Stop new matches")
+        press(page, "Stop new matches")
         expect(page.locator("#toasts")).to_contain_text("New matches are stopped")
         assert problem(black.post("/v1/matches", json={"game": "chess"})) == (503, "no_new_matches")
-        press("Take new matches")
+        press(page, "Take new matches")
 
         done = ["inspect"] * 4 + ["retry", "abort", "inspect", "ban", "unban", "pause", "resume", "close", "open"]
         expect(page.locator("#log td:nth-child(2)")).to_have_text(done[::-1])
@@ -119,7 +118,7 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browse
         expect(page.locator("#latency")).to_contain_text(re.compile(r"Median: .*\d at most"))
         assert (page.context.cookies(), page.evaluate("localStorage.length")) == ([], 0)
         assert [each for each in asked if "token" in each] == []
-        press("Lock")
+        press(page, "Lock")
         expect(page.get_by_label("Operator token")).to_be_visible()
         assert page.evaluate("sessionStorage.length") == 0
 
@@ -148,8 +147,11 @@ def test_nothing_opens_without_a_token_and_guesses_are_slowed(ours):
     with_token, without = ours.urls
     assert "Operations are off" in Caller(without).get("/ops").text
     assert "has no operator token" in holding(without, TOKEN).get("/ops/overview").json()["detail"]
-    for method, path in map(str.split, ROUTES):
-        assert problem(Caller(with_token).http.request(method, f"/ops/{path}")) == (401, "unauthenticated")
+    guarded = [route for route in router.routes if route.path != "/ops"]
+    assert guarded
+    for route in guarded:
+        (method,) = route.methods
+        assert problem(Caller(with_token).http.request(method, route.path)) == (401, "unauthenticated")
     guesser = holding(with_token, TOKEN[:-1])
     assert {guesser.get("/ops/log").status_code for _ in range(limits.PASSWORD_BURST * 2)} == {401, 429}
 

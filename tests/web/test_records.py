@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.jobs.house import bot_of, start_jobs
 from tests.support.processes import Deployment, wait_for
 from tests.support.wire import Caller, play, start_chess
-from tests.web.support import MARKUP, look, visitor
+from tests.web.support import MARKUP, PARTITIONS, look, visitor
 from turnkeep_services.web.records.rating_plot import RatingPlot
 
 PER_PAGE = 25
@@ -15,7 +15,7 @@ PER_PAGE = 25
 @pytest.fixture(scope="module")
 def url(shared_redis, tmp_path_factory):
     folder = tmp_path_factory.mktemp("records")
-    with Deployment(shared_redis, folder) as deployment, start_jobs(deployment, "--engine", "none"):
+    with Deployment(shared_redis, folder, PARTITIONS) as deployment, start_jobs(deployment, "--engine", "none"):
         yield deployment.start().urls[0]
 
 
@@ -63,7 +63,7 @@ def test_a_reader_with_no_script_goes_from_the_ladder_to_a_player_and_through_th
             ("player", f"/p/{champion.id}?ladder=chess&changes=2"),
         ):
             page.goto(path)
-            look(page, name)
+            look(page, name, on_a_phone=name == "player")
 
 
 def test_a_visitor_challenges_from_the_board_and_a_player_downloads_their_games(browser, url):
