@@ -74,7 +74,7 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browse
         state = page.locator("#state").inner_text()
         assert ("e2e4" in state, "e7e5" in state) == (True, False)
         look(page, "ops")
-        page.get_by_label("Match id or link").fill("a" * PARTITIONS)
+        page.get_by_label("Match id or link").fill("a" * 16)
         press(page, "Inspect")
         expect(page.locator("#toasts")).to_contain_text("There is no match")
         expect(page.locator("#abort")).to_be_hidden()

@@ -1,6 +1,6 @@
 // One match: its log, and its state at the step that the operator chooses.
 
-import { button, byId, el, fill, playerLink } from "../site/dom.js";
+import { button, byId, el, fill, matchPath, playerLink } from "../site/dom.js";
 import { toast } from "../site/toasts.js";
 import { act, ask } from "./api.js";
 import { drawTable, timeOf } from "./tables.js";
@@ -51,7 +51,7 @@ function draw(match) {
   const status = match.parked_ms ? "parked" : match.status;
   fill(
     byId("about"),
-    el("a", { href: `/m/${match.id}?game=${match.game}` }, el("code", {}, match.id)),
+    el("a", { href: matchPath(match.id, match.game) }, el("code", {}, match.id)),
     ` · ${match.game} · ${status} · partition ${match.partition} on ${match.owner ?? "no worker"}`,
     match.players.map((player) => [" · ", playerLink(player)]),
   );
