@@ -1,6 +1,6 @@
 std = 'lua51'
 max_line_length = 120
-read_globals = { 'redis', 'cjson', 'KEYS', 'ARGV' }
+read_globals = { 'redis', 'KEYS', 'ARGV' }
 
 -- scripts.py puts clock.lua, partition.lua and ledger.lua in front of the scripts that use what they define.
 for _, name in ipairs({ 'partition', 'settle', 'attend', 'reserve_open', 'claim_expired', 'mint_key' }) do

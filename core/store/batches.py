@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
-import orjson
 from msgspec import Struct
 
 from turnkeep import limits
@@ -135,12 +134,11 @@ class Batch:
         return scripts.COMMIT(keys, self.lease.token, *counts, *self._arguments, *self.facts, *answers)
 
 
-def _notes(write: Write) -> bytes:
+def _notes(write: Write) -> str:
     items, bulletins, (version, running) = len(write.log_items), len(write.frames) // 2, write.tally
-    if items == bulletins == 1 and not (write.fate or write.health or running):
-        return b""
-    rare = {"fate": write.fate, "health": str(write.health), "version": version, "running": str(running)}
-    return orjson.dumps({"items": items, "bulletins": bulletins} | {name: text for name, text in rare.items() if text})
+    if items == bulletins == 1 and not (write.fate or write.health != "" or running):
+        return ""
+    return f"{items} {bulletins} {write.fate} {write.health} {version} {running}"
 
 
 async def take(link: Link, asks: Sequence[tuple[Lease, KnownLedger]]) -> list[Taken | Rejected | Unavailable]:

@@ -6,15 +6,16 @@
 --          for each match: id, expected tip, first stream id to keep, wake time or '', tip, record, state, notes,
 --              its log items, and for each of its bulletins the head's field that keeps it and the bulletin;
 --          the facts for the outbox; and pairs of a gateway and its answers
---          notes is '' for one item and one bulletin, or JSON with `items`, `bulletins`, and any of
---              fate     'ended' | 'erased' if it ended with memos | 'deleted' | for a pool 'rewritten' or 'emptied'
---              health   'well' | 'stuck' | since when it is parked
---              version  its game and version, and `running`: what to add to that version's count of running matches
+--          notes is '' for one item, one bulletin and nothing else. Otherwise it is these, with a space between:
+--              number of items; number of bulletins;
+--              'ended' | 'erased' if it ended with memos | 'deleted' | for a pool 'rewritten' or 'emptied' | '';
+--              'well' | 'stuck' | since when it is parked | '' for no change;
+--              its game and version or ''; what to add to that version's count of running matches
 -- Returns  {'fenced'} | {'stale'} | {'ok', now, number of matches still ready, the id of the last held message}
 -- Retry    never: after a doubtful commit the caller takes the mail again
 
 local FIXED_ARGS = 8
-local ORDINARY = { items = 1, bulletins = 1 }
+local ORDINARY = { items = 1, bulletins = 1, fate = '', health = '', version = '' }
 local ENDED_KEEP_MS = 3600 * 1000
 local LOG_OUTLIVES_HEAD_MS = 1000
 
@@ -24,13 +25,19 @@ if not partition.is_leased_to(ARGV[1]) then
   return { 'fenced' }
 end
 
+local function read_notes(text)
+  local items, bulletins, fate, health, version, running = string.match(text, '(%d+) (%d+) (%S*) (%S*) (%S*) (%S+)')
+  items, bulletins = tonumber(items), tonumber(bulletins)
+  return { items = items, bulletins = bulletins, fate = fate, health = health, version = version, running = running }
+end
+
 local heads, logs, mailboxes = partition.key('match:'), partition.key('log:'), partition.key('mailbox:')
 local starts, all_notes, cursor = {}, {}, 6
 for n = 1, tonumber(ARGV[3]) do
   if (call('HGET', heads .. ARGV[cursor], 'tip') or '') ~= ARGV[cursor + 1] then
     return { 'stale' }
   end
-  local notes = ARGV[cursor + 7] == '' and ORDINARY or cjson.decode(ARGV[cursor + 7])
+  local notes = ARGV[cursor + 7] == '' and ORDINARY or read_notes(ARGV[cursor + 7])
   starts[n], all_notes[n] = cursor, notes
   cursor = cursor + FIXED_ARGS + notes.items + 2 * notes.bulletins
 end
@@ -79,7 +86,7 @@ end
 for n, i in ipairs(starts) do
   local match, wake_ms, tip, notes = ARGV[i], ARGV[i + 3], ARGV[i + 4], all_notes[n]
   local fate = notes.fate
-  local ended = fate and fate ~= 'rewritten'
+  local ended = fate ~= '' and fate ~= 'rewritten'
   local first_item = i + FIXED_ARGS
   local first_frame = first_item + notes.items
   local last_bulletin = first_frame + 2 * notes.bulletins - 1
@@ -101,10 +108,10 @@ for n, i in ipairs(starts) do
     tell('feed:', match, ARGV[b])
   end
 
-  if notes.health then
+  if notes.health ~= '' then
     note_health(match, notes.health)
   end
-  if notes.version then
+  if notes.version ~= '' then
     call('HINCRBY', partition.key('running'), notes.version, notes.running)
   end
 
