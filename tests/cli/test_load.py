@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.processes import ENVIRONMENT, TURNKEEP
+from turnkeep_services.cli.chaos.processes import reserved_port
 from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.crew import Effort, Spectators
 from turnkeep_services.cli.load.pace import Beat, Pace
@@ -92,6 +93,12 @@ def test_thresholds_and_faults_set_the_exit_status(cluster, flags, status):
 def test_flags_that_cannot_work_are_refused_before_the_run(cluster, flags, cause):
     result = CliRunner().invoke(app, ["load", "--url", cluster.urls[0], *flags])
     assert (result.exit_code != 0, cause in result.output) == (True, True), result.output
+
+
+async def test_a_gateway_that_is_down_is_passed_over(cluster):
+    with reserved_port() as dead:
+        outcome = await measure([f"http://127.0.0.1:{dead}", cluster.urls[0]], tables(), Plan())
+    assert (outcome.faults, len(outcome.timings[0].latencies_s)) == ({}, 6)
 
 
 async def test_a_wrong_final_position_is_reported(cluster):

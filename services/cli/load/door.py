@@ -1,16 +1,14 @@
 """One driver process's way into the gateways. It closes every socket that it has opened."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import orjson
 
-from turnkeep.client import Client, Match
-from turnkeep.client.addresses import Gateways
-from turnkeep.client.http import Http
-from turnkeep_services.cli.load.line import PATIENCE_S, Line
+from turnkeep.client import Client, Match, Refused
+from turnkeep_services.cli.load.line import Line
+from turnkeep_services.cli.load.quick_http import QuickHttp
 
 T = TypeVar("T")
 
@@ -35,8 +33,7 @@ class Door:
         self.sockets: list[Line | Client] = []
         self._urls = urls
         self._tokens: list[str] = []
-        # A connection each: one pool of many takes httpx longer to search than the request takes.
-        self._idle: list[Http] = []
+        self._idle: list[QuickHttp] = []
         self._connections = 0
 
     async def request(
@@ -50,13 +47,14 @@ class Door:
     ) -> dict[str, Any]:
         if not self._idle:
             self._connections += 1
-            self._idle.append(Http(Gateways(self._starting_at(self._connections)), PATIENCE_S))
-        http, key = self._idle.pop(), secrets.token_urlsafe(12) if body and token else None
+            self._idle.append(QuickHttp(self._starting_at(self._connections)))
+        http = self._idle.pop()
         try:
-            response = await http.request(method, path, token, body=body, query=query, key=key)
+            answer: dict[str, Any] = orjson.loads(await http.request(method, path, token, body, query))
+        except orjson.JSONDecodeError:
+            raise Refused("bad_response", f"The answer to {path} is not JSON, so it came from no gateway.") from None
         finally:
             self._idle.append(http)
-        answer: dict[str, Any] = orjson.loads(response.content)
         return answer
 
     async def get_match(self, match_id: str) -> Match:
