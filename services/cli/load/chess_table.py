@@ -3,7 +3,8 @@
 import asyncio
 import time
 
-from turnkeep.client import Match, Refused
+from turnkeep.client import Match
+from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.door import Door
 from turnkeep_services.cli.load.line import Line
 from turnkeep_services.cli.load.scripts import Script
@@ -65,7 +66,7 @@ class ChessTable(Table):
             if timer:
                 timer.cancel()
         if line.fault:
-            raise Refused("load_failed", line.fault)
+            raise Failure(line.fault)
 
     def _move(self, line: Line, ply: int) -> None:
         self._timed_from_s = self.beat.timed_from_s(ply, time.perf_counter())

@@ -155,7 +155,7 @@ class Players(Crew):
         async def check_one(table: Table) -> None:
             try:
                 table.fault = table.fault or await table.wrong_ending(self._door)
-            except (Refused, TimeoutError) as error:
+            except (Failure, Refused, TimeoutError) as error:
                 table.fault = fault_of(error)
 
         await for_each(self._tables.values(), check_one)
@@ -209,8 +209,8 @@ class Spectators(Crew):
                     await line.reach(stored.seq)
                     if line.match and line.seq == stored.seq and (seen := Match.from_json(line.match)) != stored:
                         faults[number] = f"match {match_id}: a spectator sees {seen}, and {stored} is stored"
-            except Refused as refusal:
-                faults[number] = f"a spectator of match {match_id}: {refusal}"
+            except (Failure, Refused) as error:
+                faults[number] = f"a spectator of match {match_id}: {error}"
 
         await for_each(self._lines, check_one)
         return Findings(faults, {}, self._skipped_frames())

@@ -17,6 +17,7 @@ from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_fro
 from turnkeep.client.sockets import TEXT, Listener, open_socket
 from turnkeep.patch import patched
 from turnkeep.refusals import Refused
+from turnkeep_services.cli.failure import Failure
 
 PATIENCE_S = 30
 
@@ -89,7 +90,7 @@ class Line:
         finally:
             self._waiter = None
         if self.fault:
-            raise Refused("load_failed", self.fault)
+            raise Failure(self.fault)
 
     def reconnect(self) -> bool:
         if self._transport is None:

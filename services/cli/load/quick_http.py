@@ -76,7 +76,7 @@ class QuickHttp:
             return b""
         writer.write("\r\n".join([*head, "", ""]).encode() + content)
         answer = _Answer()
-        parser = httptools.HttpResponseParser(answer)  # type: ignore[arg-type]
+        parser = httptools.HttpResponseParser(answer)
         while not answer.is_whole and (data := await reader.read(_READ_BYTES)):
             parser.feed_data(data)
         return answer.body if answer.is_whole and 200 <= parser.get_status_code() < 300 else b""

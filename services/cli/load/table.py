@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from turnkeep.client import Client, Refused
+from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.door import Door
 from turnkeep_services.cli.load.pace import Beat, Pace
 
@@ -44,7 +45,7 @@ class Sides(ABC):
             async with asyncio.TaskGroup() as sides:
                 for side in range(self.sides):
                     sides.create_task(self.play_side(side))
-        except* (Refused, TimeoutError) as errors:
+        except* (Failure, Refused, TimeoutError) as errors:
             self.fault = fault_of(errors.exceptions[0])
 
 
