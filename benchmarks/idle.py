@@ -30,7 +30,7 @@ PEER = "colyseus-chessops-redis"
 
 async def measure(effort: Effort) -> list[Figure]:
     (script,) = games(1, effort.sized(PLIES, least=20))
-    peers = {PEER: partial(play_on_peer, PEER, [script], Pace(think_s=THINK_S))} if effort.has_peers else {}
+    peers = {PEER: partial(play_on_peer, PEER, [script], THINK_S)} if effort.has_peers else {}
     results = await effort.in_turn({"turnkeep": partial(one_game, script), **peers})
     p50s_ms = {name: [report["latency_ms"]["p50"] for report in reports] for name, reports in results.items()}
     trip = Figure("a Redis round trip", "ms", [report["round_trip_ms"] for report in results["turnkeep"]])

@@ -1,10 +1,9 @@
 """5,000 games, each moving every 5 s, timed from when each move was due.
 
-It has one run of each contender, since a run holds 30,000 moves and is long.
+It runs once, since a run holds 30,000 moves and is long.
 """
 
 from benchmarks.figures import Figure
-from benchmarks.peer_runs import play_on_peer
 from benchmarks.rig import Effort, cpu_us_per_move, games, play
 from turnkeep_services.cli.load.pace import Pace
 from turnkeep_services.cli.load.run import Plan
@@ -13,22 +12,13 @@ GAMES = 5000
 PLIES = 6
 PACE = Pace(interval_s=5)
 MOST_P99_MS = 50
-PEER = "colyseus-chessops-redis"
 
 
 async def measure(effort: Effort) -> list[Figure]:
     scripts = games(effort.sized(GAMES), effort.sized(PLIES, least=2))
     ours = await play(scripts, Plan(PACE))
-    figures = [
+    return [
         Figure("turnkeep, p99", "ms", [ours["latency_ms"]["p99"]], at_most=MOST_P99_MS, notes=ours["driver_limits"]),
         Figure("  p50", "ms", [ours["latency_ms"]["p50"]]),
         Figure("  CPU", "µs a move", [cpu_us_per_move(ours)]),
     ]
-    if effort.has_peers:
-        theirs = await play_on_peer(PEER, scripts, PACE)
-        figures += [
-            Figure(f"{PEER}, p99", "ms", [theirs["latency_ms"]["p99"]]),
-            Figure("  p50", "ms", [theirs["latency_ms"]["p50"]]),
-            Figure("  CPU", "µs a move", [cpu_us_per_move(theirs)]),
-        ]
-    return figures

@@ -7,20 +7,19 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.rig import CLOSED_LOOP, warm_up_games
+from benchmarks.rig import warm_up_games
 from turnkeep_services.cli.failure import Failure
-from turnkeep_services.cli.load.pace import Pace
 from turnkeep_services.cli.load.report import Report, percentiles_ms
 from turnkeep_services.cli.load.scripts import Script
 
 _FOLDER = Path(__file__).parent / "peers"
 
 
-async def play_on_peer(peer: str, scripts: Sequence[Script], pace: Pace = CLOSED_LOOP.pace) -> Report:
+async def play_on_peer(peer: str, scripts: Sequence[Script], think_s: float = 0) -> Report:
     """Its figures have the names of those of `turnkeep load`."""
     if not shutil.which("node") or not (_FOLDER / "node_modules").exists():
         raise Failure("The peers need Node 20 and `npm ci` in benchmarks/peers. Or give --no-peers.")
-    job = {"warm_up": _for_node(warm_up_games()), "games": _for_node(scripts), "pace": pace}
+    job = {"warm_up": _for_node(warm_up_games()), "games": _for_node(scripts), "pace": {"think_s": think_s}}
     pipe = asyncio.subprocess.PIPE
     node = await asyncio.create_subprocess_exec("node", "bench.js", peer, cwd=_FOLDER, stdin=pipe, stdout=pipe)
     printed, _ = await node.communicate(orjson.dumps(job))

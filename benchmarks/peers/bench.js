@@ -1,5 +1,5 @@
 // The peers' driver: `node bench.js PEER < JOB`. It plays as `turnkeep load` does, and prints one JSON line.
-// A job has `warm_up` and `games`, each a list of { moves, fen }, and a `pace` of `think_s` and `interval_s`.
+// A job has `warm_up` and `games`, each a list of { moves, fen }, and a `pace` with `think_s`.
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cpuSeconds, fail, start } from "./stack.js";
@@ -27,14 +27,11 @@ async function seat(scripts) {
   return games;
 }
 
-// A player moves once its own socket shows the opponent's move, and its move is due. Both must see the right ending.
-function play({ moves, fen, players }, pace, latenciesMs) {
-  const [thinkMs, intervalMs] = [pace.think_s * 1000, pace.interval_s * 1000];
-  const firstDue = performance.now() + Math.random() * (intervalMs || thinkMs);
-  let timedFrom;
+// A player moves once its own socket shows the opponent's move, and it has thought. Both must see the right ending.
+function play({ moves, fen, players }, thinkMs, latenciesMs) {
+  let sentAt;
   const move = (player, ply) => {
-    const now = performance.now();
-    timedFrom = intervalMs ? Math.min(now, firstDue + ply * intervalMs) : now;
+    sentAt = performance.now();
     player.move(moves[ply]);
   };
   const playSide = (player, side, done) => {
@@ -43,14 +40,12 @@ function play({ moves, fen, players }, pace, latenciesMs) {
       if (state.ply === ply) return; // Colyseus repeats the opening state in its first patch
       ply = state.ply;
       const myTurn = ply % 2 === side;
-      if (myTurn && ply) latenciesMs.push(performance.now() - timedFrom);
+      if (myTurn && ply) latenciesMs.push(performance.now() - sentAt);
       if (ply === moves.length) {
         if (state.fen !== fen) fail(`A game ended in ${state.fen}, and ${fen} was expected.`);
         done();
       } else if (myTurn) {
-        const waitMs =
-          intervalMs || !ply ? firstDue + ply * intervalMs - performance.now() : thinkMs * (0.5 + Math.random());
-        if (waitMs > 0) setTimeout(move, waitMs, player, ply);
+        if (thinkMs) setTimeout(move, thinkMs * (0.5 + Math.random()), player, ply);
         else move(player, ply);
       }
     };
@@ -59,9 +54,9 @@ function play({ moves, fen, players }, pace, latenciesMs) {
   return Promise.all(players.map((player, side) => new Promise((done) => playSide(player, side, done))));
 }
 
-async function playAll(games, pace) {
+async function playAll(games, thinkMs) {
   const latenciesMs = [];
-  await Promise.all(games.map((game) => play(game, pace, latenciesMs)));
+  await Promise.all(games.map((game) => play(game, thinkMs, latenciesMs)));
   return latenciesMs;
 }
 
@@ -76,10 +71,10 @@ async function metered(work) {
 
 await metered(async () => {
   const games = await seat(job.warm_up);
-  await playAll(games, { think_s: 0, interval_s: 0 });
+  await playAll(games, 0);
   await Promise.all(games.flatMap((game) => game.players.map((player) => player.leave())));
 });
 const [games, setUp] = await metered(() => seat(job.games));
-const [latenciesMs, spent] = await metered(() => playAll(games, job.pace));
+const [latenciesMs, spent] = await metered(() => playAll(games, job.pace.think_s * 1000));
 const result = JSON.stringify({ set_up_cpu_s: setUp, play_cpu_s: spent, latencies_ms: latenciesMs });
 process.stdout.write(`${result}\n`, () => process.exit(0));
