@@ -47,7 +47,7 @@ class Connection:
         self._followed: dict[tuple[str | None, ...], Notices] = {}
         self._unanswered: dict[tuple[str, str], _Unanswered] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        stem = secrets.token_urlsafe(8)
+        stem = secrets.token_urlsafe(6)
         self._ids = (f"{stem}{number:x}" for number in itertools.count())
         self._keeper = asyncio.create_task(self._keep_open())
 

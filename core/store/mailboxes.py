@@ -47,10 +47,12 @@ def _call(partition: Partition, parcels: Sequence[Parcel]) -> Call:
     arguments: list[Argument] = []
     for parcel in parcels:
         arguments += parcel.match_id, encode_mail(parcel.mail), parcel.params
-    return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, *arguments)
+    return scripts.SUBMIT(partition.script_keys, limits.WAITING_PER_MATCH, limits.WAITING_PER_POOL, *arguments)
 
 
 def _refusal(parcel: Parcel, result: bytes) -> Refused:
     if result == b"unknown_match":
         return unknown_match(parcel.match_id)
+    if parcel.mail.kind in ("enter", "leave"):
+        return Refused("mailbox_full", f"Too many tickets wait for this pool: {limits.WAITING_PER_POOL} at most.")
     return Refused("mailbox_full", f"Too many commands wait for this match: {limits.WAITING_PER_MATCH} at most.")

@@ -30,13 +30,9 @@ class Compactor:
         trouble = RedisTrouble("compaction")
         while True:
             await asyncio.sleep(_LOOK_EVERY_S)
-            try:
+            with trouble.attempt():
                 while await self.compact_some():
                     pass
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
-                trouble.worked()
 
     async def compact_some(self) -> int:
         link, cluster = self._link, self._cluster

@@ -145,6 +145,10 @@ def test_stored_frames_are_put_in_order_and_end_at_a_gap():
     assert [each.seq for each in latest_in_line(stored)] == [7, 8, 9]
 
 
+async def test_a_pool_takes_a_burst_that_a_match_would_refuse(store):
+    assert await store.submit("pool", limits.WAITING_PER_POOL + 1, "enter") == ["mailbox_full"]
+
+
 async def test_only_matches_with_mail_are_left_ready(store):
     kinds = [("gone", "command"), ("late", "command"), ("late", "create"), ("late", "command")]
     parcels = [Parcel(match, Mail(kind, '","kind":"create', "ann", "Name"), b"{}") for match, kind in kinds]

@@ -1,11 +1,11 @@
 -- Put commands into their matches' mailboxes, mark the matches ready, and wake the partition's owner.
 --
--- ARGV     mailbox limit, then for each command: match, mail, params
+-- ARGV     a match's mailbox limit, a pool's, then for each command: match, mail, params
 -- Returns  for each command that is not queued: its number from 0, and 'unknown_match' | 'mailbox_full'
 -- Retry    a repeat queues the commands again, and the worker knows them by their ids
 
 local UNPACK_LIMIT = 4000
-local CREATES = { create = true, enter = true, leave = true }
+local FOR_A_POOL = { enter = true, leave = true }
 
 local limit = tonumber(ARGV[1])
 local mailboxes, heads, ready = partition.key('mailbox:'), partition.key('match:'), partition.key('ready')
@@ -19,6 +19,8 @@ local function has_room(match, mail)
   local waiting = redis.call('XLEN', mailboxes .. match)
   if waiting < limit / 2 then
     return true
+  elseif FOR_A_POOL[field(mail, 'kind')] then
+    return waiting < tonumber(ARGV[2])
   end
   -- The second half is kept for those who play, so that strangers cannot crowd a move out.
   local record = redis.call('HGET', heads .. match, 'record') or ''
@@ -26,7 +28,7 @@ local function has_room(match, mail)
 end
 
 local marks = {}
-for i = 2, #ARGV, 3 do
+for i = 3, #ARGV, 3 do
   marks[#marks + 1] = partition.now_text
   marks[#marks + 1] = ARGV[i]
 end
@@ -38,13 +40,14 @@ end
 local were_all_empty = newly_ready * 2 == #marks
 
 local refused = {}
-for i = 2, #ARGV, 3 do
+for i = 3, #ARGV, 3 do
   local match, mail, refusal = ARGV[i], ARGV[i + 1], nil
   if not (were_all_empty or has_room(match, mail)) then
     refusal = 'mailbox_full'
   -- A match with a mailbox exists, or is about to, which spares most commands a look at its head.
   elseif not redis.call('XADD', mailboxes .. match, 'NOMKSTREAM', '*', 'mail', mail, 'params', ARGV[i + 2]) then
-    if CREATES[field(mail, 'kind')] or redis.call('EXISTS', heads .. match) == 1 then
+    local kind = field(mail, 'kind')
+    if kind == 'create' or FOR_A_POOL[kind] or redis.call('EXISTS', heads .. match) == 1 then
       redis.call('XADD', mailboxes .. match, '*', 'mail', mail, 'params', ARGV[i + 2])
       -- An earlier command of this batch may have found it unknown.
       redis.call('ZADD', ready, 'NX', partition.now_text, match)
@@ -54,7 +57,7 @@ for i = 2, #ARGV, 3 do
     end
   end
   if refusal then
-    refused[#refused + 1] = { (i - 2) / 3, refusal }
+    refused[#refused + 1] = { i / 3 - 1, refusal }
   end
 end
 
