@@ -60,7 +60,7 @@ class Traffic:
             assert encode_state(chess_game, moment.state).decode() == head["state"]
             stored = moment.state.position.moves
             assert stored == script.moves[: len(stored)]
-            assert sorted(acks) == list(range(len(stored)))
+            assert sorted(acks) == list(range(len(stored))), f"{len(acks)} acknowledged, {len(stored)} stored"
             shown = [each for seen in self.seen for each in seen if each.id == match]
             assert all(fens[each.seq] == each.view["fen"] for each in shown)
             assert max(each.seq for each in shown) == moment.record.seq

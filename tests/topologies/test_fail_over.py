@@ -9,6 +9,7 @@ import redis
 from tests.support.processes import Deployment, eventually, needs
 from tests.support.traffic import traffic
 from turnkeep_services.cli.chaos import topologies
+from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.redis_cluster import RedisCluster
 from turnkeep_services.cli.chaos.sentinel_set import SERVICE, SentinelSet
 from turnkeep_services.cli.private_redis import find_server
@@ -42,6 +43,13 @@ async def test_under_sentinel_a_master_is_killed_and_the_next_freezes_and_wakes_
             await nodes.until_replaced(second)
             await games.flows()
             second.thaw()
+            (third,) = await nodes.masters()
+
+            async def has_stepped_down():
+                return second in await nodes.replicas_of(third)
+
+            # Until then a sentinel may still name it to the client that checks the logs.
+            await until(has_stepped_down, "the old master to follow the new")
         assert {match for match, _ in games.outages} == games.acked.keys()
         assert deployment.operate("status").returncode == 0
 
