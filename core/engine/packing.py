@@ -33,7 +33,8 @@ _DICTIONARY = (
     b'"rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1","fen":" b - - ","moves":["],"seen":["]},'
     b'"white_seat":0,"players":[{"ready":true},{"ready":true}],"clock":{"initial_ms":300000,"increment_ms":0,'
     b'"days":null,"white_ms":,"black_ms":,"running":null},"rated":false,"phase":"over","winner":"black",'
-    b'"reason":"resign","checkmate","timeout","draw_offer":null,"takeback_offer":null}]'
+    b'"reason":"resign","checkmate","timeout","draw_offer":null,"takeback_offer":null,"terms":{"lobby":true,'
+    b'"lobby_s":null,"first_move_s":null,"auto_claim":[],"early_resign_aborts":false},"absent":null}]'
 )
 # The places of an entry's fields, as formats.encode_entry writes them.
 _RECEIVED_MS, _COMMAND_ID, _PARAMS, _FIELDS = 2, 6, 7, 9
