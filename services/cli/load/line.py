@@ -42,7 +42,7 @@ class Line:
         self._reopening: asyncio.Task[None] | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._unanswered: dict[str, bytes] = {}
-        self._stem, self._sent = secrets.token_urlsafe(8), 0
+        self._stem, self._sent = secrets.token_urlsafe(6), 0
 
     async def open(self) -> None:
         deadline_s = time.monotonic() + PATIENCE_S

@@ -20,6 +20,8 @@ T = TypeVar("T")
 _TICK_S = 0.5
 # Lists and notices follow a commit, and their cost belongs to the phase that caused it.
 _SETTLE_S = 0.25
+# No move is due while the drivers start their games' tasks, since the wait would be taken for the server's.
+_LEAD_S_PER_GAME = 0.000_25
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Run:
         outcome = self.outcome
         async with self.phase("play"):
             machine_before = psutil.cpu_times()
-            outcome.start_s = time.perf_counter()
+            outcome.start_s = time.perf_counter() + _LEAD_S_PER_GAME * outcome.games
             churn = outcome.plan.reconnects_per_s / outcome.sockets
             await _all(crew.begin(outcome.start_s, churn) for crew in self.crews)
             while True:
