@@ -22,12 +22,15 @@ T = TypeVar("T")
 _BACKLOG = 4096
 _OPEN_FILES = 1_048_576
 # The default of 700 walks the young objects of a batch many times over, and nearly all die by refcount.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
+# What survives is a match or a socket, and lives long. Left to pile up in the middle generation, it would be walked
+# in one pause of 100 ms. So that one is collected every other time, and the whole heap seldom.
+_OLDER_THRESHOLDS = 0, 120
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, *_OLDER_THRESHOLDS)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         wanted = _OPEN_FILES if most_files == resource.RLIM_INFINITY else most_files
