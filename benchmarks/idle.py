@@ -1,6 +1,7 @@
 """From a move to the opponent's socket, with one game on an idle server.
 
-The target is ten round trips to the same Redis from redis-py, or 2 ms if that is more.
+The target is ten round trips to the same Redis from redis-py, or 2 ms if that is more. A process that has slept is
+slower to answer than one that has just run, so moves and round trips are both timed with and without pauses.
 """
 
 import statistics
@@ -20,9 +21,7 @@ from turnkeep_services.cli.load.report import Report
 from turnkeep_services.cli.load.scripts import Script
 
 PLIES = 200
-# Long enough for every process to fall asleep between moves.
-THINK_S = 0.02
-PINGS = 2000
+PAUSES_S = {"with no pause": 0, "after 20 ms": 0.02}
 ROUND_TRIPS = 10
 FLOOR_MS = 2
 PEER = "colyseus-chessops-redis"
@@ -30,25 +29,31 @@ PEER = "colyseus-chessops-redis"
 
 async def measure(effort: Effort) -> list[Figure]:
     (script,) = games(1, effort.sized(PLIES, least=20))
-    peers = {PEER: partial(play_on_peer, PEER, [script], THINK_S)} if effort.has_peers else {}
-    results = await effort.in_turn({"turnkeep": partial(one_game, script), **peers})
+    return [figure for pace in PAUSES_S for figure in await at_pace(effort, script, pace)]
+
+
+async def at_pace(effort: Effort, script: Script, pace: str) -> list[Figure]:
+    pause_s = PAUSES_S[pace]
+    peers = {PEER: partial(play_on_peer, PEER, [script], pause_s)} if effort.has_peers else {}
+    results = await effort.in_turn({"turnkeep": partial(one_game, script, pause_s), **peers})
     p50s_ms = {name: [report["latency_ms"]["p50"] for report in reports] for name, reports in results.items()}
-    trip = Figure("a Redis round trip", "ms", [report["round_trip_ms"] for report in results["turnkeep"]])
+    trip = Figure("  a Redis round trip", "ms", [report["round_trip_ms"] for report in results["turnkeep"]])
     target_ms, notes = max(FLOOR_MS, ROUND_TRIPS * trip.median), driver_limits(results["turnkeep"])
-    ours = Figure("turnkeep, p50", "ms", p50s_ms["turnkeep"], at_most=target_ms, notes=notes)
-    return [ours, trip, *(Figure(f"{peer}, p50", "ms", p50s_ms[peer]) for peer in peers)]
+    ours = Figure(f"turnkeep, p50 {pace}", "ms", p50s_ms["turnkeep"], at_most=target_ms, notes=notes)
+    return [ours, trip, *(Figure(f"  {peer}, p50", "ms", p50s_ms[peer]) for peer in peers)]
 
 
-async def one_game(script: Script) -> Report:
+async def one_game(script: Script, pause_s: float) -> Report:
     async with warm_cluster() as cluster:
-        report = checked(await run.measure(cluster, [ChessTable(script)], run.Plan(Pace(think_s=THINK_S))))
-        return report | {"round_trip_ms": round_trip_ms(cluster.shards[0].port)}
+        report = checked(await run.measure(cluster, [ChessTable(script)], run.Plan(Pace(think_s=pause_s))))
+        return report | {"round_trip_ms": round_trip_ms(cluster.shards[0].port, len(script.moves), pause_s)}
 
 
-def round_trip_ms(port: int) -> float:
+def round_trip_ms(port: int, trips: int, pause_s: float) -> float:
     trips_s = []
     with redis.Redis(HOST, port) as client:
-        for _ in range(PINGS):
+        for _ in range(trips):
+            time.sleep(pause_s)
             sent_s = time.perf_counter()
             client.ping()
             trips_s.append(time.perf_counter() - sent_s)
