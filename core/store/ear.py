@@ -13,6 +13,7 @@ from redis.exceptions import MovedError, RedisError
 from turnkeep.store.endpoint import TIMEOUT_S, Endpoint, Node, Unavailable
 from turnkeep.store.keys import slot_of
 from turnkeep.store.line import pack
+from turnkeep.tasks import apart
 
 _PING_EVERY_S = 0.5
 _RETRY_S = 0.1
@@ -85,9 +86,7 @@ class Ear:
                 self._is_connected = True
                 for channel in self._subscriptions:
                     self._send("SSUBSCRIBE", channel)
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._read(connection))
-                    tasks.create_task(self._write(connection))
+                await apart(self._converse(connection))
             except* (RedisError, OSError):
                 self._endpoint.doubt()
             finally:
@@ -95,6 +94,11 @@ class Ear:
                 await connection.disconnect(nowait=True)
             self.give_all_back()
             await asyncio.sleep(_RETRY_S)
+
+    async def _converse(self, connection: AbstractConnection) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._read(connection))
+            tasks.create_task(self._write(connection))
 
     def _send(self, command: str, channel: bytes) -> None:
         if self._is_connected:

@@ -18,8 +18,12 @@ class Failure(Exception):
 def explained() -> Iterator[None]:
     try:
         yield
-    except* (Failure, DefinitionError, Incompatible, Refused) as group:
-        error: BaseException = group
+    # With `except*`, Python 3.11.2 would wrap the SystemExit in a group, and print a traceback after all.
+    except Exception as raised:
+        explicable, others = ExceptionGroup("", [raised]).split((Failure, DefinitionError, Incompatible, Refused))
+        if others or not explicable:
+            raise
+        error: BaseException = explicable
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         typer.echo(f"turnkeep: {error}", err=True)

@@ -13,6 +13,7 @@ from typing import Any
 from turnkeep.store.durability import Durability
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.matches import read_log
+from turnkeep.tasks import apart
 from turnkeep_services.cli.chaos.crowd import Crowd
 from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.judge import Judge
@@ -54,7 +55,7 @@ async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object
         async with crowd.playing():
             started_s = time.monotonic()
             try:
-                await _conduct(stage, plan, inflicted, say)
+                await apart(_conduct(stage, plan, inflicted, say))
             except* (Failure, Unavailable) as errors:
                 # What was played until then is still worth checking.
                 testimony.violations.add("crashes", str(getattr(error := errors.exceptions[0], "cause", error)))

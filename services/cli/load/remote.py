@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, cast
 
 from turnkeep.refusals import Refused
+from turnkeep.tasks import apart
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.children import child
 from turnkeep_services.cli.failure import Failure
@@ -69,7 +70,7 @@ async def _serve(descriptor: int) -> None:
         while True:
             method, arguments = await pipe.receive()
             try:
-                pipe.send(await getattr(crew, method)(*arguments))
+                pipe.send(await apart(getattr(crew, method)(*arguments)))
             except* (Failure, Refused) as errors:
                 pipe.send(Failure(str(errors.exceptions[0])))
 

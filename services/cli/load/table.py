@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from turnkeep.client import Client, Refused
+from turnkeep.tasks import apart
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.door import Door
 from turnkeep_services.cli.load.pace import Beat, Pace
@@ -42,11 +43,14 @@ class Sides(ABC):
 
     async def play(self) -> None:
         try:
-            async with asyncio.TaskGroup() as sides:
-                for side in range(self.sides):
-                    sides.create_task(self.play_side(side))
+            await apart(self._play_all_sides())
         except* (Failure, Refused, TimeoutError) as errors:
             self.fault = fault_of(errors.exceptions[0])
+
+    async def _play_all_sides(self) -> None:
+        async with asyncio.TaskGroup() as sides:
+            for side in range(self.sides):
+                sides.create_task(self.play_side(side))
 
 
 class Table(Sides):
