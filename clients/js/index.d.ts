@@ -55,6 +55,7 @@ interface Tally {
 
 export interface Standing extends Tally {
   player: string;
+  main_faction: string | null;
 }
 
 export interface RatingChange {

@@ -3,7 +3,7 @@ import re
 import httpx
 from playwright.sync_api import expect
 
-from tests.support.processes import Deployment
+from tests.support.processes import Deployment, wait_for
 from tests.support.wire import Caller, play, problem, start_chess
 from tests.web.support import MARKUP, PARTITIONS, enter, look, press, visitor
 
@@ -47,6 +47,18 @@ def test_the_board_is_live_and_my_games_come_in_the_order_in_which_they_need_me(
             look(page, "lobby", on_a_phone=True)
             page.get_by_text("Notices").click()
             expect(page.locator("#account")).to_contain_text("You lost (checkmate).")
+
+
+def test_a_players_own_challenges_do_not_hide_older_ones(browser, shared_redis, tmp_path):
+    with Deployment(shared_redis, tmp_path, PARTITIONS) as deployment:
+        (url,) = deployment.start().urls
+        Caller(url, "Patient").create()
+        ann = Caller(url, "Ann")
+        own = [ann.create() for _ in range(8)]
+        wait_for(lambda: set(own) < set(ann.listed("/v1/games/chess/challenges")), "the board")
+        with visitor(browser, url, ann) as page:
+            page.goto("/")
+            expect(page.locator("#open")).to_contain_text("Patient")
 
 
 def test_an_account_comes_back_on_another_device_and_a_refusal_is_in_plain_words(browser, cluster):

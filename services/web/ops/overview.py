@@ -21,7 +21,7 @@ async def overview(link: Link, cluster: Cluster) -> dict[str, Any]:
     findings = [] if cluster.endpoint.description == IN_MEMORY else await check_up(link, census.durability)
     figures = await recent_figures(link, cluster)
     return status_of(census, findings) | {
-        "queues": await reported_queues(link, cluster),
+        "queues": await reported_queues(link, cluster.keys),
         "figures": [{"at_ms": at_ms, **_point(counts)} for at_ms, counts in figures.items()],
         "now_ms": cluster.now_ms(),
     }

@@ -1,22 +1,15 @@
 """A match at any step, secrets too. The last step is read as it is stored, and an earlier one is replayed."""
 
-import asyncio
 import json
-from functools import partial
 from typing import Any
 
 import msgspec
 
 from turnkeep import limits
 from turnkeep.engine.formats import UnknownFormat
-from turnkeep.engine.machine import Moment
-from turnkeep.engine.replay import Replay
 from turnkeep.refusals import Refused
-from turnkeep.store.matches import read_log
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.operating.dossier import dossier
-
-_ENTRIES_BETWEEN_PAUSES = 20
 
 
 async def match_at(gateway: Gateway, match_id: str, seq: int | None) -> dict[str, Any]:
@@ -35,7 +28,8 @@ async def match_at(gateway: Gateway, match_id: str, seq: int | None) -> dict[str
     names = await gateway.players.shown_names(seated)
     about = {"game": record["game"], "players": [{"id": each, "name": names[each]} for each in seated]}
     if seq and seq < last:
-        moment = await _replayed(gateway, match_id, record, seq)
+        game = gateway.catalog.version(record["game"], record["rules_version"])
+        moment = await gateway.reader.replayed(match_id, game, seq)
         record, state = (json.loads(msgspec.json.encode(each)) for each in (moment.record, moment.state))
     return {
         **found,
@@ -47,16 +41,6 @@ async def match_at(gateway: Gateway, match_id: str, seq: int | None) -> dict[str
         "mailbox": [_text(mail) for mail in found["mailbox"]],
         "log": [entry | {"params": _text(entry["params"])} for entry in found["log"]],
     }
-
-
-async def _replayed(gateway: Gateway, match_id: str, record: dict[str, Any], seq: int) -> Moment:
-    log = read_log(gateway.plain_link, gateway.cluster, match_id, 0, seq, gateway.archive)
-    replay = Replay(gateway.catalog.version(record["game"], record["rules_version"]), await anext(log))
-    async for item in log:
-        change = gateway.watchdog.ask(match_id, "replay", partial(replay.step, item))
-        if change.after.seq % _ENTRIES_BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
-    return replay.moment
 
 
 def _text(value: object, indent: int | None = None) -> str:

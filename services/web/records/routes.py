@@ -57,7 +57,7 @@ async def board_page(request: Request, visit: Stranger, game: str, number: MainP
     matches = [
         summary_of(each)
         for each in await gateway.reader.read_many(listed[:_PER_PAGE])
-        if each.record.status == "open" and not each.record.is_expired_at(now_ms)
+        if each.record.takes_players_at(now_ms)
     ]
     return page(
         request, "records/board.html", game=game, matches=matches, number=number, has_more=len(listed) > _PER_PAGE

@@ -1,7 +1,7 @@
 // The ways to start a match.
 
 import { button, el, fill } from "../site/dom.js";
-import { drawList, followBoards } from "../site/live-list.js";
+import { challengesOf, drawList, followBoards } from "../site/live-list.js";
 import { client, me, withPlayer } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt } from "../site/toasts.js";
@@ -11,8 +11,6 @@ import { openingBuilder } from "./opening-builder.js";
 import { keyDisplay } from "./recovery.js";
 import { enterMatch, sealOpening, whyNoSealing } from "./sealing.js";
 import { glossary } from "./widgets.js";
-
-const SHOWN = 8;
 
 function offerWays(builder) {
   const status = el("p", { className: "quiet", role: "status" });
@@ -58,9 +56,8 @@ function offerWays(builder) {
 }
 
 async function showOpen() {
-  const open = await client.challenges("arena", { limit: SHOWN });
-  const rows = open.filter(({ view }) => !view.opponent || view.opponent === me()?.id).map(entry);
-  drawList(document.getElementById("open"), rows, "Nobody is waiting.");
+  const open = await challengesOf("arena", ({ view }) => !view.opponent || view.opponent === me()?.id);
+  drawList(document.getElementById("open"), open.map(entry), "Nobody is waiting.");
 }
 
 function entry({ id, seats: [challenger], view }) {

@@ -1,8 +1,9 @@
 // Follows a match, and keeps its page in step.
 
 import { el, fill } from "../site/dom.js";
-import { client, me, withPlayer } from "../site/session.js";
-import { attempt, inPlainWords, toast } from "../site/toasts.js";
+import { client, me } from "../site/session.js";
+import { attempt, toast } from "../site/toasts.js";
+import { keepWatching } from "../site/watching.js";
 import { action } from "../site/widgets.js";
 import { timeLeft, unspentCards } from "./aside.js";
 import { acceptForm, panelFor } from "./panels.js";
@@ -33,37 +34,21 @@ const layout = el(
 // The newest state, and what has been worked out for it. A drawing gives way once a newer turn is here.
 let turn = null;
 
-async function follow() {
-  let watch;
-  try {
-    watch = await client.watch(id);
-  } catch (error) {
-    if (error.code !== "unknown_match") throw error;
+function onChange({ match }) {
+  if (match.view.ruleset_version === rules.version) attempt(() => draw(match));
+  else toast("This match is played with other cards than this page knows.", { isTrouble: true });
+}
+
+function onHidden() {
+  if (layout.isConnected) {
+    turn = null;
+    showPanel({ headline: "This challenge is gone" });
+  } else if (!root.querySelector(".clans")) {
     // A private challenge cannot be read until its seat is taken.
     const invitation = el("h2", {}, "You are invited to a private match");
     const note = el("p", { className: "quiet" }, "If you are already playing in it, sign in.");
-    if (!root.querySelector(".clans"))
-      fill(
-        root,
-        el(
-          "section",
-          { className: "card stack" },
-          invitation,
-          note,
-          acceptForm(id, () => attempt(follow)),
-        ),
-      );
-    return;
+    fill(root, el("section", { className: "card stack" }, invitation, note, acceptForm(id, watchAgain)));
   }
-  if (watch.match.view.ruleset_version !== rules.version)
-    return toast("This match is played with other cards than this page knows.", { isTrouble: true });
-  watch.subscribe(
-    (match) => attempt(() => draw(match)),
-    (error) => {
-      turn = null;
-      showPanel({ headline: error.code === "unknown_match" ? "This challenge is gone" : inPlainWords(error) });
-    },
-  );
 }
 
 async function draw(match) {
@@ -121,4 +106,4 @@ setInterval(() => {
   if (turn && turn.isLate !== isLate(turn.match)) turn.redraw();
   showClock();
 }, TICK_MS);
-withPlayer(() => attempt(follow));
+const watchAgain = keepWatching(id, onChange, onHidden);

@@ -1,6 +1,7 @@
 // The players' room for those with a seat, and the spectators' for everyone else.
 
 import { el } from "../site/dom.js";
+import { throughOutages } from "../site/outages.js";
 import { client } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt } from "../site/toasts.js";
@@ -25,10 +26,15 @@ export function openChat({ id, watch, color }) {
     event.preventDefault();
     say(id, room);
   };
-  attempt(async () => {
-    own.feed = await client.followChat(id, { room });
+  let after = 0;
+  throughOutages(async () => {
+    if (current !== own) return;
+    own.feed = await client.followChat(id, { room, after });
     if (current !== own) return own.feed.close();
-    for await (const line of own.feed) show(line);
+    for await (const line of own.feed) {
+      after = line.id;
+      show(line);
+    }
   });
 }
 

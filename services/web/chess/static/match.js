@@ -5,6 +5,7 @@ import { terms } from "../lobby/summary.js";
 import { byId } from "../site/dom.js";
 import { client, me } from "../site/session.js";
 import { attempt } from "../site/toasts.js";
+import { keepWatching } from "../site/watching.js";
 import { savePgn } from "../site/widgets.js";
 import { enableKeys } from "./board-keys.js";
 import { board, drawBoard } from "./board-view.js";
@@ -18,7 +19,6 @@ import { newsOfOffers, playActions } from "./offers.js";
 import { drawPlayers } from "./players.js";
 import { rematchActions } from "./rematch.js";
 import { sound } from "./sound.js";
-import { keepWatching } from "./watching.js";
 import { announce, outageCredit, spoken, standing } from "./words.js";
 
 const NOTE_MS = 30_000;

@@ -1,7 +1,7 @@
 // The open board and the player's own games, each read again when a notice says that it has changed.
 
 import { el, matchPath } from "../site/dom.js";
-import { drawList, followBoards, paced } from "../site/live-list.js";
+import { challengesOf, drawList, followBoards, paced } from "../site/live-list.js";
 import { onNotice } from "../site/notices.js";
 import { client, me } from "../site/session.js";
 import { standing, terms } from "./summary.js";
@@ -12,8 +12,8 @@ const MINE_EVERY_MS = 10_000;
 
 export function showOpen(games) {
   followBoards(games, async () => {
-    const boards = await Promise.all(games.map((game) => client.challenges(game, { limit: SHOWN })));
-    const open = boards.flat().filter(({ seats, view }) => seats[0].id !== me()?.id && !view.opponent);
+    const isForMe = ({ seats, view }) => seats[0].id !== me()?.id && !view.opponent;
+    const open = (await Promise.all(games.map((game) => challengesOf(game, isForMe)))).flat();
     const rows = open.map((match) =>
       entry(match, el("a", { className: "button", href: matchPath(match.id, match.game) }, "View")),
     );

@@ -1,10 +1,19 @@
 // Lists that are read again whenever a notice says that they have changed.
 
 import { el, redraw } from "./dom.js";
+import { throughOutages } from "./outages.js";
 import { client } from "./session.js";
 import { attempt } from "./toasts.js";
 
 const BETWEEN_READS_MS = 1000;
+const SHOWN_CHALLENGES = 8;
+const READ_CHALLENGES = 50;
+
+/** Many more are read than shown, or a few that are not wanted would hide the rest. */
+export async function challengesOf(game, isWanted) {
+  const open = await client.challenges(game, { limit: READ_CHALLENGES });
+  return open.filter(isWanted).slice(0, SHOWN_CHALLENGES);
+}
 
 export function drawList(list, rows, ifEmpty) {
   redraw(list, rows.length ? rows : el("li", { className: "quiet" }, ifEmpty));
@@ -14,7 +23,7 @@ export function drawList(list, rows, ifEmpty) {
 export function followBoards(games, read) {
   const refresh = paced(read);
   for (const board of games) {
-    attempt(async () => {
+    throughOutages(async () => {
       const notices = await client.follow({ board });
       refresh();
       for await (const _ of notices) refresh();

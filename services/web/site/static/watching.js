@@ -1,7 +1,7 @@
 // Keeps a watch on the match, as whoever is signed in.
 
-import { client, withPlayer } from "../site/session.js";
-import { inPlainWords, toast } from "../site/toasts.js";
+import { client, withPlayer } from "./session.js";
+import { inPlainWords, toast } from "./toasts.js";
 
 /** Calls `onChange(watch, update)`, or `onHidden()` if the match may not be read. Gives a function that tries again. */
 export function keepWatching(id, onChange, onHidden) {

@@ -1,0 +1,19 @@
+// The client gives up after a long outage. A page that is left open must not.
+
+import { attempt } from "./toasts.js";
+
+const BETWEEN_TRIES_MS = 1000;
+
+/** As `attempt`, but begins again for as long as the server is not answering. */
+export function throughOutages(follow) {
+  return attempt(async () => {
+    for (;;) {
+      try {
+        return await follow();
+      } catch (error) {
+        if (error.code !== "unavailable") throw error;
+        await new Promise((resolve) => setTimeout(resolve, BETWEEN_TRIES_MS));
+      }
+    }
+  });
+}
