@@ -5,17 +5,16 @@ import importlib
 import json
 import platform
 import subprocess
-import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.redis_program import redis_server
 from benchmarks.rig import Effort
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.failure import explained
 from turnkeep_services.cli.load.report import hardware
-from turnkeep_services.cli.private_redis import find_server
 
 NAMES = ("throughput", "set_up", "idle", "paced", "spectators", "redis_memory", "gateway_memory", "growth", "scaling")
 QUICK_SCALE = 0.05
@@ -46,7 +45,7 @@ def read_arguments() -> tuple[list[str], Effort, Path]:
 
 def main() -> None:
     names, effort, folder = read_arguments()
-    server = find_server() or sys.exit("The benchmarks need redis-server or valkey-server.")
+    server = redis_server()
     redis = subprocess.check_output([server, "--version"], text=True).partition(" sha=")[0]
     machine = f"{hardware()}; Python {platform.python_version()}; {redis}"
     print(machine)

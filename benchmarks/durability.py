@@ -1,4 +1,4 @@
-"""What each durability costs: `python benchmarks/durability.py`. It uses the Redis on PATH.
+"""What each durability costs: `python -m benchmarks.durability`. It uses the Redis on PATH.
 
 Each setting plays one game, for the latency of an idle server, and then many at once. The settings take turns.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.redis_program import redis_server
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.sentinel_set import SentinelSet
@@ -20,7 +21,6 @@ from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.report import report_of
 from turnkeep_services.cli.load.run import Plan, measure
 from turnkeep_services.cli.load.scripts import random_scripts
-from turnkeep_services.cli.private_redis import find_server
 
 RUNS = 3
 GAMES = 200
@@ -71,4 +71,4 @@ async def main(server: str) -> None:
 
 
 if __name__ == "__main__":
-    serving.run(main(find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")))
+    serving.run(main(redis_server()))

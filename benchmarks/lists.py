@@ -1,4 +1,4 @@
-"""Whether a page costs the same in a list of 1,000 and of 1,000,000: `python benchmarks/lists.py`.
+"""Whether a page costs the same in a list of 1,000 and of 1,000,000: `python -m benchmarks.lists`.
 
 Two gateways serve one Redis, under two key prefixes with a size each. Requests to them alternate, at random
 depths of each list, so that the machine's noise falls on both alike. The entries on the pages that are asked
@@ -19,6 +19,7 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.redis_program import redis_server
 from turnkeep.client import Client
 from turnkeep.ratings import Standing
 from turnkeep.store.endpoint import Endpoint
@@ -26,7 +27,7 @@ from turnkeep.store.keys import Keys
 from turnkeep.store.ladders import encode_standing
 from turnkeep.store.link import Link
 from turnkeep_services.cli.children import child
-from turnkeep_services.cli.private_redis import find_server, private_redis
+from turnkeep_services.cli.private_redis import private_redis
 
 SIZES = (1_000, 1_000_000)
 PAGE = 20
@@ -105,7 +106,7 @@ async def measure(redis_url: str, urls: list[str]) -> bool:
 
 
 def main() -> None:
-    server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
+    server = redis_server()
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         redis = stack.enter_context(private_redis(server, Path(folder)))
         urls = []

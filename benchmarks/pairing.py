@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.redis_program import redis_server
 from turnkeep.client import Client, Match
 from turnkeep.store.audit import Audit
 from turnkeep_services.cli import serving
 from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.topologies import started
 from turnkeep_services.cli.chaos.topology import SingleRedis
-from turnkeep_services.cli.private_redis import find_server
 from turnkeep_services.process import running
 
 POOLS = 5
@@ -75,5 +75,5 @@ async def main(server: str, tickets: int) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tickets", type=int, default=10_000, help="An even number.")
-    redis_server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
-    sys.exit(not serving.run(main(redis_server, parser.parse_args().tickets)))
+    server = redis_server()
+    sys.exit(not serving.run(main(server, parser.parse_args().tickets)))

@@ -1,12 +1,14 @@
 """Plays a benchmark's games on one of the servers in peers/."""
 
 import asyncio
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
 
+from benchmarks.redis_program import redis_server
 from benchmarks.rig import warm_up_games
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.report import Report, percentiles_ms
@@ -20,8 +22,8 @@ async def play_on_peer(peer: str, scripts: Sequence[Script], think_s: float = 0)
     if not shutil.which("node") or not (_FOLDER / "node_modules").exists():
         raise Failure("The peers need Node 20 and `npm ci` in benchmarks/peers. Or give --no-peers.")
     job = {"warm_up": _for_node(warm_up_games()), "games": _for_node(scripts), "pace": {"think_s": think_s}}
-    pipe = asyncio.subprocess.PIPE
-    node = await asyncio.create_subprocess_exec("node", "bench.js", peer, cwd=_FOLDER, stdin=pipe, stdout=pipe)
+    pipe, env = asyncio.subprocess.PIPE, os.environ | {"REDIS_SERVER": redis_server()}
+    node = await asyncio.create_subprocess_exec("node", "bench.js", peer, cwd=_FOLDER, env=env, stdin=pipe, stdout=pipe)
     printed, _ = await node.communicate(orjson.dumps(job))
     if node.returncode:
         raise Failure(f"The peer {peer} failed.")

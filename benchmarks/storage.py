@@ -1,6 +1,6 @@
 """What an ended chess game of 80 plies costs in Redis: whole, compacted and archived.
 
-python benchmarks/storage.py [GAMES]
+python -m benchmarks.storage [GAMES]
 
 The games are random, which packs worse than real play. Each command has a random id, as the clients give it,
 and thinking times are spread as in a rapid game.
@@ -19,6 +19,7 @@ from typing import Any
 
 import chess
 
+from benchmarks.redis_program import redis_server
 from turnkeep.archive.archive import Archive
 from turnkeep.engine.formats import Entry, Origin, encode_entry, encode_origin, encode_record
 from turnkeep.engine.live import LiveMatch
@@ -34,7 +35,7 @@ from turnkeep.store.messages import Mail
 from turnkeep.store.scripts import Call
 from turnkeep.store.shelf import archive_some
 from turnkeep_services.cli.load.scripts import random_scripts
-from turnkeep_services.cli.private_redis import find_server, private_redis
+from turnkeep_services.cli.private_redis import private_redis
 from turnkeep_services.watchdog import Watchdog
 from turnkeep_services.workers.compactor import Compactor
 
@@ -47,7 +48,7 @@ SPELLINGS: dict[str, Callable[[chess.Board, str], dict[str, Any]]] = {
 
 
 def played(cluster: Cluster, match_id: str, moves: list[dict[str, Any]], chance: random.Random) -> list[Call]:
-    """The writes that commits would leave behind, once the frames have expired."""
+    """The writes that commits would leave behind, but for the last frames."""
     players, now_ms = [new_id(), new_id()], cluster.now_ms() - 86_400_000
     origin = Origin("chess", game.version, secrets.token_urlsafe(16))
     options = canonical({"color": "white", "rated": True, "clock": {"initial_s": 1800, "increment_s": 2}})
@@ -115,7 +116,7 @@ async def measure(url: str, archive: Archive, spelling: str, games: int) -> None
 
 
 def main(games: int) -> None:
-    with tempfile.TemporaryDirectory() as folder, private_redis(find_server() or "redis-server", Path(folder)) as redis:
+    with tempfile.TemporaryDirectory() as folder, private_redis(redis_server(), Path(folder)) as redis:
         for spelling in SPELLINGS:
             asyncio.run(measure(redis.url, Archive(f"{folder}/archive.sqlite"), spelling, games))
 

@@ -1,4 +1,4 @@
-"""What the loss of a process costs players: `python benchmarks/survival.py [takeover] [rolling] [dormant]`.
+"""What the loss of a process costs players: `python -m benchmarks.survival [takeover] [rolling] [dormant]`.
 
 takeover  the longest that any partition stands still after its worker is killed, or drained
 rolling   how many commands fail while every gateway and worker is restarted in turn under live games
@@ -16,6 +16,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
+from benchmarks.redis_program import redis_server
 from turnkeep.client import Client
 from turnkeep.engine.formats import Arrangement
 from turnkeep.game.record import SERVER
@@ -35,7 +36,6 @@ from turnkeep_services.cli.chaos.schedule import KINDS, Fault
 from turnkeep_services.cli.chaos.stage import Draw
 from turnkeep_services.cli.chaos.topologies import started
 from turnkeep_services.cli.chaos.topology import SingleRedis
-from turnkeep_services.cli.private_redis import find_server
 from turnkeep_services.process import running
 
 KILLED_MS = 3000
@@ -195,7 +195,7 @@ def main() -> None:
     sizes = parser.parse_args()
     if set(sizes.parts) - parts.keys() or min(sizes.trials, sizes.games - 1, sizes.dormant) < 1:
         parser.error(f"the parts are {', '.join(parts)}, and they need a trial, two games and a dormant match")
-    server = find_server() or sys.exit("This benchmark needs redis-server or valkey-server.")
+    server = redis_server()
     verdicts = [serving.run(parts[name](server, sizes)) for name in sizes.parts or parts]
     sys.exit(not all(verdicts))
 

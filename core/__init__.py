@@ -1,1 +1,1 @@
-"""Turnkeep's library. The public modules are `turnkeep.game` and `turnkeep.client`."""
+"""Turnkeep's library. The public modules are `turnkeep.game`, `turnkeep.testing` and `turnkeep.client`."""

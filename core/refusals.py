@@ -50,6 +50,7 @@ STATUS_BY_CODE = {
     "already_paired": 409,
     "not_over": 409,
     "too_many_offers": 409,
+    "other_terms": 409,
     "pool_full": 409,
     "rules_failed": 409,
     "too_large": 413,
@@ -94,6 +95,14 @@ def _sendable(text: object) -> str:
 
 def unknown_match(match_id: str) -> Refused:
     return Refused("unknown_match", f"There is no match {quoted(match_id)}.")
+
+
+def match_ended() -> Refused:
+    return Refused("match_ended", "The match is over.")
+
+
+def created_by_servers(game_name: str) -> Refused:
+    return Refused("server_only", f"Only a server creates matches of {game_name}.")
 
 
 def invalid_token() -> Refused:

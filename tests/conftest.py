@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.browser import chromium
 from tests.support.keys import undocumented
 from tests.support.processes import Deployment, RedisServer, free_port, wait_for
 
@@ -46,3 +47,9 @@ def node(tmp_path_factory):
         server.client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
         wait_for(lambda: server.client.cluster("info")["cluster_state"] == "ok", "the slots")
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser

@@ -9,6 +9,7 @@ import jsonpatch
 import pytest
 import typer
 
+from tests.support.manual import blocks
 from tests.support.processes import ROOT
 from tests.support.wire import Caller
 from turnkeep import limits
@@ -18,10 +19,6 @@ from turnkeep_services.cli.main import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROTOCOL = (ROOT / "docs/protocol.md").read_text()
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def test_every_limit_is_listed_with_its_value():

@@ -1,4 +1,4 @@
-// What bench.js hands to a server process.
+// What stack.js hands to a server process.
 import Redis from "ioredis";
 import { libraries } from "./rules.js";
 

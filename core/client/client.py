@@ -130,9 +130,9 @@ class Client:
         """The match in one of its game's formats, such as "pgn"."""
         return (await self._http.request("GET", _path("matches", match_id, name), self._token)).text
 
-    async def export_matches(self, game: str, name: str, *, timeout: float = 300) -> str:
+    async def export_matches(self, game: str, name: str, *, timeout_s: float = 300) -> str:
         """The player's ended matches of a game, oldest first, in one of its formats. It waits for the server's job."""
-        path, until_s = _path("exports", game, name), time.monotonic() + timeout
+        path, until_s = _path("exports", game, name), time.monotonic() + timeout_s
         parts, offset = [], 0
         while offset is not None:
             await self._http.request("POST", path, self._token, query={"offset": offset})

@@ -18,8 +18,9 @@ import orjson
 from picows import WSError, WSTransport
 
 from turnkeep import limits
-from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
+from turnkeep.client.addresses import Gateways
 from turnkeep.client.follow import Notices, inbox_name
+from turnkeep.client.retries import is_passing, pause_s, refusal_from
 from turnkeep.client.sockets import TEXT, Listener, open_socket
 from turnkeep.client.watch import Watch
 from turnkeep.ids import is_id

@@ -12,7 +12,8 @@ import httpx
 import orjson
 
 from turnkeep import limits
-from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
+from turnkeep.client.addresses import Gateways
+from turnkeep.client.retries import is_passing, pause_s, refusal_from
 from turnkeep.refusals import Refused
 
 _ATTEMPT_S = limits.ANSWER_WAIT_MS / 1000 + 5
@@ -54,7 +55,7 @@ class Http:
                 )
             except httpx.TransportError as error:
                 refusal = Refused(
-                    "unavailable", f"{url} did not answer: {error or type(error).__name__}", retry_after_ms=0
+                    "unavailable", f"{url} did not answer: {str(error) or type(error).__name__}", retry_after_ms=0
                 )
             else:
                 if response.is_success:

@@ -52,7 +52,10 @@ class Watch:
         """Sends a command, and returns the match as of that command or later."""
         seq = await self._line.command(self._match_id, name, params, command_id, if_seq)
         if self._document["seq"] < seq:
-            await self.until(lambda match: match.seq >= seq, timeout_s=self._patience_s)
+            try:
+                await self.until(lambda match: match.seq >= seq, timeout_s=self._patience_s)
+            except TimeoutError:
+                raise Refused("unavailable", f"It was stored as seq {seq}, but its frame has not come.") from None
         return self.match
 
     async def until(self, condition: Callable[[Match], object], *, timeout_s: float | None = None) -> Match:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 import chess
 
+from turnkeep.games.chess.pgn import RESULTS
 from turnkeep.games.chess.position import Color, Ending, Position, other
 
 Declaration = Literal["claim", "resign"] | None
@@ -50,7 +51,7 @@ class Board:
     @property
     def result(self) -> str:
         """As in PGN."""
-        return {"white": "1-0", "black": "0-1", None: "1/2-1/2"}[self.winner] if self.ending else "*"
+        return RESULTS[self.winner] if self.ending else "*"
 
     @property
     def last_move_san(self) -> str | None:

@@ -30,7 +30,7 @@ from turnkeep.game.context import not_seated
 from turnkeep.game.effects import Effects
 from turnkeep.game.failures import BrokenRules
 from turnkeep.game.record import Record
-from turnkeep.refusals import Refused, key_bound, unknown_match
+from turnkeep.refusals import Refused, key_bound, match_ended, unknown_match
 
 T = TypeVar("T")
 
@@ -146,7 +146,7 @@ class LiveMatch:
     def abort(self, entry: Entry, ledger: Ledger) -> int:
         """An operator ends the match with no result. No timer fires first, since a timer may be what is wrong."""
         if self.record.ended:
-            raise Refused("match_ended", "The match is over.")
+            raise match_ended()
         self._apply(entry, ledger, entry.received_ms, None)
         return self.record.seq
 

@@ -14,13 +14,13 @@ from turnkeep.engine.outages import credited, started_timers
 from turnkeep.game import Context, Game, Params, lobby
 from turnkeep.game.bots import is_bot
 from turnkeep.game.context import not_seated
-from turnkeep.game.definition import Command
+from turnkeep.game.definition import Command, Query
 from turnkeep.game.effects import Effects, Event
 from turnkeep.game.failures import BrokenRules
 from turnkeep.game.params import stand_ins
 from turnkeep.game.record import SERVER, Record
 from turnkeep.jsontext import canonical
-from turnkeep.refusals import Refused, describe_faults, quoted
+from turnkeep.refusals import Refused, created_by_servers, describe_faults, match_ended, quoted
 
 P = TypeVar("P", bound=Params)
 
@@ -41,14 +41,14 @@ class Moment(Struct):
 
 def begin(game: Game[Any], origin: Origin, entry: Entry, effects: Effects) -> Moment:
     options = parse(game.options, entry.sent_params or entry.params, "invalid_options")
-    seats = game.seats if isinstance(game.seats, int) else game.seats(options)
+    seats = seat_count(game, options)
     if not 1 <= seats <= limits.SEATS:
         raise BrokenRules(f"asked for {seats} seats, and a match has 1 to {limits.SEATS}")
     arrangement = entry.arrangement
     if arrangement and len(arrangement.players) != seats:
         raise Refused("wrong_player_count", f"With these options the match needs {seats} players.")
     if not arrangement and not game.clients_create:
-        raise Refused("server_only", f"Only a server creates matches of {game.name}.")
+        raise created_by_servers(game.name)
     has_bot = any(map(is_bot, arrangement.players if arrangement else [options.opponent]))
     if has_bot and getattr(options, "rated", None) is True:
         # No ladder will count it, and a view that repeats the option must not say otherwise.
@@ -106,6 +106,20 @@ def advance(game: Game[Any], moment: Moment, entry: Entry, effects: Effects) -> 
     return _settle(game, record, moment.state, ctx, was_open=None in moment.record.seats)
 
 
+def seat_count(game: Game[Any], options: Any) -> int:
+    return game.seats if isinstance(game.seats, int) else game.seats(options)
+
+
+def admit_query(game: Game[Any], record: Record, name: str, asker: str | None) -> tuple[Query, int]:
+    """With the asker's seat."""
+    query = game.queries.get(name)
+    if query is None:
+        raise Refused("unknown_query", f"{game.name} has no query {quoted(name)}.")
+    if asker is None or asker not in record.seats:
+        raise not_seated()
+    return query, record.seats.index(asker)
+
+
 def hold_back_unlogged(game: Game[Any], entry: Entry) -> None:
     """Puts stand-ins into the params that will be logged."""
     command = game.commands.get(entry.name)
@@ -137,7 +151,7 @@ def _admit(game: Game[Any], record: Record, entry: Entry) -> Command:
     if not (command.anyone or command.server_only) and entry.player not in record.seats:
         raise not_seated()
     if record.ended:
-        raise Refused("match_ended", "The match is over.")
+        raise match_ended()
     if not command.while_open and None in record.seats:
         raise Refused("not_started", "The match is still waiting for players.")
     if command.turn and all(record.seats[seat] != entry.player for seat in record.to_move):

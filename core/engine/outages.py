@@ -1,7 +1,7 @@
 """Time that the cluster owes to a match, and how its timers get it back."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from turnkeep.game.record import Record, Timer
 
@@ -10,6 +10,15 @@ class Outage(NamedTuple):
     start_ms: int
     end_ms: int
     reason: str
+
+    @classmethod
+    def from_line(cls, line: bytes) -> Self:
+        """As ledger.lua keeps it."""
+        start, end, reason = line.decode().split()
+        return cls(int(start), int(end), reason)
+
+    def as_line(self) -> str:
+        return f"{self.start_ms} {self.end_ms} {self.reason}"
 
 
 class Ledger:

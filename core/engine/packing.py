@@ -20,7 +20,7 @@ from msgspec import Raw
 
 from turnkeep.engine.formats import UnknownFormat
 from turnkeep.game.record import Record
-from turnkeep.refusals import Refused, unknown_match
+from turnkeep.refusals import Refused, match_ended, unknown_match
 
 _VERSION = b"\x01"
 # Part of version 1: what is stored cannot be opened without these very bytes. They are words that summaries and
@@ -100,7 +100,7 @@ def open_log(packed: Packed) -> list[bytes]:
 
 def refusal_once_packed(match_id: str, record: Record, player: str) -> Refused:
     """The answer to any command. Whether it was accepted before is no longer known."""
-    return Refused("match_ended", "The match is over.") if record.is_readable_by(player) else unknown_match(match_id)
+    return match_ended() if record.is_readable_by(player) else unknown_match(match_id)
 
 
 def _history(origin: bytes, entries: list[list[bytes]]) -> list[bytes]:

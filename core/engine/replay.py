@@ -1,6 +1,5 @@
 """Replays a stored log one entry at a time, so that a caller can pause, supervise or look on between steps."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turnkeep.engine.formats import decode_entry, decode_origin
@@ -28,11 +27,3 @@ class Replay:
             before, self.moment = None, begin(self._game, self._origin, entry, effects)
             self._has_begun = True
         return Change(entry, before, self.moment.record, {}, effects)
-
-
-def replay(game: Game[Any], log: Sequence[bytes]) -> Iterator[Moment]:
-    """Yields the match after each entry."""
-    replaying = Replay(game, log[0])
-    for stored_entry in log[1:]:
-        replaying.step(stored_entry)
-        yield replaying.moment

@@ -44,4 +44,6 @@ def decline(_state: object, ctx: Context, params: Decline) -> None:
 
 
 def expire(_state: object, ctx: Context) -> None:
-    ctx.abort()
+    # A game's own command may have filled the seats, and left this timer running.
+    if ctx.status == "open":
+        ctx.abort()

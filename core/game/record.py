@@ -52,6 +52,9 @@ class Record(Struct, omit_defaults=True):
     def is_expired_at(self, at_ms: int) -> bool:
         return self.status == "open" and self.open_until_ms is not None and self.open_until_ms < at_ms
 
+    def takes_players_at(self, at_ms: int) -> bool:
+        return self.status == "open" and not self.is_expired_at(at_ms)
+
     def draft(self, now_ms: int, timers: dict[str, Timer]) -> Self:
         """The record of the next change, for the rules to write in. This one stays, in case they refuse."""
         return replace(self, seq=self.seq + 1, changed_ms=now_ms, timers=timers)

@@ -178,10 +178,10 @@ def _failure(reply: Any) -> Rejected | Unavailable | None:
 def _taken(reply: list[Any], known: KnownLedger) -> Taken:
     _, now_ms, ended, ongoing, held, flat = reply
     if ended is not None:
-        known = KnownLedger(Ledger(map(_outage, ended)), ended[-1] if ended else b"")
+        known = KnownLedger(Ledger(map(Outage.from_line, ended)), ended[-1] if ended else b"")
     ledger = known.ledger
     for line in ongoing:
-        ledger = ledger.including(_outage(line))
+        ledger = ledger.including(Outage.from_line(line))
     deliveries: list[Delivery] = []
     fields = iter(flat)
     for match_id, tip, stream_id, mail, params in zip(*[fields] * 5, strict=True):
@@ -190,8 +190,3 @@ def _taken(reply: list[Any], known: KnownLedger) -> Taken:
         else:
             deliveries[-1].letters.append(Letter(stream_id, mail, params))
     return Taken(now_ms, known, ledger, held > 0, deliveries)
-
-
-def _outage(line: bytes) -> Outage:
-    start, end, reason = line.decode().split()
-    return Outage(int(start), int(end), reason)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
-from turnkeep.store.scripts import Argument, Script
+from turnkeep.store.scripts import ADD_FIGURES, Argument
 
 STEP_MS = 5000
 KEPT_STEPS = 180
@@ -13,13 +13,12 @@ KEPT_STEPS = 180
 _LIFETIME_MS = KEPT_STEPS * STEP_MS + 60_000
 # A step is read only once every gateway has had this long to report it.
 _REPORTED_WITHIN_MS = 1000
-_ADD = Script("add_figures")
 
 
 async def add_figures(link: Link, cluster: Cluster, step: int, counts: Mapping[str, int]) -> None:
     backlog = sum(await link.call_all([("ZCARD", each.key("ready")) for each in cluster.partitions]))
     words: list[Argument] = [word for name, count in counts.items() for word in (name, count)]
-    await link.call(_ADD((_key(cluster, step),), _LIFETIME_MS, backlog, *words))
+    await link.call(ADD_FIGURES((_key(cluster, step),), _LIFETIME_MS, backlog, *words))
 
 
 async def recent_figures(link: Link, cluster: Cluster) -> dict[int, Counter[str]]:

@@ -34,14 +34,10 @@ async def report_queues(link: Link, cluster: Cluster, lengths: Mapping[str, Queu
     )
 
 
-async def reported_queues(link: Link, cluster: Cluster) -> list[dict[str, Any]]:
-    return await _reports(link, cluster.keys)
-
-
 async def served_queues(link: Link, keys: Keys, now_ms: int) -> dict[str, QueueLengths]:
     """By kind, those that a runner has lately reported. There are none while no runner is up."""
     try:
-        reports = await _reports(link, keys)
+        reports = await reported_queues(link, keys)
     except UnknownFormat:
         # The cluster's settings say so more clearly.
         return {}
@@ -53,12 +49,12 @@ async def served_queues(link: Link, keys: Keys, now_ms: int) -> dict[str, QueueL
 
 
 async def forget_old_reports(link: Link, cluster: Cluster) -> None:
-    reports = await _reports(link, cluster.keys)
+    reports = await reported_queues(link, cluster.keys)
     if old := [report["kind"] for report in reports if cluster.now_ms() - report["at_ms"] > _KEPT_MS]:
         await link.call(("HDEL", cluster.keys.jobs.key("queues"), *old))
 
 
-async def _reports(link: Link, keys: Keys) -> list[dict[str, Any]]:
+async def reported_queues(link: Link, keys: Keys) -> list[dict[str, Any]]:
     flat = await link.call(("HGETALL", keys.jobs.key("queues")))
     reports = sorted(zip(flat[::2], flat[1::2], strict=True))
     return [{"kind": kind.decode(), **read_versioned(report)} for kind, report in reports]

@@ -31,6 +31,12 @@ class Partition(Slot):
         self.slot = slot_of(self._base)
         self.script_keys = self.guarded("pulse")
 
+    def answers_channel(self, gateway_id: str) -> str:
+        return self.key(f"answers:{gateway_id}")
+
+    def feed_channel(self, match_id: str) -> str:
+        return self.key(f"feed:{match_id}")
+
 
 class Keys:
     def __init__(self, prefix: str) -> None:

@@ -38,7 +38,6 @@ async def has_mail(link: Link, cluster: Cluster, match_id: str) -> bool:
 
 
 async def waiting_mail(link: Link, partition: Partition, match_id: str) -> list[dict[str, str]]:
-    """For operators."""
     entries = await link.call(("XRANGE", partition.key(f"mailbox:{match_id}"), "-", "+"))
     return [{"id": each.decode(), "mail": fields[1].decode(), "params": fields[3].decode()} for each, fields in entries]
 

@@ -79,7 +79,7 @@ async def read_matches(
 async def read_from_redis(
     link: Link, cluster: Cluster, match_ids: Sequence[str], items: Literal["log", "frames"] | None = None
 ) -> list[StoredMatch | None]:
-    """For workers, which have no use for an archived match."""
+    """An archived match is not found."""
     kinds = ("match", "log") if items == "log" else ("match",)
     extent = LOG_PAGE - 1 if items == "log" else limits.STORED_FRAMES if items else 0
     calls = [

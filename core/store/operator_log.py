@@ -5,15 +5,13 @@ from typing import Any
 from turnkeep.engine.formats import read_versioned, versioned
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
-from turnkeep.store.scripts import Script
+from turnkeep.store.scripts import NOTE_OPERATOR
 
 KEPT_ENTRIES = 1000
 
-_NOTE = Script("note_operator")
-
 
 async def note(link: Link, keys: Keys, entry: dict[str, Any]) -> None:
-    await link.call(_NOTE((keys.cluster.key("operator-log"),), versioned(entry), KEPT_ENTRIES))
+    await link.call(NOTE_OPERATOR((keys.cluster.key("operator-log"),), versioned(entry), KEPT_ENTRIES))
 
 
 async def noted(link: Link, keys: Keys, offset: int, limit: int) -> tuple[int, list[dict[str, Any]]]:

@@ -14,12 +14,12 @@ from turnkeep.store import scripts
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
 
+DELETED_NAME = "Deleted player"
 KEY_PREFIX = "tks_"
 _EXPIRING_PREFIX = "tke_"
 _TOKEN_PREFIX = "tk_"
 _FIXED_EXPIRY = (KEY_PREFIX, _EXPIRING_PREFIX)
 _TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
-_MARK_BOT = scripts.Script("mark_bot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,9 @@ class Players:
             return None
         call = ("HMGET", self._profile(found.decode()), "format", "name", "password", "banned")
         stored_format, shown_name, password_hash, banned = await self._link.call(call)
+        if stored_format is None:
+            # Deleted since the name was looked up.
+            return None
         check_format(int(stored_format))
         return Player(found.decode(), shown_name.decode(), is_banned=bool(banned)), password_hash.decode()
 
@@ -117,7 +120,7 @@ class Players:
 
     async def shown_names(self, player_ids: Sequence[str]) -> dict[str, str]:
         """A name for each of these ids from a match or a ladder, which outlast their players."""
-        return dict.fromkeys(player_ids, "Deleted player") | await self.names(player_ids)
+        return dict.fromkeys(player_ids, DELETED_NAME) | await self.names(player_ids)
 
     async def profiles(self, player_ids: Sequence[str]) -> dict[str, Profile]:
         """The profiles of those among the ids that exist."""
@@ -134,7 +137,7 @@ class Players:
         return {name: each.decode() for name, each in zip(names, found, strict=True) if each}
 
     async def mark_bot(self, player_id: str) -> None:
-        await self._link.call(_MARK_BOT((self._profile(player_id),)))
+        await self._link.call(scripts.MARK_BOT((self._profile(player_id),)))
 
     async def external_ids(self, player_ids: Sequence[str]) -> dict[str, str]:
         return await self._field("external", player_ids)

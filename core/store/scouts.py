@@ -47,7 +47,7 @@ class Scout(ABC):
                 return [await connection.read_response() for _ in calls]
         except (RedisError, OSError) as error:
             await connection.disconnect(nowait=True)
-            raise NoAnswer(f"{address[0]}:{address[1]}: {error or 'timed out'}") from None
+            raise NoAnswer(f"{address[0]}:{address[1]}: {str(error) or 'timed out'}") from None
 
 
 class SentinelScout(Scout):

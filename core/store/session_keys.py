@@ -11,7 +11,7 @@ from turnkeep.refusals import Refused, invalid_token, key_bound
 from turnkeep.store import scripts
 from turnkeep.store.keys import Keys
 from turnkeep.store.link import Link
-from turnkeep.store.players import KEY_PREFIX, Player, encode_holder, token_digest, token_news_channel
+from turnkeep.store.players import KEY_PREFIX, Player, Players, encode_holder, token_digest, token_news_channel
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,9 @@ class SessionKeys:
         locks = await self._locks(player_id, [key_id.decode() for key_id in listed])
         return sorted(locks, key=lambda lock: lock.created_ms, reverse=True)
 
-    async def drop(self, player_id: str, key_id: str) -> None:
+    async def revoke(self, player_id: str, key_id: str, digest: str) -> None:
+        """The token goes first, so that a revocation which is cut short leaves a key that is listed and dead."""
+        await Players(self._link, self._keys).revoke(digest)
         slot = self._keys.player(player_id)
         await self._link.call_all([("DEL", slot.key(f"key:{key_id}")), ("ZREM", slot.key("keys"), key_id)])
 

@@ -14,12 +14,11 @@ from turnkeep.engine.outages import Ledger
 from turnkeep.engine.states import decode_state, encode_state
 from turnkeep.engine.views import PUBLIC, plain, render
 from turnkeep.game import Game, Table
-from turnkeep.game.context import not_seated
 from turnkeep.game.failures import BrokenRules
 from turnkeep.game.record import SERVER, Record
 from turnkeep.ids import derived_id
 from turnkeep.jsontext import canonical
-from turnkeep.refusals import Refused, quoted
+from turnkeep.refusals import Refused
 from turnkeep.testing.steps import Attend, Opening, Send, Step, Wait
 
 T = TypeVar("T")
@@ -84,7 +83,7 @@ class Rig:
         entry = rig._entry("create", game.name, _player(0), opening.options)
         if opening.filled:
             options = machine.parse(game.options, entry.params, "invalid_options")
-            seats = game.seats if isinstance(game.seats, int) else game.seats(options)
+            seats = machine.seat_count(game, options)
             entry.player = SERVER
             entry.arrangement = Arrangement([_player(seat) for seat in range(seats)], dict(opening.secret_setup or {}))
         elif opening.secret_setup:
@@ -138,11 +137,7 @@ class Rig:
         return {seat: as_json(views.of(player)) for seat, player in [(None, PUBLIC), *enumerate(self.record.seats)]}
 
     def query(self, seat: int, name: str, params: Mapping[str, Any]) -> dict[str, Any]:
-        query = self.game.queries.get(name)
-        if query is None:
-            raise Refused("unknown_query", f"{self.game.name} has no query {quoted(name)}.")
-        if self.player(seat) not in self.record.seats:
-            raise not_seated()
+        query, _ = machine.admit_query(self.game, self.record, name, self.player(seat))
         parsed = machine.parse(query.params, canonical(dict(params)), "invalid_params")
         return dict(as_json(plain(query.answer(self.state, self.table, seat, parsed))))
 

@@ -10,7 +10,7 @@ from turnkeep.store.endpoint import Endpoint, Unavailable
 from turnkeep.store.job_redis import Connect, is_cluster_url, jobs_in_memory
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.inspection import linked
-from turnkeep_services.cli.job_runners import queues_at
+from turnkeep_services.cli.job_runners import check_archive, queues_at
 from turnkeep_services.cli.private_redis import PrivateRedis, find_server, private_redis
 from turnkeep_services.cli.serving import on_stop_signal
 from turnkeep_services.gateway.gateway import Gateway
@@ -63,6 +63,8 @@ async def serve_all(
 ) -> None:
     async with linked(gateway.cluster, "up") as link:
         await gateway.cluster.settle(link)
+        if jobs and not isinstance(kept.redis, Endpoint):
+            await check_archive(link, gateway.cluster, gateway.archive)
     on_stop_signal(server.stop)
     banner = f"Turnkeep is up at {url} (API: {url}/docs)\nGames: {', '.join(gateway.catalog.names)}\n{kept.notice}"
     if "chess" in gateway.catalog.names:

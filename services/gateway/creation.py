@@ -13,7 +13,7 @@ from turnkeep.game.bots import is_bot
 from turnkeep.game.record import SERVER
 from turnkeep.ids import derived_id, new_id
 from turnkeep.jsontext import canonical
-from turnkeep.refusals import Refused
+from turnkeep.refusals import Refused, created_by_servers
 from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.leases import Offer
 from turnkeep.store.lists import Lists
@@ -68,7 +68,7 @@ class Creation:
     ) -> Reading:
         game = self.current(game_name)
         if not game.clients_create:
-            raise Refused("server_only", f"Only a server creates matches of {game.name}.")
+            raise created_by_servers(game.name)
         text = canonical(options)
         opponent = self._watchdog.ask("", "options", lambda: parse(game.options, text, "invalid_options")).opponent
         _check_bots(game, [opponent])

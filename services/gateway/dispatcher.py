@@ -55,7 +55,7 @@ class Dispatcher:
     async def open(self) -> None:
         """Returns once every partition's answers can be heard. The partitions must be known."""
         for each in self._cluster.partitions[len(self._answers) :]:
-            channel = each.key(f"answers:{self._gateway_id}")
+            channel = each.answers_channel(self._gateway_id)
             self._answers[each] = self._subscriber.subscribe(channel, self._on_answers, partial(self._give_up, each))
         for subscription in self._answers.values():
             await subscription.confirmed()

@@ -68,7 +68,7 @@ class Feeds:
     def watch(self, watcher: Watcher, match_id: str, viewer: str, after: int = 0, tip: str | None = None) -> None:
         feed = self._feeds.get(match_id)
         if feed is None:
-            channel = self._cluster.partition_of(match_id).key(f"feed:{match_id}")
+            channel = self._cluster.partition_of(match_id).feed_channel(match_id)
             feed = self._feeds[match_id] = _Feed(match_id)
             feed.subscription = self._subscriber.subscribe(
                 channel, partial(self._on_published, feed), partial(self._doubt, feed)

@@ -76,7 +76,7 @@ class Gateway:
             catalog, self.players, self.lists, self.envoy, self.reader, self.admission, watchdog, quotas=rate_limits
         )
         self.doorbells = Doorbells(self._subscriber)
-        self.matchmaking = Matchmaking(self, watchdog)
+        self.matchmaking = Matchmaking(self)
         self.chat = Chat(read_link, cluster, self.reader, has_rates=rate_limits)
         self.flusher = Flusher()
         self.roster = Roster(self.players)

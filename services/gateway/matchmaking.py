@@ -20,7 +20,6 @@ from turnkeep.store.presence import keep_ticket
 from turnkeep.store.tickets import HeldTicket, Settlement, Tickets
 from turnkeep_services.gateway.ticket_terms import read_terms
 from turnkeep_services.process import nap
-from turnkeep_services.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from turnkeep_services.gateway.gateway import Gateway
@@ -31,9 +30,8 @@ _ANSWER_WAIT_S = limits.ANSWER_WAIT_MS / 1000
 
 
 class Matchmaking:
-    def __init__(self, gateway: "Gateway", watchdog: Watchdog) -> None:
+    def __init__(self, gateway: "Gateway") -> None:
         self._gateway = gateway
-        self._watchdog = watchdog
         self._tickets = Tickets(gateway.read_link, gateway.cluster.keys)
 
     async def enter(
@@ -81,7 +79,7 @@ class Matchmaking:
         gateway = self._gateway
         gateway.admission.check_new_match()
         game, now_ms = gateway.creation.current(game_name), gateway.cluster.now_ms()
-        terms = self._watchdog.ask("", "setup", lambda: read_terms(game, options, now_ms))
+        terms = self._gateway.watchdog.ask("", "setup", lambda: read_terms(game, options, now_ms))
         rating = await gateway.ladder(game.name).rating_of(player.id)
         ticket = Ticket(
             ticket_id,

@@ -10,14 +10,13 @@ from typing import Any, Literal
 from turnkeep import limits
 from turnkeep.archive.archive import Archive
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.formats import Entry, decode_entry, decode_record
-from turnkeep.engine.machine import Moment, parse
+from turnkeep.engine.formats import Entry, UnknownFormat, decode_entry, decode_record
+from turnkeep.engine.machine import Moment, admit_query, parse
 from turnkeep.engine.packing import refusal_once_packed
 from turnkeep.engine.replay import Replay
 from turnkeep.engine.states import decode_state
 from turnkeep.engine.views import Views, document, plain, render
 from turnkeep.game import Game, Table, Transcript
-from turnkeep.game.context import not_seated
 from turnkeep.game.record import Record
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused, quoted, unknown_match
@@ -89,12 +88,8 @@ class Reader:
     async def query(self, match_id: str, name: str, viewer: str | None, params: bytes) -> dict[str, Any]:
         game, moment = self._open(match_id, await self.stored(match_id))
         check_readable(match_id, moment.record, viewer)
-        query = game.queries.get(name)
-        if query is None:
-            raise Refused("unknown_query", f"{game.name} has no query {quoted(name)}.")
-        if viewer is None or viewer not in moment.record.seats:
-            raise not_seated()
-        table, seat = Table(moment.record, self._cluster.now_ms()), moment.record.seats.index(viewer)
+        query, seat = admit_query(game, moment.record, name, viewer)
+        table = Table(moment.record, self._cluster.now_ms())
         asked = self._watchdog.ask(match_id, name, lambda: parse(query.params, params, "invalid_params"))
         return self._watchdog.ask(match_id, name, lambda: plain(query.answer(moment.state, table, seat, asked)))
 
@@ -114,6 +109,15 @@ class Reader:
         if seq == moment.record.seq:
             return await self._reading(match_id, game, moment)
         pay(seq // limits.REPLAYED_PER_REQUEST)
+        moment = await self.replayed(match_id, game, seq)
+        # Whoever may read it now may read its past, also from before they sat down.
+        moment.record.private = False
+        return Reading(
+            match_id, moment.record, self._render(match_id, game, moment, 0), await self._names([moment.record])
+        )
+
+    async def replayed(self, match_id: str, game: Game[Any], seq: int) -> Moment:
+        """With its secrets."""
         async with self._replaying:
             log = read_log(self._link, self._cluster, match_id, 0, seq, self._archive)
             replay = Replay(game, await anext(log))
@@ -121,12 +125,7 @@ class Reader:
                 change = self._watchdog.ask(match_id, "replay", partial(replay.step, item))
                 if change.after.seq % _ENTRIES_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
-        moment = replay.moment
-        # Whoever may read it now may read its past, also from before they sat down.
-        moment.record.private = False
-        return Reading(
-            match_id, moment.record, self._render(match_id, game, moment, 0), await self._names([moment.record])
-        )
+        return replay.moment
 
     async def entries(self, match_id: str, offset: int, limit: int) -> list[Entry]:
         await self.stored(match_id)
@@ -148,7 +147,7 @@ class Reader:
         rendered = []
         found = await read_matches(self._link, self._cluster, match_ids, archive=self._archive)
         for match_id, stored in zip(match_ids, found, strict=True):
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(Refused, UnknownFormat, ValueError):
                 if stored is not None:
                     game, moment = self._open(match_id, stored)
                     rendered.append(

@@ -16,7 +16,7 @@ from turnkeep_services.gateway.http_protocol import BoundedHttp
 from turnkeep_services.gateway.intake import Intake
 from turnkeep_services.gateway.metrics import Metrics
 from turnkeep_services.gateway.routes import (
-    company,
+    chat,
     exports,
     games,
     health,
@@ -24,6 +24,7 @@ from turnkeep_services.gateway.routes import (
     matches,
     notices,
     players,
+    rematches,
     session_keys,
     studio,
     tickets,
@@ -55,7 +56,20 @@ def build_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway, app.state.metrics = gateway, Metrics(gateway)
     match_exports = matches.export_router({name for game in gateway.catalog for name in game.exports})
-    modules = (matches, company, tickets, players, games, exports, ladders, notices, session_keys, studio, health)
+    modules = (
+        matches,
+        chat,
+        rematches,
+        tickets,
+        players,
+        games,
+        exports,
+        ladders,
+        notices,
+        session_keys,
+        studio,
+        health,
+    )
     for router in (*(module.router for module in modules), match_exports):
         app.include_router(router)
     app.add_middleware(Intake)

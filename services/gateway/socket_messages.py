@@ -1,12 +1,13 @@
 """What a client may say on the WebSocket. Fields that are not known are ignored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from turnkeep import limits
 from turnkeep.refusals import Refused
+from turnkeep_services.gateway.chat import Room
 
 Seq = Annotated[int, Meta(ge=0, lt=2**53)]
 CommandId = Annotated[str, Meta(min_length=1, max_length=limits.COMMAND_ID_CHARS)]
@@ -31,7 +32,7 @@ class Follow(Struct):
     board: ShortText | None = None
     after: Seq | None = None
     chat: ShortText | None = None
-    room: Literal["players", "spectators"] = "players"
+    room: Room = "players"
 
     @property
     def address(self) -> dict[str, str | None]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from turnkeep import limits
 from turnkeep.engine.formats import Arrangement, Entry, Origin
-from turnkeep.engine.machine import begin, parse
+from turnkeep.engine.machine import begin, parse, seat_count
 from turnkeep.engine.pool import pool_id
 from turnkeep.game import Game
 from turnkeep.game.effects import Effects
@@ -12,7 +12,7 @@ from turnkeep.game.params import personal_fields
 from turnkeep.game.record import SERVER
 from turnkeep.ids import new_id
 from turnkeep.jsontext import canonical
-from turnkeep.refusals import Refused
+from turnkeep.refusals import Refused, created_by_servers
 
 
 class Terms(NamedTuple):
@@ -25,14 +25,14 @@ class Terms(NamedTuple):
 def read_terms(game: Game[Any], given: dict[str, Any], now_ms: int) -> Terms:
     """Runs the game's code. Options that mean the same, however they are spelt, name the same pool."""
     if not game.clients_create:
-        raise Refused("server_only", f"Only a server creates matches of {game.name}.")
+        raise created_by_servers(game.name)
     text = canonical(given)
     if len(text) > limits.TICKET_OPTIONS_BYTES:
         raise Refused("too_large", f"A ticket's options have at most {limits.TICKET_OPTIONS_BYTES} bytes.")
     options, personal = parse(game.options, text, "invalid_options"), personal_fields(game.options)
     if options.opponent:
         raise Refused("invalid_options", "opponent: a ticket finds its own. Create a match to challenge someone.")
-    seats = game.seats if isinstance(game.seats, int) else game.seats(options)
+    seats = seat_count(game, options)
     if personal and seats != 2:
         raise Refused("invalid_options", f"{game.name} has personal options, so tickets can pair only two players.")
     # A set-up that refuses would otherwise leave a whole group without its match.

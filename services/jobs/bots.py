@@ -107,7 +107,7 @@ class Bots(ErrandDuty):
         """None if no worker has answered yet."""
         partition, answers = self._cluster.partition_of(parcel.match_id), asyncio.Queue[bytes]()
         parcel.mail.gateway = process_id()
-        subscription = self._subscriber.subscribe(partition.key(f"answers:{parcel.mail.gateway}"), answers.put_nowait)
+        subscription = self._subscriber.subscribe(partition.answers_channel(parcel.mail.gateway), answers.put_nowait)
         try:
             await subscription.confirmed()
             for _, refusal in await mailboxes.submit(link, {partition: [parcel]}):

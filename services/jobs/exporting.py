@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from turnkeep import limits
 from turnkeep.archive.archive import Archive, ArchiveTrouble
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.formats import decode_record
+from turnkeep.engine.formats import UnknownFormat, decode_record
 from turnkeep.engine.states import decode_state
 from turnkeep.game import Table, Transcript
 from turnkeep.game.record import Record
@@ -69,7 +69,7 @@ class Exporting(ErrandDuty):
         """Nothing for a match that does not belong in the file."""
         try:
             record = decode_record(stored.record)
-        except ValueError:
+        except (UnknownFormat, ValueError):
             raise _Unwritable from None
         seated = [each for each in record.seats if each]
         if record.game != subject.game or not record.ended or record.deleted or len(seated) < len(record.seats):

@@ -13,7 +13,7 @@ from typing import Any
 from turnkeep.ids import is_id
 from turnkeep.ratings import Standing
 from turnkeep.refusals import Refused, quoted
-from turnkeep.store.players import Profile
+from turnkeep.store.players import DELETED_NAME, Profile
 from turnkeep_services.gateway.gateway import Gateway
 from turnkeep_services.lichess.terms import GAME, PERFS
 
@@ -63,7 +63,7 @@ async def users_by_id(gateway: Gateway, player_ids: Iterable[str | None]) -> dic
     # Whoever has a name and no profile is a house bot.
     house = await gateway.players.names([each for each in ids if each not in profiles])
     profiles |= {each: Profile(each, name, is_bot=True) for each, name in house.items()}
-    known = [profiles.get(each) or Profile(each, "Deleted player") for each in ids]
+    known = [profiles.get(each) or Profile(each, DELETED_NAME) for each in ids]
     return {each.id: User(each.id, username(each), each.is_bot, standings[each.id]) for each in known}
 
 

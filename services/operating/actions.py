@@ -4,7 +4,7 @@ import asyncio
 from typing import Literal
 
 from turnkeep.ids import is_id
-from turnkeep.refusals import Refused, quoted
+from turnkeep.refusals import Refused, match_ended, quoted
 from turnkeep.store import pulses
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.link import Link
@@ -44,7 +44,7 @@ async def on_cluster(link: Link, cluster: Cluster, action: ClusterAction) -> str
 async def on_match(link: Link, cluster: Cluster, dispatcher: Dispatcher, action: MatchAction, typed: str) -> str:
     match_id = typed_id(typed)
     if await archived_among(link, cluster, [match_id]):
-        raise Refused("match_ended", "The match is over.")
+        raise match_ended()
     await dispatcher.open()
     await dispatcher.ask(match_id, Mail(action, "", "", ""), b"{}")
     return _DONE[action]

@@ -92,13 +92,15 @@ class Actor:
 
     def read(self, delivery: Delivery, taken: Taken, batch: Batch, until_s: float) -> None:
         """Reads at least one letter, and more while there is time. The rest stay in the mailbox."""
-        answers: list[tuple[Mail, Outcome]] = []
+        askers: list[Mail] = []
+        outcomes: list[Outcome] = []
         try:
             for letter in delivery.letters:
                 if letter.params:
                     mail = decode_mail(letter.mail)
                     if mail.kind != "clear":
-                        answers.append((mail, self._obey(mail, letter, taken)))
+                        askers.append(mail)
+                        outcomes.append(self._obey(mail, letter, taken))
                     elif self.match:
                         self.match.clear(Entry("clear", "", letter.received_ms, taken.now_ms), taken.ledger)
                 elif self.match:
@@ -108,11 +110,10 @@ class Actor:
             write = self._write(taken.now_ms)
         except Exception as error:
             # A worker that died here would be followed by the next, and take every other match with it.
-            refusal = self._park(error)
-            self.tip, answers = delivery.tip, [(mail, refusal) for mail, _ in answers]
+            self.tip, outcomes = delivery.tip, [self._park(error)] * len(askers)
             write = self._write(taken.now_ms)
         batch.add(delivery, letter, write)
-        for mail, outcome in answers:
+        for mail, outcome in zip(askers, outcomes, strict=True):
             batch.answers[mail.gateway].append((mail.ticket, outcome))
 
     def turn_down(self, delivery: Delivery, taken: Taken, batch: Batch) -> None:

@@ -15,7 +15,7 @@ from turnkeep.engine.formats import FORMAT, UnknownFormat, check_format
 from turnkeep.engine.pool import Pool, Ticket, is_too_old_to_enter
 from turnkeep.ids import derived_id
 from turnkeep.refusals import Refused
-from turnkeep.store.batches import Batch, Delivery, Letter, Taken, Write
+from turnkeep.store.batches import Batch, Delivery, Taken, Write
 from turnkeep.store.matches import StoredMatch
 from turnkeep.store.messages import Outcome, decode_mail
 from turnkeep.store.outbox import encode_fact
@@ -75,10 +75,15 @@ class PoolActor:
     def read(self, delivery: Delivery, taken: Taken, batch: Batch, until_s: float) -> None:
         for letter in delivery.letters:
             if letter.params:
-                mail = decode_mail(letter.mail)
-                batch.answers[mail.gateway].append((mail.ticket, self._obey(mail.kind, letter, taken.now_ms)))
-            elif self._pool and (ticket := self._pool.waiting.get(letter.mail.decode().removeprefix("away "))):
-                self._withdraw(self._pool, ticket, "expired")
+                try:
+                    mail, ticket = decode_mail(letter.mail), msgspec.json.decode(letter.params, type=Ticket)
+                except (UnknownFormat, KeyError, ValueError) as error:
+                    # Left in the mailbox, it would end each worker that took the partition.
+                    log.error("a pool's letter cannot be read", pool=self.id, fault=type(error).__name__)
+                else:
+                    batch.answers[mail.gateway].append((mail.ticket, self._obey(mail.kind, ticket, taken.now_ms)))
+            elif self._pool and (absent := self._pool.waiting.get(letter.mail.decode().removeprefix("away "))):
+                self._withdraw(self._pool, absent, "expired")
         batch.add(
             delivery, delivery.letters[-1], self._write(self._pool, taken.now_ms) if self._pool else Write(self.tip)
         )
@@ -90,10 +95,9 @@ class PoolActor:
     def committed(self, _at_ms: int) -> int:
         return 0
 
-    def _obey(self, kind: str, letter: Letter, now_ms: int) -> Outcome:
+    def _obey(self, kind: str, ticket: Ticket, now_ms: int) -> Outcome:
         if (pool := self._pool) is None:
             return Refused("unavailable", "This pool cannot be read at present.", retry_after_ms=5000)
-        ticket = msgspec.json.decode(letter.params, type=Ticket)
         if kind == "leave":
             if ticket.id not in pool.gone:
                 self._withdraw(pool, ticket, "cancelled")

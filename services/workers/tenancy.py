@@ -98,7 +98,9 @@ class Tenancy:
         for lease, renewed in zip(held, await leases.ask(self._link, "renew", held), strict=True):
             if isinstance(renewed, Unavailable):
                 self._lease_trouble.failed(renewed)
-            elif not renewed:
+            elif renewed:
+                self._lease_trouble.worked()
+            else:
                 del self.holdings[lease.partition]
                 self.leases_lost += 1
                 log.warning("lease lost", partition=lease.partition.number)

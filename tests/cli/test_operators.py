@@ -17,7 +17,7 @@ def run(*arguments):
 
 def verify(deployment, *flags):
     games = [part for path in GAME_FILES for part in ("--game", path)]
-    return run("verify", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix, *games, *flags)
+    return run("verify", *deployment.place, *games, *flags)
 
 
 def test_verify_passes_what_was_played_and_finds_each_kind_of_damage(deployment):
@@ -80,7 +80,7 @@ def test_the_check_of_documented_keys_can_fail(deployment):
 
 def test_status_fails_on_what_has_waited_too_long(deployment):
     deployment.start()
-    command = ("status", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix)
+    command = ("status", *deployment.place)
     report = run(*command)
     assert (report["ok"], report["workers"][0]["partitions"], report["timer_overdue_ms"]) == (True, 16, 0)
     deployment.workers[0].stop()

@@ -134,8 +134,7 @@ async def test_a_challenge_clears_the_eight_longest_expired(deployment, sign_up)
         await bob.accept(old[0].id, *SECOND, HITS)
     await bob.challenge(*FIRST, HITS)
     await eventually(anns_list_is_short, "the clearing")
-    withdrawn = Caller(deployment.urls[0])
-    withdrawn.use_token(ann.client.token)
+    withdrawn = Caller(deployment.urls[0], token=ann.client.token)
     for _ in range(2):
         assert withdrawn.send(old[9].id, "resign", key="same")["status"] == "ended"
     for match in (old[0], old[9]):

@@ -4,8 +4,10 @@ import secrets
 
 import pytest
 
+from examples.tictactoe import game as tictactoe
+from tests.support.bench import ANN, Bench
 from tests.support.processes import PATIENCE_S, Deployment, eventually, free_port
-from turnkeep.client import Client, Refused, SyncClient
+from turnkeep.client import Client, Refused, SyncClient, Watch
 
 
 def test_the_sync_client_plays_a_game(cluster):
@@ -85,3 +87,15 @@ async def test_a_gateway_that_has_lost_redis_is_left_for_another(own_redis, tmp_
                 await elsewhere.command(watch.match.id, "roll")
             await watch.until(lambda match: match.seq == 2, timeout_s=PATIENCE_S)
             assert (await watch.command("roll")).seq == 3
+
+
+async def test_an_answer_whose_frame_never_comes_is_unavailable():
+    class Line:
+        async def command(self, *_):
+            return 2
+
+    watch = Watch(Line(), "m" * 16, patience_s=0.01)
+    bench = Bench(tictactoe)
+    watch._receive({"op": "snapshot", "tip": "tip", **bench.seen_by(ANN)})
+    with pytest.raises(Refused, match="unavailable: It was stored as seq 2"):
+        await watch.command("join")

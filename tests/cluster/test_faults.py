@@ -132,6 +132,7 @@ def test_a_match_that_cannot_be_loaded_harms_no_other_and_is_not_harmed(deployme
     deployment.redis.hset(head, "record", record.replace('"format":1', '"format":2'))
     assert problem(player.attempt(damaged, "roll")) == (503, "unavailable")
     assert player.send(other, "roll")["seq"] == 2
+    wait_for(lambda: player.listed(f"/v1/players/{player.id}/matches") == [other], "a list without it")
     wait_for(lambda: "format 2" in deployment.workers[0].log, "the cause in the log")
     deployment.redis.hset(head, "record", record)
     assert player.send(damaged, "roll")["seq"] == 2
@@ -145,7 +146,7 @@ async def test_a_command_that_kills_its_workers_is_refused_by_the_fifth(deployme
         with pytest.raises(Refused, match="hung or crashed"):
             await client.command(match.id, "misbehave", {"text": "crash"})
         assert await client.command(match.id, "roll") == 2
-    assert sum(worker.popen.poll() is None for worker in deployment.workers) >= 1
+    assert sum(worker.popen.poll() is None for worker in deployment.workers) == 1
 
 
 async def test_a_worker_that_hangs_where_no_signal_is_heard_is_ended(deployment):

@@ -200,7 +200,7 @@ async def test_a_seat_that_comes_back_while_its_match_is_parked_is_back_afterwar
     match = studio.arrange(players).json()["id"]
     await eventually(lambda: players[0].match(match)["view"]["away"][0], "an absence")
     deployment.workers[0].stop()
-    command = [*TURNKEEP, "worker", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix]
+    command = [*TURNKEEP, "worker", *deployment.place]
     async with players[0].socket() as socket:
         with Process(command, deployment.folder / "unable.log") as unable:
             await socket.ask(op="watch", match=match)

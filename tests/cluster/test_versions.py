@@ -42,7 +42,7 @@ def rules(folder, version, step, name=None):
 
 
 def status(deployment):
-    command = [*TURNKEEP, "status", "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix, "--json"]
+    command = [*TURNKEEP, "status", *deployment.place, "--json"]
     result = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
     report = json.loads(result.stdout)
     assert result.returncode == (not report["ok"])

@@ -1,13 +1,6 @@
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium, open_page
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+from tests.support.browser import open_page
 
 
 def begin(page, url, white="Ann", black="Bob"):

@@ -49,6 +49,20 @@ def test_the_standard_lobby_expires_unless_it_fills():
     assert (lonely.record.status, lonely.record.places, full.record.status) == ("ended", None, "running")
 
 
+def test_the_lobby_spares_a_match_that_the_games_own_command_has_filled():
+    @dataclass
+    class State:
+        pass
+
+    game = Game("own-door", state=State, seats=2)
+    game.command("sit", anyone=True, while_open=True)(lambda state, ctx: ctx.take_seat())
+    game.view(lambda state, table: {})
+    bench = Bench(game)
+    bench.send(BOB, "sit")
+    bench.wait(lobby.WAIT_MS + 1)
+    assert (bench.record.status, bench.failures) == ("running", [])
+
+
 @pytest.mark.parametrize("params", [{}, {"cell": "4"}, {"cell": True}, {"cell": 9}, {"cell": 4, "cel": 4}])
 def test_params_are_held_to_their_schema(params):
     bench = Bench(tictactoe)

@@ -45,6 +45,7 @@ async def waits(state, ctx):
         (lambda: Game("demo", state=State, seats=0), "1 to 64"),
         (lambda: Game("demo", state=State, seats=2, version="2"), "whole number"),
         (lambda: Game("demo", state=State, seats=2, options=Params), "subclass of turnkeep.game.Options"),
+        (lambda: Game("demo", state=State, seats=2, stored_frames=0), "stored_frames"),
         (lambda: Catalog([game()]), "has no view"),
     ],
 )

@@ -30,9 +30,8 @@ def fake_engine(folder, on_go):
 
 def start_jobs(deployment, *flags):
     games = [part for path in (*GAME_FILES, GAME_FILE) for part in ("--game", path)]
-    place = ["--redis", deployment.redis_url, "--prefix", deployment.keys.prefix]
     log_path = deployment.folder / f"jobs-{len(list(deployment.folder.glob('jobs-*.log')))}.log"
-    return Process([*TURNKEEP, "jobs", *place, *games, *flags], log_path)
+    return Process([*TURNKEEP, "jobs", *deployment.place, *games, *flags], log_path)
 
 
 def bot_of(caller, game, level=1):

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,8 +9,8 @@ from rq.serializers import JSONSerializer
 
 from tests.cli.test_up import is_gone, up
 from tests.jobs.house import after_plies, bot_of, chess_against_bot, fake_engine, start_jobs, until
-from tests.support.processes import SERVER_KEY, wait_for
-from tests.support.wire import Caller, problem
+from tests.support.processes import wait_for
+from tests.support.wire import Caller, problem, studio_at
 from turnkeep.client import Client
 from turnkeep.client.arena import Arena, new_box_key
 from turnkeep.client.arena.bot import Bot
@@ -48,8 +49,7 @@ def test_a_bot_sees_only_its_own_secrets_and_leaves_nothing_behind(house):
 
 
 def test_a_studio_can_seat_bots_against_each_other(house):
-    studio = Caller(house.urls[0])
-    studio.use_token(SERVER_KEY)
+    studio = studio_at(house.urls[0])
     players = [bot_of(Caller(house.urls[0]), "chess", level)["id"] for level in (1, 2)]
     made = studio.post("/v1/server/matches", json={"game": "chess", "players": players})
     assert made.status_code == 201, made.text
@@ -74,13 +74,17 @@ def test_broken_bots_end_in_the_failed_registry_and_stop_no_other(house):
         ann.create("parlour", opponent=bot_of(ann, "parlour", level)["id"])
     with redis.Redis.from_url(house.redis_url) as client:
         queue = Queue(f"{house.keys.prefix}-bots", client, serializer=JSONSerializer)
-        wait_for(lambda: queue.failed_job_registry.count >= 3, "the retries to be used up")
-        said = "".join(queue.fetch_job(i).latest_result().exc_string for i in queue.failed_job_registry.get_job_ids())
-    for cause in ("raised ValueError at", "ended its process with status 7", "got unknown_command"):
-        assert cause in said
-    assert "a secret" not in said + house.jobs.log
+
+        def said():
+            jobs = map(queue.fetch_job, queue.failed_job_registry.get_job_ids())
+            return "".join(job.latest_result().exc_string for job in jobs)
+
+        # A job that waits long in the queue is made a second time, so a count of three would not mean all three.
+        causes = "raised ValueError at", "ended its process with status 7", "got unknown_command"
+        wait_for(lambda: all(cause in said() for cause in causes), "the retries to be used up")
+        assert "a secret" not in said() + house.jobs.log
     info = [sys.executable, "-m", "rq.cli", "info", "--url", house.redis_url, queue.name]
-    assert "3 failed" in subprocess.run(info, capture_output=True, text=True).stdout
+    assert int(re.search(r"(\d+) failed", subprocess.check_output(info, text=True))[1]) >= 3
     match = ann.create("tictactoe", opponent=bot_of(ann, "tictactoe")["id"])
     until(ann, match, lambda seen: seen["status"] == "running")
     ann.send(match, "mark", {"cell": 4})

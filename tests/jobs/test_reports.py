@@ -36,5 +36,5 @@ async def test_a_receiver_that_has_been_given_up_leaves_the_list(deployment):
     cluster = Cluster(Endpoint.from_url(deployment.redis_url), deployment.keys.prefix)
     link = cluster.link("test")
     await forget_old_reports(link, cluster)
-    assert [each["kind"] for each in await reported_queues(link, cluster)] == ["webhooks-new"]
+    assert [each["kind"] for each in await reported_queues(link, cluster.keys)] == ["webhooks-new"]
     await link.close()

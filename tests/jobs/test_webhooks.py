@@ -4,7 +4,7 @@ import pytest
 
 from tests.jobs.house import after_plies, chess_against_bot, start_jobs
 from tests.jobs.receivers import SECRETS, ids, receiver
-from tests.storage.places import failure
+from tests.storage.commands import failure
 from tests.support.processes import free_port, wait_for
 from tests.support.wire import Caller, play, start_chess
 from turnkeep_services.jobs.webhooks import read_secret

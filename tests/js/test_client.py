@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.js.node import npm, run_scenario
+from tests.support.manual import blocks
 from tests.support.processes import PATIENCE_S, ROOT, Deployment, free_port, wait_for
 from turnkeep import limits
 from turnkeep.patch import diff
@@ -19,7 +20,7 @@ CALLS = re.findall(r"^  async (\w+)\(\)", (Path(__file__).parent / "project/call
 
 
 def block(page, language):
-    return re.search(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[1]
+    return blocks((ROOT / page).read_text(), language)[0]
 
 
 @pytest.mark.parametrize("scenario", CALLS)

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 import traceback
@@ -7,6 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from examples import tictactoe
+from tests.support.manual import blocks
 from tests.support.processes import ROOT
 from turnkeep.game import Game, Params
 from turnkeep.testing import Playtest, Refused
@@ -168,7 +168,7 @@ def test_a_mistake_in_a_test_is_named(mistake, words):
 
 
 def test_the_manuals_example_runs_without_redis_or_pytest():
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)[1]
+    code = blocks((ROOT / "docs/testing.md").read_text(), "python")[0]
     code += "\ntest_a_line_wins(); test_the_rules_are_sound()"
     code += "\nimport sys; assert not {'redis', 'pytest', 'turnkeep.store'} & set(sys.modules)"
     result = subprocess.run([sys.executable, "-c", code], cwd=ROOT / "examples", capture_output=True, text=True)

@@ -43,6 +43,18 @@ async def test_two_who_ask_for_a_rematch_at_once_meet_in_one_match_with_the_old_
     assert (again["status"], again["view"]["clock"]["initial_ms"], again["view"]["rated"]) == ("running", 777_000, True)
 
 
+def test_asking_for_a_rematch_accepts_no_other_options_than_were_asked_for(cluster):
+    white, black, match = start_chess(*cluster.urls)
+    play(white, black, match, "f3 e5 g4 Qh4")
+    path, odds = f"/v1/matches/{match}/rematch", {"options": {"fen": "3qk3/8/8/8/8/8/P7/4K3 w - - 0 1"}}
+    offer = white.post(path, json=odds).json()["id"]
+    refusal = black.post(path)
+    assert problem(refusal) == (409, "other_terms")
+    assert f"{offer} differs in 'fen'" in refusal.json()["detail"]
+    assert black.match(offer)["status"] == "open"
+    assert black.post(path, json=odds).json()["status"] == "running"
+
+
 def test_a_rematch_of_three_is_kept_off_the_board_and_offers_are_bounded(cluster):
     players = [Caller(cluster.urls[0], "Player") for _ in range(3)]
     match = players[0].create("trial", seats=3)

@@ -136,7 +136,7 @@ async def test_a_ticket_outlasts_every_process_and_a_journal_written_anew(deploy
         process.kill()
     (url,) = deployment.start().urls
     bob, token = Caller(url, "Bob"), ann.token
-    (ann := Caller(url)).use_token(token)
+    ann = Caller(url, token=token)
     deployment.redis.zadd(deployment.keys.ladder("chess").key("ratings"), {bob.id: -999})
     assert outcome(bob, enter(bob, options))["match"] == outcome(ann, ticket)["match"] is not None
     deployment.redis.delete(deployment.keys.ladder("chess").key("ratings"))
@@ -144,7 +144,18 @@ async def test_a_ticket_outlasts_every_process_and_a_journal_written_anew(deploy
     assert "Replayed 1 matches" in deployment.operate("verify").stdout
 
 
+@pytest.mark.parametrize("mail", ['{"format":2,"kind":"enter"}', "{}", "no JSON"])
+def test_a_letter_that_a_pool_cannot_read_costs_no_worker_and_no_ticket(deployment, options, mail):
+    (url,) = deployment.start().urls
+    ann, bob = Caller(url, "Ann"), Caller(url, "Bob")
+    ticket = enter(ann, options)
+    pool = deployment.redis.hget(deployment.keys.player(ann.id).key(f"ticket:{ticket.json()['id']}"), "pool")
+    deployment.redis.xadd(deployment.key("mailbox", pool), {"mail": mail, "params": "{}"})
+    assert outcome(bob, enter(bob, options))["match"] == outcome(ann, ticket)["match"] is not None
+    assert "letter cannot be read" in deployment.workers[0].log
+
+
 def test_tickets_are_paired_once_while_workers_are_killed(shared_redis):
-    command = [sys.executable, ROOT / "benchmarks/pairing.py", "--tickets", "300"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "benchmarks.pairing", "--tickets", "300"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (result.returncode, "0 lost, 0 doubled" in result.stdout) == (0, True), result.stdout + result.stderr

@@ -1,6 +1,5 @@
 """Follows docs/tutorial.md block by block. Only its ports are changed, and this environment is its installation."""
 
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,14 +7,11 @@ from pathlib import Path
 import httpx
 
 from tests.newcomer.terminal import Terminal
+from tests.support.manual import blocks
 from tests.support.processes import ENVIRONMENT, ROOT, free_port, needs, wait_for
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 PROMPT = "Press Enter for a move"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
 
 
 def test_the_tour_quotes_the_scaffold():

@@ -6,7 +6,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium, open_page, panel, send, start_match
+from tests.playground.panels import panel, send, start_match
+from tests.support.browser import open_page
 from tests.support.processes import GAME_FILES, TURNKEEP, Process
 
 KEY = "a-server-key-for-tests"
@@ -25,12 +26,6 @@ def url(shared_redis, studio_game, tmp_path_factory):
     log_path = tmp_path_factory.mktemp("playground") / "up.log"
     with Process([*TURNKEEP, "up", "--dev", "--port", "0", *flags, *games], log_path) as server:
         yield server.url
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

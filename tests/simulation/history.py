@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from tests.simulation.game import game
+from tests.support.replays import replay
 from turnkeep.engine.formats import UnknownFormat, decode_entry
-from turnkeep.engine.replay import replay
 from turnkeep.engine.views import document, render
 from turnkeep.refusals import Refused
 

@@ -29,10 +29,6 @@ class Scheduler:
         self.failed_callbacks = []
         self._queue = []
 
-    @property
-    def now_ms(self):
-        return int(self.wall_s() * 1000)
-
     def wall_s(self):
         return EPOCH_S + self.now_s
 

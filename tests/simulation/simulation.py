@@ -98,7 +98,6 @@ def simulate(scenario):
         outcome.violations += [("error", "".join(traceback.format_exception(each))) for each in scheduler.uncaught()]
         outcome.violations += [("error", str(line)) for line in logged if line["log_level"] == "error"]
         outcome.trace = list(scheduler.trace)
-        outcome.tally["seconds"] = round(scheduler.now_s)
     return outcome
 
 
@@ -186,8 +185,6 @@ class _Run:
         for match in history.matches.values():
             yield from checks.check_log(match)
             yield from checks.check_clock(match, history.outages(match) + self._spans_with_no_replica())
-            tally["flags"] += sum(entry.kind == "timer" for entry in match.entries.values())
-            tally["credits"] += sum(bool(entry.outages) for entry in match.entries.values())
         for client in self._clients:
             versions = [each.matches[client.match_id] for each in histories if client.match_id in each.matches]
             yield from checks.check_answers(client, versions, may_lose=may_lose)
@@ -195,8 +192,6 @@ class _Run:
             if is_finished and client.document != versions[0].seen_by(client.player.id, len(versions[0].entries)):
                 yield "diverged", f"{client.name} ends at {client.document}"
             tally["acks"] += len(dict(client.acks))
-            tally["resends"] += client.sends.total() - len(client.sends)
-            tally["rollbacks told"] += sum("rolled_back" in message for message, _, _ in client.sightings)
         if is_finished:
             yield from checks.check_results(server.data, self._operator.cluster.keys, self._pairings)
         tally.update(faults=len(self._faults.struck), calls=server.calls)

@@ -9,18 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.support.processes import (
-    ENVIRONMENT,
-    GAME_FILES,
-    SERVER_KEY,
-    TURNKEEP,
-    Process,
-    RedisServer,
-    free_port,
-    needs,
-    wait_for,
-)
-from tests.support.wire import Caller
+from tests.support.processes import GAME_FILES, Process, RedisServer, free_port, needs, wait_for
 
 GAMES = [part for path in GAME_FILES for part in ("--game", path)]
 
@@ -85,35 +74,3 @@ def two_masters(folder):
         nodes[0].client.execute_command("CLUSTER MEET", "127.0.0.1", nodes[1].port, buses[1])
         wait_for(lambda: all(each.client.cluster("info")["cluster_state"] == "ok" for each in nodes), "the cluster")
         yield nodes
-
-
-def turnkeep(*arguments):
-    return subprocess.run([*TURNKEEP, *map(str, arguments)], capture_output=True, text=True, env=ENVIRONMENT)
-
-
-def failure(*arguments):
-    """The one sentence with which a command fails."""
-    result = turnkeep(*arguments)
-    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
-    return result.stderr
-
-
-def at(deployment):
-    return "--redis", deployment.redis_url, "--prefix", deployment.keys.prefix
-
-
-def jobs(deployment, *flags):
-    return Process(
-        [*TURNKEEP, "jobs", *at(deployment), "--archive-after-s", "0", *flags], deployment.folder / "jobs.log"
-    )
-
-
-def count_in(deployment, name):
-    size = deployment.redis.scard if name == "archived" else deployment.redis.zcard
-    return sum(size(partition.key(name)) for partition in deployment.partitions)
-
-
-def studio_at(url):
-    studio = Caller(url)
-    studio.use_token(SERVER_KEY)
-    return studio

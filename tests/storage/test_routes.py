@@ -9,9 +9,10 @@ import pytest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from tests.storage.places import GAMES, SQLiteFile, at, count_in, failure, jobs, studio_at, turnkeep
+from tests.storage.commands import count_in, failure, jobs, turnkeep
+from tests.storage.places import GAMES, SQLiteFile
 from tests.support.processes import ENVIRONMENT, TURNKEEP, Process, free_port, needs, wait_for
-from tests.support.wire import Caller, play, problem, start_chess
+from tests.support.wire import Caller, play, problem, start_chess, studio_at
 from turnkeep_services.cli.private_redis import find_server
 
 CREATE = {"json": {"game": "chess", "options": {"color": "white"}}, "headers": {"Idempotency-Key": "my match"}}
@@ -112,13 +113,15 @@ def test_a_process_without_the_archive_or_with_another_says_so(deployment, tmp_p
         wait_for(lambda: count_in(deployment, "archived"), "archiving")
     response = white.get(f"/v1/matches/{match}")
     assert (problem(response), "started without" in response.text) == ((503, "unavailable"), True)
-    assert "is not this cluster's" in failure("jobs", *at(deployment), "--archive", wrong)
+    assert "is not this cluster's" in failure("jobs", *deployment.place, "--archive", wrong)
+    up = "up", *deployment.place, "--port", 0, "--data-dir", tmp_path / "data"
+    assert "is not this cluster's" in failure(*up, "--archive", wrong)
     misled = deployment.add_gateway("--archive", wrong)
-    assert "Give the --archive" in failure("verify", *at(deployment))
+    assert "Give the --archive" in failure("verify", *deployment.place)
     assert "is not the one" in Caller(misled.url).get(f"/v1/matches/{match}").json()["detail"]
     wait_for(lambda: f"{wrong} is not this cluster's" in misled.log, "the gateway's warning")
 
-    verify = "verify", *at(deployment), *GAMES, "--archive", right
+    verify = "verify", *deployment.place, *GAMES, "--archive", right
     assert turnkeep(*verify).stdout.startswith("Replayed 1 matches")
     deployment.redis.sadd(deployment.partition_of("b" * 16).key("archived"), "b" * 16)
     assert f"FAULT match {'b' * 16} is missing from the archive" in turnkeep(*verify).stdout

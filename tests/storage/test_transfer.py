@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from tests.storage.places import GAMES, at, count_in, failure, jobs, studio_at, turnkeep
+from tests.storage.commands import count_in, failure, jobs, turnkeep
+from tests.storage.places import GAMES
 from tests.support.processes import ROOT, Deployment, wait_for
-from tests.support.wire import Caller, play, problem, start_chess
+from tests.support.wire import Caller, play, problem, start_chess, studio_at
 from turnkeep.engine.facts import Finished, Told
 from turnkeep.engine.formats import decode_entry
 from turnkeep.store.endpoint import Endpoint
@@ -74,7 +75,7 @@ def old(shared_redis, tmp_path_factory):
         old.white.post("/v1/session-keys", json={"expires_in_ms": 10**8})
         old.first_board = old.white.post("/c/", data={"white": "Ann", "black": "Bob"}).headers["location"]
         old.white.get(f"{old.first_board}?!e4")
-        old.running = failure("export", old.file, *at(deployment), *archive)
+        old.running = failure("export", old.file, *deployment.place, *archive)
         play(old.white, old.black, old.live, "f3 e5")
         old.black_ms = old.white.send(old.live, "move", {"move": "g4"}, key="sent twice")["view"]["clock"]["black_ms"]
         outboxes = [partition.key("outbox") for partition in deployment.partitions]
@@ -84,13 +85,16 @@ def old(shared_redis, tmp_path_factory):
         deployment.workers[-1].stop()
         time.sleep(1.1)
         old.no_worker_ms = time.time() * 1000
+        ledger = deployment.partition_of(old.live).key("outages")
+        known = deployment.redis.llen(ledger)
         deployment.start(gateways=0)
+        wait_for(lambda: deployment.redis.llen(ledger) > known, "the new worker's first pulse")
         for process in (deployment.workers[-1], deployment.gateways[0]):
             process.stop()
     old.stopped_ms = time.time() * 1000
     leave_facts_waiting(deployment, old)
     deployment.redis.rpush(deployment.keys.ladder("go").key("history:long"), *range(1000))
-    old.report = json.loads(turnkeep("export", old.file, *at(deployment), *archive, "--json").stdout)
+    old.report = json.loads(turnkeep("export", old.file, *deployment.place, *archive, "--json").stdout)
     return old
 
 
@@ -110,10 +114,10 @@ def test_all_moves_to_other_partitions_and_another_topology_and_play_goes_on(old
     assert stat.S_IMODE(old.file.stat().st_mode) == 0o600
     new, archive = Deployment(masters[0], tmp_path, partitions=7), ("--archive", postgres.url)
     new.redis_url = masters[0].url.replace("redis:", "redis+cluster:")
-    assert "Give --archive" in failure("import", old.file, *at(new))
-    assert turnkeep("import", old.file, *at(new), *archive, "--partitions", 7).returncode == 0
+    assert "Give --archive" in failure("import", old.file, *new.place)
+    assert turnkeep("import", old.file, *new.place, *archive, "--partitions", 7).returncode == 0
     assert all(master.client.keys(f"{new.keys.prefix}:*") for master in masters)
-    assert "An import needs it empty" in failure("import", old.file, *at(new), *archive)
+    assert "An import needs it empty" in failure("import", old.file, *new.place, *archive)
 
     away_ms = time.time() * 1000 - old.stopped_ms
     with new:
@@ -145,9 +149,9 @@ def test_all_moves_to_other_partitions_and_another_topology_and_play_goes_on(old
         ]
         assert any(span.start_ms < old.no_worker_ms < span.end_ms < old.stopped_ms for span in credited)
 
-        verified = json.loads(turnkeep("verify", *at(new), *GAMES, *archive, "--json").stdout)
+        verified = json.loads(turnkeep("verify", *new.place, *GAMES, *archive, "--json").stdout)
         assert (verified["matches"], verified["results"], verified["faults"]) == (5, 3, [])
-        status = json.loads(turnkeep("status", *at(new), "--json").stdout)
+        status = json.loads(turnkeep("status", *new.place, "--json").stdout)
         assert status["ok"], status
         assert (
             sum(
@@ -192,9 +196,9 @@ async def test_an_import_that_is_cut_short_lets_no_server_in_and_can_be_run_agai
         await Importer(link, deployment.keys, next(export_file.read(old.file)), None).run(cut_short())
     await link.close()
     assert len(deployment.redis.keys(f"{deployment.keys.prefix}:*")) > 2
-    assert turnkeep("worker", *at(deployment)).returncode == 1
+    assert turnkeep("worker", *deployment.place).returncode == 1
 
-    assert turnkeep("import", old.file, *at(deployment), "--archive", tmp_path / "archive").returncode == 0
+    assert turnkeep("import", old.file, *deployment.place, "--archive", tmp_path / "archive").returncode == 0
     assert deployment.redis.delete(neighbour) == 1
     with type(deployment.redis).from_url(deployment.redis_url, protocol=2) as raw:
         assert contents(raw, deployment.keys.prefix) == contents(raw, old.deployment.keys.prefix)
@@ -213,13 +217,13 @@ async def test_a_command_that_a_bot_sent_during_the_export_is_not_left_lying(old
 def test_an_export_is_refused_while_servers_run_and_leaves_no_file(old):
     assert "Stop every gateway and worker" in old.running
     assert sorted(path.name for path in old.file.parent.glob("all*")) == ["all.jsonl"]
-    assert "exists already" in failure("export", old.file, *at(old.deployment))
+    assert "exists already" in failure("export", old.file, *old.deployment.place)
 
 
 def test_a_key_that_it_does_not_know_stops_an_export(deployment, tmp_path):
     deployment.redis.hset(deployment.keys.cluster.key("settings"), mapping={"format": 1, "partitions": 1})
     deployment.redis.set(stray := deployment.keys.cluster.key("novelty"), "x")
-    assert stray in failure("export", tmp_path / "all.jsonl", *at(deployment))
+    assert stray in failure("export", tmp_path / "all.jsonl", *deployment.place)
     assert (deployment.redis.delete(stray), list(tmp_path.iterdir())) == (1, [])
 
 
@@ -293,5 +297,5 @@ def test_a_fault_is_named_with_its_line(old, tmp_path, spoil, said):
 
 def test_a_file_that_is_cut_short_writes_nothing(old, deployment, tmp_path):
     (path := tmp_path / "cut.gz").write_bytes(gzip.compress(old.file.read_bytes())[:-20])
-    assert "cut short" in failure("import", path, *at(deployment), "--archive", tmp_path / "archive")
+    assert "cut short" in failure("import", path, *deployment.place, "--archive", tmp_path / "archive")
     assert (deployment.redis.keys(f"{deployment.keys.prefix}:*"), list(tmp_path.iterdir())) == ([], [path])

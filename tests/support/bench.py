@@ -5,13 +5,13 @@ import json
 import jsonpatch
 from msgspec.structs import replace
 
+from tests.support.replays import replay
 from turnkeep.engine import formats
 from turnkeep.engine.facts import facts_of
 from turnkeep.engine.formats import Entry, Origin
 from turnkeep.engine.live import LiveMatch
 from turnkeep.engine.machine import Moment
 from turnkeep.engine.outages import Ledger, Outage
-from turnkeep.engine.replay import replay
 from turnkeep.engine.states import decode_state, encode_state
 from turnkeep.engine.views import PUBLIC, document, render
 from turnkeep.games.chess import game as chess_game

@@ -166,6 +166,11 @@ class Deployment:
     def urls(self):
         return [gateway.url for gateway in self.gateways if gateway.popen.poll() is None]
 
+    @property
+    def place(self):
+        """The flags that point a command at it."""
+        return "--redis", self.redis_url, "--prefix", self.keys.prefix
+
     def start(self, gateways=1, workers=1):
         for _ in range(gateways):
             self.add_gateway()
@@ -220,11 +225,11 @@ class Deployment:
 
     def operate(self, *arguments):
         """Runs one of the operator's commands."""
-        command = [*TURNKEEP, *arguments, "--redis", self.redis_url, "--prefix", self.keys.prefix]
+        command = [*TURNKEEP, *arguments, *self.place]
         return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
 
     def _run(self, role, *flags):
-        shared = ["--redis", self.redis_url, "--prefix", self.keys.prefix, "--partitions", str(len(self.partitions))]
+        shared = [*self.place, "--partitions", str(len(self.partitions))]
         games = [part for path in GAME_FILES for part in ("--game", path)]
         log_path = self.folder / f"{role}-{len(self.gateways) + len(self.workers)}.log"
         return Process([*TURNKEEP, role, *shared, *games, *self.flags, *flags], log_path)

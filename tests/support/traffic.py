@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 
 from tests.support.processes import eventually
+from tests.support.replays import replay
 from turnkeep.client import Client
 from turnkeep.engine import formats
-from turnkeep.engine.replay import replay
 from turnkeep.engine.states import encode_state
 from turnkeep.games.chess import game as chess_game
 from turnkeep_services.cli.load.scripts import random_scripts

@@ -7,16 +7,18 @@ import json
 import httpx
 from websockets.asyncio.client import connect
 
-from tests.support.processes import PATIENCE_S
+from tests.support.processes import PATIENCE_S, SERVER_KEY
 from turnkeep.client.http import tls_context
 
 
 class Caller:
-    def __init__(self, url, name=None, **sign_up):
+    def __init__(self, url, name=None, token=None, **sign_up):
         self.url = url
         self.http = httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False, verify=tls_context())
         self.get, self.post, self.delete = self.http.get, self.http.post, self.http.delete
         self.token = None
+        if token:
+            self.use_token(token)
         if name:
             response = self.post("/v1/players", json={"name": name, **sign_up})
             assert response.status_code == 201, response.text
@@ -95,3 +97,7 @@ def play(white, black, match, moves):
     for ply, move in enumerate(moves.split()):
         state = (black if ply % 2 else white).send(match, "move", {"move": move})
     return state
+
+
+def studio_at(url):
+    return Caller(url, token=SERVER_KEY)

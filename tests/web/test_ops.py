@@ -31,12 +31,6 @@ def ours(shared_redis, tmp_path_factory):
     assert undocumented(deployment) == []
 
 
-def holding(url, token):
-    caller = Caller(url)
-    caller.use_token(token)
-    return caller
-
-
 def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browser, ours):
     url, gateway = ours.urls[0], ours.gateways[0]
     white, black, chess = start_chess(*ours.urls)
@@ -110,7 +104,7 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browse
 
         # Seven commands of chess, three of them through the other gateway; two of the trial; and its abort.
         def accepted():
-            figures = holding(url, TOKEN).get("/ops/overview").json()["figures"]
+            figures = Caller(url, token=TOKEN).get("/ops/overview").json()["figures"]
             return round(sum(point.get("accepted_per_s", 0) for point in figures) * STEP_MS / 1000)
 
         wait_for(lambda: accepted() == 10, "both gateways' figures")
@@ -124,7 +118,7 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_mends_it(browse
 
 
 def test_a_long_log_is_paged_a_damaged_state_is_shown_and_the_operators_log_is_bounded(ours):
-    operator, log_key = holding(ours.urls[0], OTHER_TOKEN), ours.keys.cluster.key("operator-log")
+    operator, log_key = Caller(ours.urls[0], token=OTHER_TOKEN), ours.keys.cluster.key("operator-log")
     white, black, match = start_chess(*ours.urls[1:] * 2)
     for file in "abcdefgh":
         play(white, black, match, f"{file}3 {file}6 {file}4 {file}5")
@@ -146,20 +140,20 @@ def test_a_long_log_is_paged_a_damaged_state_is_shown_and_the_operators_log_is_b
 def test_nothing_opens_without_a_token_and_guesses_are_slowed(ours):
     with_token, without = ours.urls
     assert "Operations are off" in Caller(without).get("/ops").text
-    assert "has no operator token" in holding(without, TOKEN).get("/ops/overview").json()["detail"]
+    assert "has no operator token" in Caller(without, token=TOKEN).get("/ops/overview").json()["detail"]
     guarded = [route for route in router.routes if route.path != "/ops"]
     assert guarded
     for route in guarded:
         (method,) = route.methods
         assert problem(Caller(with_token).http.request(method, route.path)) == (401, "unauthenticated")
-    guesser = holding(with_token, TOKEN[:-1])
+    guesser = Caller(with_token, token=TOKEN[:-1])
     assert {guesser.get("/ops/log").status_code for _ in range(limits.PASSWORD_BURST * 2)} == {401, 429}
 
 
 def test_up_keeps_a_token_that_works_also_with_no_redis(tmp_path):
     command, file = [*TURNKEEP, "up", "--port", "0", "--data-dir", tmp_path], tmp_path / "operator-token"
     with Process(command, tmp_path / "up.log", env=ENVIRONMENT | {"PATH": ""}) as server:
-        operator = holding(server.url, file.read_text().strip())
+        operator = Caller(server.url, token=file.read_text().strip())
         assert operator.post("/ops/cluster/pause").is_success
         assert operator.get("/ops/overview").json()["clocks_paused"]
     assert (str(file) in server.log, "operator acted" in server.log, operator.token in server.log) == (

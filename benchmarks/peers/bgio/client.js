@@ -23,7 +23,6 @@ export async function sit(url, { id, tokens }, seat) {
   const socket = io(`${url}/chess`, { transports: ["websocket"], forceNew: true, reconnection: false });
   const view = (state) => ({ ply: state._stateID, ...state.G });
   const player = {
-    socket,
     onChange() {},
     move(uci) {
       const action = { type: "MAKE_MOVE", payload: { type: "move", args: [uci], playerID, credentials } };

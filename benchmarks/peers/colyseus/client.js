@@ -8,7 +8,6 @@ export async function sit(url, { id, tokens }, seat) {
   room.reconnection.enabled = false;
   await new Promise((resolve) => room.onStateChange.once(resolve));
   const player = {
-    room,
     state: room.state,
     onChange() {},
     move: (uci) => room.send("move", uci),

@@ -1,7 +1,7 @@
 """Winning against a player who has left the board. Only a server can tell that one has."""
 
 from turnkeep.game import Context, Refused
-from turnkeep.games.chess.flow import GRACE, color_in_play, end
+from turnkeep.games.chess.flow import GRACE, check_in_play, color_in_play, end
 from turnkeep.games.chess.params import PresenceParams
 from turnkeep.games.chess.position import other
 from turnkeep.games.chess.state import Chess
@@ -11,8 +11,7 @@ _GRACE_MS = 30_000
 
 def report_presence(state: Chess, ctx: Context, params: PresenceParams) -> None:
     """Tell that a player has left the board, or is back. A move of theirs also brings them back."""
-    if state.phase != "playing":
-        raise Refused("not_playing", "The game starts once both players are ready.")
+    check_in_play(state)
     if not params.present and state.absent != params.color:
         state.absent = params.color
         ctx.set_timer(GRACE, _GRACE_MS)

@@ -26,9 +26,13 @@ def wait_for_players(state: Chess, ctx: Context) -> None:
         ctx.set_timer(ABANDONED, _LIVE_LOBBY_MS if state.phase == "lobby" else _LIVE_FIRST_MOVE_MS)
 
 
-def color_in_play(state: Chess, ctx: Context) -> Color:
+def check_in_play(state: Chess) -> None:
     if state.phase != "playing":
         raise Refused("not_playing", "The game starts once both players are ready.")
+
+
+def color_in_play(state: Chess, ctx: Context) -> Color:
+    check_in_play(state)
     return state.color_of(ctx.seat)
 
 

@@ -11,6 +11,8 @@ from turnkeep.games.chess.clock import Clock
 from turnkeep.games.chess.position import Position, new_board
 from turnkeep.games.chess.state import Chess
 
+RESULTS = {"white": "1-0", "black": "0-1", None: "1/2-1/2"}
+
 _VARIANT_TAGS = {"chess960": "Chess960", "king-capture": "King Capture"}
 _TERMINATIONS = {None: "unterminated", "timeout": "time forfeit", "aborted": "abandoned", "left": "abandoned"}
 _LINE_CHARS = 79
@@ -19,6 +21,8 @@ _LINE_CHARS = 79
 def write_pgn(state: Chess, transcript: Transcript) -> str:
     position = state.position
     created = datetime.fromtimestamp(transcript.table.created_ms / 1000, UTC)
+    # An operator ends a match from outside its rules, so the state has no reason.
+    reason = state.reason or ("aborted" if transcript.table.status == "ended" else None)
     tags = {
         "Event": "Rated game" if state.rated else "Casual game",
         "Site": "Turnkeep",
@@ -26,12 +30,12 @@ def write_pgn(state: Chess, transcript: Transcript) -> str:
         "Round": "-",
         "White": transcript.names[state.seat_of("white")] or "?",
         "Black": transcript.names[state.seat_of("black")] or "?",
-        "Result": _result(state),
+        "Result": "*" if reason in (None, "aborted") else RESULTS[state.winner],
         "GameId": transcript.match_id,
         "UTCDate": f"{created:%Y.%m.%d}",
         "UTCTime": f"{created:%H:%M:%S}",
         "TimeControl": _time_control(state.clock),
-        "Termination": _TERMINATIONS.get(state.reason, "normal"),
+        "Termination": _TERMINATIONS.get(reason, "normal"),
     }
     if position.variant in _VARIANT_TAGS:
         tags["Variant"] = _VARIANT_TAGS[position.variant]
@@ -44,12 +48,6 @@ def write_pgn(state: Chess, transcript: Transcript) -> str:
 
 def _escaped(value: str) -> str:
     return " ".join(value.split()).replace("\\", "\\\\").replace('"', '\\"')
-
-
-def _result(state: Chess) -> str:
-    if state.reason in (None, "aborted"):
-        return "*"
-    return {"white": "1-0", "black": "0-1", None: "1/2-1/2"}[state.winner]
 
 
 def _time_control(clock: Clock | None) -> str:

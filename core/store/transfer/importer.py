@@ -165,6 +165,6 @@ def _clock_writes(partition: Partition, sources: Sequence[Clocks]) -> list[Call]
     calls: list[Call] = [("HSET", pulse, "worker_ms", worker_ms, "gateway_ms", gateway_ms)]
     if pauses_ms := [each.paused_ms for each in sources if each.paused_ms]:
         calls.append(("HSET", pulse, "paused_ms", min(pauses_ms)))
-    if lines := [f"{start} {end} {why}" for start, end, why in ledger.owed({"oldest": Timer(0, 0)}, sys.maxsize)]:
+    if lines := [each.as_line() for each in ledger.owed({"oldest": Timer(0, 0)}, sys.maxsize)]:
         calls += ("RPUSH", partition.key("outages"), *lines), ("HSET", pulse, "last_outage", lines[-1])
     return calls

@@ -13,7 +13,8 @@ from typing import Any
 import orjson
 from picows import WSError, WSTransport
 
-from turnkeep.client.addresses import Gateways, is_passing, pause_s, refusal_from
+from turnkeep.client.addresses import Gateways
+from turnkeep.client.retries import is_passing, pause_s, refusal_from
 from turnkeep.client.sockets import TEXT, Listener, open_socket
 from turnkeep.patch import patched
 from turnkeep.refusals import Refused

@@ -82,11 +82,8 @@ async def list_challenges(visit: Visitor, game: str, offset: Offset = 0, limit: 
     """Matches that wait for players, newest first."""
     gateway = visit.gateway
     listed = await gateway.lists.open_matches(gateway.catalog.newest(game).name, offset, limit)
-    records = [(reading, reading.record) for reading in await gateway.reader.read_many(listed)]
-    now_ms = gateway.cluster.now_ms()
-    return await visit.page(
-        each for each, record in records if record.status == "open" and not record.is_expired_at(now_ms)
-    )
+    readings, now_ms = await gateway.reader.read_many(listed), gateway.cluster.now_ms()
+    return await visit.page(each for each in readings if each.record.takes_players_at(now_ms))
 
 
 def _current(visit: Visit, name: str) -> Game[Any]:

@@ -59,9 +59,10 @@ async def who_am_i(visit: Visitor) -> PlayerOut:
 async def sign_out(visit: Visitor) -> None:
     """Revokes the token, and closes the sockets that use it."""
     player = visit.player
-    await visit.gateway.players.revoke(visit.token_digest)
     if player.key:
-        await visit.gateway.session_keys.drop(player.id, player.key)
+        await visit.gateway.session_keys.revoke(player.id, player.key, visit.token_digest)
+    else:
+        await visit.gateway.players.revoke(visit.token_digest)
 
 
 @router.get("/players/{id}")

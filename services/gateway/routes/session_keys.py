@@ -53,8 +53,7 @@ async def revoke_key(visit: Visitor, id: str) -> None:
     gateway, owner = visit.gateway, visit.owner
     if not is_id(id) or (lock := await gateway.session_keys.lock(owner.id, id)) is None:
         raise Refused("unknown_key", f"You have no session key {quoted(id)}.")
-    await gateway.players.revoke(lock.digest)
-    await gateway.session_keys.drop(owner.id, id)
+    await gateway.session_keys.revoke(owner.id, id, lock.digest)
 
 
 def _shown(lock: Lock) -> KeyOut:

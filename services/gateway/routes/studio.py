@@ -93,8 +93,7 @@ async def delete_player(visit: Studio, id: str) -> None:
     """Erases the name, the sign-ins and the lists. Matches keep the id, and still replay."""
     await visit.name_of(id)
     for lock in await visit.gateway.session_keys.all_of(id):
-        await visit.gateway.players.revoke(lock.digest)
-        await visit.gateway.session_keys.drop(id, lock.id)
+        await visit.gateway.session_keys.revoke(id, lock.id, lock.digest)
     await visit.gateway.players.delete(id)
 
 

@@ -135,7 +135,7 @@ await run({
     await eventually(async () => (await ann.standing("chess", me.id).catch(() => null))?.losses === 1);
     assert.equal((await ann.ladderAround("chess", me.id, { limit: 1 }))[0].player, me.id);
     assert.equal((await ann.ladder("chess", { limit: 1 }))[0].rank, 1);
-    assert.ok(Array.isArray(await ann.factions("arena")));
+    assert.deepEqual(await ann.factions("chess"), []);
     assert.equal((await ann.matchesOf(me.id))[0].id, id);
     assert.ok((await ann.rules("arena")).clans && (await ann.describeGame("chess")).commands.move);
   },

@@ -11,14 +11,14 @@ export function client(where = urls, options = {}) {
   return clients.at(-1);
 }
 
-export async function player(name, where) {
-  const signedUp = client(where);
+export async function player(name) {
+  const signedUp = client();
   await signedUp.signUp(name);
   return signedUp;
 }
 
-export async function soloWatch(where) {
-  const ann = await player("Ann", where);
+export async function soloWatch() {
+  const ann = await player("Ann");
   return [ann, await ann.watch((await ann.createMatch("trial")).id)];
 }
 

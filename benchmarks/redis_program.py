@@ -1,0 +1,9 @@
+"""The Redis that the benchmarks start."""
+
+import sys
+
+from turnkeep_services.cli.private_redis import find_server
+
+
+def redis_server() -> str:
+    return find_server() or sys.exit("The benchmarks need redis-server or valkey-server.")

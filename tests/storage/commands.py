@@ -1,0 +1,27 @@
+"""The commands that store and move a cluster's data, as tests run them."""
+
+import subprocess
+
+from tests.support.processes import ENVIRONMENT, TURNKEEP, Process
+
+
+def turnkeep(*arguments):
+    return subprocess.run([*TURNKEEP, *map(str, arguments)], capture_output=True, text=True, env=ENVIRONMENT)
+
+
+def failure(*arguments):
+    """The one sentence with which a command fails."""
+    result = turnkeep(*arguments)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
+    return result.stderr
+
+
+def jobs(deployment, *flags):
+    return Process(
+        [*TURNKEEP, "jobs", *deployment.place, "--archive-after-s", "0", *flags], deployment.folder / "jobs.log"
+    )
+
+
+def count_in(deployment, name):
+    size = deployment.redis.scard if name == "archived" else deployment.redis.zcard
+    return sum(size(partition.key(name)) for partition in deployment.partitions)
