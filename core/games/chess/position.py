@@ -1,6 +1,7 @@
 """A game on the board: its moves, its repetitions, and the endings that need no player's word."""
 
 import hashlib
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
@@ -69,7 +70,8 @@ class Position:
         """Makes a legal move."""
         board, seen = self.board, self.seen
         self.fen = push(board, self._squares, move)
-        self.moves.append(move.uci())
+        # Each commit walks all of a game's moves. Shared among games, they stay in the processor's cache.
+        self.moves.append(sys.intern(move.uci()))
         if board.halfmove_clock == 0:
             seen.clear()
         elif len(seen) == _SEVENTY_FIVE_MOVES_PLIES:
