@@ -21,4 +21,5 @@ async def measure(effort: Effort) -> list[Figure]:
         Figure("turnkeep, p99", "ms", [ours["latency_ms"]["p99"]], at_most=MOST_P99_MS, notes=ours["driver_limits"]),
         Figure("  p50", "ms", [ours["latency_ms"]["p50"]]),
         Figure("  CPU", "µs a move", [cpu_us_per_move(ours)]),
+        *(Figure(f"    {role}", "µs a move", [cost]) for role, cost in ours["cluster"]["cpu_us_per_move"].items()),
     ]

@@ -21,17 +21,21 @@ import chess
 
 from benchmarks.redis_program import redis_server
 from turnkeep.archive.archive import Archive
+from turnkeep.engine.facts import Listed
 from turnkeep.engine.formats import Entry, Origin, encode_entry, encode_origin, encode_record
 from turnkeep.engine.live import LiveMatch
 from turnkeep.engine.outages import Ledger
 from turnkeep.games.chess import game
 from turnkeep.ids import new_id
 from turnkeep.jsontext import canonical
+from turnkeep.ratings import Result
 from turnkeep.store.cluster import Cluster
 from turnkeep.store.endpoint import Endpoint
+from turnkeep.store.ladders import LadderStore
 from turnkeep.store.link import Link
 from turnkeep.store.matches import read_matches
 from turnkeep.store.messages import Mail
+from turnkeep.store.projections import project
 from turnkeep.store.scripts import Call
 from turnkeep.store.shelf import archive_some
 from turnkeep_services.cli.load.scripts import random_scripts
@@ -40,6 +44,7 @@ from turnkeep_services.watchdog import Watchdog
 from turnkeep_services.workers.compactor import Compactor
 
 PLIES = 80
+LISTED_GAMES, LISTED_PLAYERS = 20_000, 100
 SPELLINGS: dict[str, Callable[[chess.Board, str], dict[str, Any]]] = {
     "from and to": lambda _, uci: {"from": uci[:2], "to": uci[2:4]} | ({"promotion": uci[4]} if uci[4:] else {}),
     "UCI": lambda _, uci: {"move": uci},
@@ -115,10 +120,29 @@ async def measure(url: str, archive: Archive, spelling: str, games: int) -> None
     await link.close()
 
 
+async def measure_what_stays(url: str) -> None:
+    """Players' lists and the ladder. Ratings' histories and the feed of results are bounded, and are left out."""
+    cluster, chance = Cluster(Endpoint.from_url(url), "turnkeep", 1), random.Random(1)
+    link = Link(cluster.endpoint, "benchmark")
+    await link.call(("FLUSHALL",))
+    await cluster.settle(link)
+    keys, now_ms, players = cluster.keys, cluster.now_ms(), [new_id() for _ in range(LISTED_PLAYERS)]
+    results = [Result(new_id(), now_ms + n, tuple(chance.sample(players, 2)), (1, 2)) for n in range(LISTED_GAMES)]
+    facts = [Listed(result.match, player, result.at_ms) for result in results for player in result.players]
+    await project(link, keys, {cluster.partitions[0]: [(b"%d-0" % n, fact) for n, fact in enumerate(facts, 1)]})
+    await LadderStore(link, keys, "chess").record(results, None)
+    lists = [keys.player(player).key(name) for player in players for name in ("matches", "public-matches")]
+    for what, names in ("players' lists", lists), ("the ladder", [*map(keys.ladder("chess").key, ("log", "counted"))]):
+        sizes = await link.call_all([("MEMORY", "USAGE", name, "SAMPLES", 0) for name in names])
+        print(f"For ever, in {what}: {sum(sizes) // LISTED_GAMES} B a game")
+    await link.close()
+
+
 def main(games: int) -> None:
     with tempfile.TemporaryDirectory() as folder, private_redis(redis_server(), Path(folder)) as redis:
         for spelling in SPELLINGS:
             asyncio.run(measure(redis.url, Archive(f"{folder}/archive.sqlite"), spelling, games))
+        asyncio.run(measure_what_stays(redis.url))
 
 
 if __name__ == "__main__":
