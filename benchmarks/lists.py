@@ -78,7 +78,7 @@ async def fill(url: str, link: Link, keys: Keys, size: int) -> Filled:
         await link.call(("ZADD", ladder.key("ratings"), *ratings))
         await link.call(("HSET", ladder.key("standings"), *standings))
         await link.call(("ZADD", keys.board("chess").key("newest"), *newest))
-        await link.call(("ZADD", keys.player(filled.owner).key("matches"), *newest))
+        await link.call(("ZADD", keys.player(filled.owner).key("public-matches"), *newest))
     return filled
 
 
@@ -112,6 +112,7 @@ def main() -> None:
         urls = []
         for size in SIZES:
             flags = ["--port", "0", "--rate-limits", "off", "--redis", redis.url, "--prefix", f"of-{size}"]
+            flags += "--data-dir", f"{folder}/of-{size}"
             up = stack.enter_context(
                 child([sys.executable, "-m", "turnkeep_services", "up", *flags], stdout=subprocess.PIPE)
             )
