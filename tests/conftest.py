@@ -1,9 +1,14 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.browser import chromium
 from tests.support.keys import undocumented
 from tests.support.processes import Deployment, RedisServer, free_port, wait_for
+
+# A test process holds every module, and the simulation would have it all walked again and again.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
