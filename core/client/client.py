@@ -106,7 +106,8 @@ class Client:
         except asyncio.CancelledError:
             # One that is not cancelled expires.
             with contextlib.suppress(Refused, TimeoutError):
-                await asyncio.wait_for(self._http.request("DELETE", path, self._token), 1)
+                async with asyncio.timeout(1):
+                    await self._http.request("DELETE", path, self._token)
             raise
         if ticket["status"] != "paired":
             raise Refused("not_paired", f"The ticket ended as {ticket['status']}.")

@@ -77,7 +77,8 @@ class Connection:
         notices = self._followed[inbox_name(address)] = Notices(address, after, lambda: self._unfollow(address))
         self._request(notices)
         try:
-            await asyncio.wait_for(notices._until(lambda: notices._has_begun), self._patience_s)
+            async with asyncio.timeout(self._patience_s):
+                await notices._until(lambda: notices._has_begun)
         except TimeoutError:
             notices.close()
             raise self._no_answer() from None

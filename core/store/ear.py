@@ -36,7 +36,8 @@ class Subscription:
         waiter = asyncio.get_running_loop().create_future()
         self._waiters.append(waiter)
         try:
-            await asyncio.wait_for(waiter, TIMEOUT_S)
+            async with asyncio.timeout(TIMEOUT_S):
+                await waiter
         except TimeoutError:
             raise Unavailable("the subscriber is not connected") from None
         finally:

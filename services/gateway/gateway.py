@@ -101,7 +101,8 @@ class Gateway:
                 watch_archive(self.plain_link, self.cluster, self.archive),
             ):
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.heartbeat.has_beaten.wait(), TIMEOUT_S)
+                    async with asyncio.timeout(TIMEOUT_S):
+                        await self.heartbeat.has_beaten.wait()
                 yield
         finally:
             for link in (self.plain_link, self.read_link):

@@ -113,7 +113,8 @@ class Bots(ErrandDuty):
             for _, refusal in await mailboxes.submit(link, {partition: [parcel]}):
                 return refusal
             with contextlib.suppress(TimeoutError):
-                return decode_answers(await asyncio.wait_for(answers.get(), _ANSWER_WAIT_S))[0][1]
+                async with asyncio.timeout(_ANSWER_WAIT_S):
+                    return decode_answers(await answers.get())[0][1]
             return None
         finally:
             self._subscriber.unsubscribe(subscription)

@@ -50,7 +50,8 @@ class _Thinker:
         assert self.process.stdin
         assert self.process.stdout
         self.process.stdin.write(msgspec.json.encode(question) + b"\n")
-        line = await asyncio.wait_for(self.process.stdout.readline(), _START_S + limits.BOT_TIME_MS / 1000)
+        async with asyncio.timeout(_START_S + limits.BOT_TIME_MS / 1000):
+            line = await self.process.stdout.readline()
         if line:
             return msgspec.json.decode(line, type=Answer)
         status = await self.process.wait()

@@ -26,4 +26,5 @@ class SeekStream(Stream):
         # A ticket that cannot be cancelled now expires by itself, but may be paired first.
         wait_s = _CANCEL_WAIT_IN_A_STOP_S if self.gateway.doorbells.is_closing else None
         with contextlib.suppress(Refused, TimeoutError):
-            await asyncio.wait_for(self.gateway.matchmaking.cancel(self.player, self._ticket_id), wait_s)
+            async with asyncio.timeout(wait_s):
+                await self.gateway.matchmaking.cancel(self.player, self._ticket_id)

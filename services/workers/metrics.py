@@ -41,7 +41,8 @@ async def serve_metrics(worker: Worker, listener: socket.socket) -> None:
 
 async def _answer(worker: Worker, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError):
-        head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _REQUEST_WAIT_S)
+        async with asyncio.timeout(_REQUEST_WAIT_S):
+            head = await reader.readuntil(b"\r\n\r\n")
         path = head.partition(b" ")[2].partition(b" ")[0].partition(b"?")[0]
         status, kind, body = "404 Not Found", "text/plain", b"A worker serves /metrics and /healthz.\n"
         if path == b"/metrics":

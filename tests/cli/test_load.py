@@ -158,7 +158,8 @@ async def test_at_a_fixed_rate_a_stall_counts_against_every_move_that_it_held_up
     async with seated(cluster.urls, [table], Plan()):
         # As if the server had stood still for 100 s, in which all six moves fell due.
         table.beat = Beat(Pace(interval_s=1), time.perf_counter() - 100)
-        await asyncio.wait_for(table.play(), 60)
+        async with asyncio.timeout(60):
+            await table.play()
     assert [latency > 94 for latency in table.timings.latencies_s] == [True] * 6
 
 

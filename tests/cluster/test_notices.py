@@ -55,7 +55,8 @@ async def test_the_client_misses_none_through_lost_connections_and_the_inbox_is_
                 match = ann.create(opponent=bobs_id)
                 if number == 10:
                     own_redis.client.client_kill_filter(_type="pubsub")
-                heard.append(await asyncio.wait_for(anext(notices), PATIENCE_S))
+                async with asyncio.timeout(PATIENCE_S):
+                    heard.append(await anext(notices))
                 assert (heard[-1]["id"], heard[-1]["match"]) == (number + 1, match)
                 if number == 10:
                     deployment.wait_until_ready()

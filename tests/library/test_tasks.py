@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from turnkeep.store.ear import Subscription
 from turnkeep.tasks import apart
 
 
@@ -19,3 +20,13 @@ async def test_a_time_out_is_still_one_after_a_group_has_failed():
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0):
             await asyncio.Event().wait()
+
+
+async def test_a_cancellation_that_comes_with_a_subscriptions_confirmation_is_not_lost():
+    subscription = Subscription(b"channel", print, print)
+    waiting = asyncio.create_task(subscription.confirmed())
+    await asyncio.sleep(0)
+    subscription.wake_waiters()
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting

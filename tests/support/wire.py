@@ -66,7 +66,8 @@ class Socket:
         await self.connection.send(json.dumps(message))
 
     async def receive(self):
-        text = await asyncio.wait_for(self.connection.recv(), PATIENCE_S)
+        async with asyncio.timeout(PATIENCE_S):
+            text = await self.connection.recv()
         assert isinstance(text, str)
         message = json.loads(text)
         return await self.receive() if message["op"] == "stranded" else message

@@ -146,7 +146,8 @@ class Players(Crew):
 
     async def progress(self, wait_s: float) -> Progress:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._are_over.wait(), wait_s)
+            async with asyncio.timeout(wait_s):
+                await self._are_over.wait()
         tables = self._tables.values()
         moves = sum(len(table.timings.landed_s) for table in tables)
         return Progress(moves, self._playing, sum(table.fault is not None for table in tables))
@@ -166,7 +167,8 @@ class Players(Crew):
     async def _play(self, table: Table) -> None:
         limit_s = self._limit_s + self._pace.longest_s(table.plies)
         try:
-            await asyncio.wait_for(table.play(), limit_s)
+            async with asyncio.timeout(limit_s):
+                await table.play()
         except TimeoutError:
             table.fault = f"not finished within {limit_s:g} s"
         finally:
