@@ -77,11 +77,17 @@ def played(cluster: Cluster, match_id: str, moves: list[dict[str, Any]], chance:
     ]
 
 
-async def measure(url: str, archive: Archive, spelling: str, games: int) -> None:
-    cluster, chance = Cluster(Endpoint.from_url(url), "turnkeep", 1), random.Random(1)
+async def emptied(url: str) -> tuple[Cluster, Link]:
+    cluster = Cluster(Endpoint.from_url(url), "turnkeep", 1)
     link = Link(cluster.endpoint, "benchmark")
     await link.call(("FLUSHALL",))
     await cluster.settle(link)
+    return cluster, link
+
+
+async def measure(url: str, archive: Archive, spelling: str, games: int) -> None:
+    cluster, link = await emptied(url)
+    chance = random.Random(1)
     (partition,) = cluster.partitions
     scripts = [each for each in random_scripts(2 * games, PLIES + 1, seed=1) if len(each.moves) > PLIES][:games]
     ids = [new_id() for _ in scripts]
@@ -122,10 +128,8 @@ async def measure(url: str, archive: Archive, spelling: str, games: int) -> None
 
 async def measure_what_stays(url: str) -> None:
     """Players' lists and the ladder. Ratings' histories and the feed of results are bounded, and are left out."""
-    cluster, chance = Cluster(Endpoint.from_url(url), "turnkeep", 1), random.Random(1)
-    link = Link(cluster.endpoint, "benchmark")
-    await link.call(("FLUSHALL",))
-    await cluster.settle(link)
+    cluster, link = await emptied(url)
+    chance = random.Random(1)
     keys, now_ms, players = cluster.keys, cluster.now_ms(), [new_id() for _ in range(LISTED_PLAYERS)]
     results = [Result(new_id(), now_ms + n, tuple(chance.sample(players, 2)), (1, 2)) for n in range(LISTED_GAMES)]
     facts = [Listed(result.match, player, result.at_ms) for result in results for player in result.players]

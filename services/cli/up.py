@@ -63,6 +63,7 @@ async def serve_all(
 ) -> None:
     async with linked(gateway.cluster, "up") as link:
         await gateway.cluster.settle(link)
+        # Try-out mode starts empty, so there is nothing to check, and checking would leave a file behind.
         if jobs and not isinstance(kept.redis, Endpoint):
             await check_archive(link, gateway.cluster, gateway.archive)
     on_stop_signal(server.stop)

@@ -79,7 +79,7 @@ class Matchmaking:
         gateway = self._gateway
         gateway.admission.check_new_match()
         game, now_ms = gateway.creation.current(game_name), gateway.cluster.now_ms()
-        terms = self._gateway.watchdog.ask("", "setup", lambda: read_terms(game, options, now_ms))
+        terms = gateway.watchdog.ask("", "setup", lambda: read_terms(game, options, now_ms))
         rating = await gateway.ladder(game.name).rating_of(player.id)
         ticket = Ticket(
             ticket_id,

@@ -21,8 +21,7 @@ _LINE_CHARS = 79
 def write_pgn(state: Chess, transcript: Transcript) -> str:
     position = state.position
     created = datetime.fromtimestamp(transcript.table.created_ms / 1000, UTC)
-    # An operator ends a match from outside its rules, so the state has no reason.
-    reason = state.reason or ("aborted" if transcript.table.status == "ended" else None)
+    reason = state.reason_given(is_over=transcript.table.status == "ended")
     tags = {
         "Event": "Rated game" if state.rated else "Casual game",
         "Site": "Turnkeep",

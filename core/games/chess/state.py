@@ -56,6 +56,10 @@ class Chess:
     def both_have_moved(self) -> bool:
         return len(self.position.moves) >= 2
 
+    def reason_given(self, *, is_over: bool) -> Reason | None:
+        """An operator ends a match from outside its rules, and leaves no reason in the state."""
+        return self.reason or ("aborted" if is_over else None)
+
     def color_of(self, seat: int) -> Color:
         return "white" if seat == self.white_seat else "black"
 

@@ -21,7 +21,7 @@ def view(state: Chess, table: Table) -> dict[str, Any]:
         "opponent": table.reserved_for,
         "turn": position.turn if playing else None,
         "winner": state.winner,
-        "reason": state.reason or ("aborted" if is_over else None),
+        "reason": state.reason_given(is_over=is_over),
         "initial_fen": position.initial_fen,
         "fen": position.fen,
         "moves": position.moves,

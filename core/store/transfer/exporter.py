@@ -42,9 +42,9 @@ class Exporter:
             paused_ms, lines = await self._link.call_all(
                 [("HGET", partition.key("pulse"), "paused_ms"), ("LRANGE", partition.key("outages"), 0, -1)]
             )
-            outages = map(Outage.from_line, lines)
+            outages: list[tuple[int, int, str]] = [*map(Outage.from_line, lines)]
             worker_ms, gateway_ms = (int(heard_ms or now_ms) for heard_ms in heard)
-            yield Clocks(partition.number, worker_ms, gateway_ms, paused_ms and int(paused_ms), [*outages])
+            yield Clocks(partition.number, worker_ms, gateway_ms, paused_ms and int(paused_ms), outages)
         async for keys in own_keys(self._link, cluster.keys):
             async for page in read_pages(self._link, self._types_to_export(keys)):
                 if record := await self._record_of(page):
