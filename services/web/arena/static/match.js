@@ -33,10 +33,12 @@ const layout = el(
 
 // The newest state, and what has been worked out for it. A drawing gives way once a newer turn is here.
 let turn = null;
+let hasWarnedOfCards = false;
 
 function onChange({ match }) {
-  if (match.view.ruleset_version === rules.version) attempt(() => draw(match));
-  else toast("This match is played with other cards than this page knows.", { isTrouble: true });
+  if (match.view.ruleset_version === rules.version) return attempt(() => draw(match));
+  if (!hasWarnedOfCards) toast("This match is played with other cards than this page knows.", { isTrouble: true });
+  hasWarnedOfCards = true;
 }
 
 function onHidden() {
