@@ -43,6 +43,15 @@ def seen(old, url):
     return [found, white.listed(f"/v1/players/{white.id}/matches"), *(each.text.replace(url, "") for each in responses)]
 
 
+def wait_for_new_pulses(deployment):
+    since_ms, keys = time.time() * 1000, [partition.key("pulse") for partition in deployment.partitions]
+
+    def oldest_ms():
+        return min(int(at_ms) for key in keys for at_ms in deployment.redis.hmget(key, "worker_ms", "gateway_ms"))
+
+    wait_for(lambda: oldest_ms() > since_ms, "a worker's and a gateway's pulse in each partition")
+
+
 @pytest.fixture(scope="module")
 def old(shared_redis, tmp_path_factory):
     """A cluster that had some of everything, and its export."""
@@ -85,10 +94,10 @@ def old(shared_redis, tmp_path_factory):
         deployment.workers[-1].stop()
         time.sleep(1.1)
         old.no_worker_ms = time.time() * 1000
-        ledger = deployment.partition_of(old.live).key("outages")
-        known = deployment.redis.llen(ledger)
         deployment.start(gateways=0)
-        wait_for(lambda: deployment.redis.llen(ledger) > known, "the new worker's first pulse")
+        # The first pulses end that outage. The next begins at the oldest last pulse, and the two must not overlap.
+        for _ in range(2):
+            wait_for_new_pulses(deployment)
         for process in (deployment.workers[-1], deployment.gateways[0]):
             process.stop()
     old.stopped_ms = time.time() * 1000
