@@ -80,7 +80,7 @@ def test_a_visitor_challenges_from_the_board_and_a_player_downloads_their_games(
         page.get_by_role("link", name="White").click()
         page.get_by_role("button", name="Challenge at chess").click()
         expect(page.locator("#export")).to_be_hidden()
-        page.get_by_label("Time").select_option("5+3")
+        page.get_by_label("Time").select_option("5+3 Blitz")
         page.get_by_role("button", name="Challenge", exact=True).click()
         page.wait_for_url("**/m/*")
         view = white.match(page.url.rpartition("/")[2])["view"]

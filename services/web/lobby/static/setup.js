@@ -32,15 +32,8 @@ async function setUp(way) {
   document.getElementById("setup-bot").hidden = !isBot;
   document.getElementById("setup-rated").hidden = isBot;
   if ((await answerTo(dialog)) !== "start") return;
-  const chosen = { clock: clockOf(clock.value), variant: variant.value, color: color.value };
+  const chosen = { clock: JSON.parse(clock.value), variant: variant.value, color: color.value };
   const against = isBot ? { opponent: opponent.value } : { rated: rated.checked };
   const match = await client.createMatch("chess", { ...chosen, ...against, ...WAYS[way].options });
   location.assign(way === "invite" ? matchPath(match.id, "chess") : `/m/${match.id}`);
-}
-
-function clockOf(choice) {
-  if (choice === "none") return null;
-  if (choice === "days") return { days: 3 };
-  const [initial_s, increment_s] = choice.split(" ").map(Number);
-  return { initial_s, increment_s };
 }
