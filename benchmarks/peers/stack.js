@@ -47,7 +47,7 @@ export async function start(peer) {
   if (durable) {
     env.REDIS_PORT = await freePort();
     const flags = ["--bind", "127.0.0.1", "--port", env.REDIS_PORT, "--save", "", "--appendonly", "no"];
-    stack.redis = own(spawn(process.env.REDIS_SERVER ?? "redis-server", flags, { stdio: ["ignore", "pipe", 2] }));
+    stack.redis = own(spawn(process.env.REDIS_SERVER, flags, { stdio: ["ignore", "pipe", 2] }));
     await new Promise((ready) => stack.redis.stdout.on("data", (text) => text.includes("Ready to accept") && ready()));
   }
   env.PORT = await freePort();

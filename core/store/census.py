@@ -51,8 +51,7 @@ async def take_census(link: Link, keys: Keys) -> Census | None:
         return None
     now_ms = int(seconds) * 1000 + int(microseconds) // 1000
     workers, queues = await present_workers(link, keys, now_ms), await served_queues(link, keys, now_ms)
-    setting = Durability.parse((durability or b"commit").decode())
-    census = Census(workers, [], Counter(), setting, closed is not None, queues)
+    census = Census(workers, [], Counter(), Durability.from_stored(durability), closed is not None, queues)
     partitions = keys.partitions(int(count))
     replies = iter(await link.call_all([call for each in partitions for call in _questions(each).values()]))
     for partition in partitions:

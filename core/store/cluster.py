@@ -74,7 +74,7 @@ class Cluster:
             raise Incompatible(
                 f"This cluster was first started with {int(count)} partitions, and cannot change to {wanted}."
             )
-        self.durability, self.is_closed = Durability.parse((durability or b"commit").decode()), closed is not None
+        self.durability, self.is_closed = Durability.from_stored(durability), closed is not None
         self._imposes_durability = False
         self.partitions = self.partitions or self.keys.partitions(int(count))
 

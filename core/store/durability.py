@@ -41,6 +41,10 @@ class Durability:
             raise ValueError(f"the durability is commit, fsync, replica or replica:N with N up to 9, not {text!r}")
         return cls(bool(found[1]), int(found[3] or 1) if found[2] else 0)
 
+    @classmethod
+    def from_stored(cls, stored: bytes | None) -> Self:
+        return cls.parse(stored.decode()) if stored else cls()
+
     @property
     def is_strict(self) -> bool:
         return self.fsync or self.replicas > 0

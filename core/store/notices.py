@@ -34,13 +34,13 @@ async def notices_after(link: Link, inbox: str, number: int) -> list[Notice]:
     return _notices(await link.call(("ZRANGE", inbox, f"({number}", "+inf", "BYSCORE")))
 
 
-async def add_line(link: Link, room: str, line: dict[str, Any], mark: str | None) -> Notice:
+async def add_line(link: Link, chat: Slot, room: str, line: dict[str, Any], mark: str | None) -> Notice:
     """Returns the line that is stored under the mark, which is an earlier one if this is a repeat."""
-    keys = room, room.rpartition(":")[0] + ":absent"
     # A line's own text cannot contain this, since JSON escapes its quotes.
     sought = f'"mark":"{mark}"' if mark else ""
     stored = versioned({"notice": line, "mark": mark})
-    return _notices([await link.call(scripts.SAY(keys, stored, sought, limits.KEPT_CHAT_LINES, _CHAT_KEPT_MS))])[0]
+    call = scripts.SAY(chat.guarded(room), stored, sought, limits.KEPT_CHAT_LINES, _CHAT_KEPT_MS)
+    return _notices([await link.call(call)])[0]
 
 
 def _notices(members: list[bytes]) -> list[Notice]:

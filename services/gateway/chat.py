@@ -27,10 +27,7 @@ class Chat:
 
     async def inbox(self, match_id: str, room: Room, viewer: str | None) -> str:
         """The room's key, if the viewer may be in it."""
-        record = decode_record((await self._reader.stored(match_id)).record)
-        check_readable(match_id, record, viewer)
-        if room == "players" and (not viewer or viewer not in record.seats):
-            raise not_seated()
+        await self._admit(match_id, room, viewer)
         return self._cluster.keys.chat(match_id).key(room)
 
     async def lines(self, match_id: str, room: Room, viewer: str | None, offset: int, limit: int) -> list[Notice]:
@@ -38,14 +35,21 @@ class Chat:
         return await newest_notices(self._link, await self.inbox(match_id, room, viewer), offset, limit)
 
     async def say(self, player: Player, match_id: str, room: Room, typed: str, key: str | None = None) -> Notice:
-        text, inbox = _one_line(typed), await self.inbox(match_id, room, player.id)
+        text = _one_line(typed)
+        await self._admit(match_id, room, player.id)
         self._rate.spend(player.id)
         line: dict[str, Any] = {"player": player.id, "name": player.name, "text": text, "at_ms": self._cluster.now_ms()}
         mark = key and hashlib.blake2b(f"{player.id} {key}".encode(), digest_size=8).hexdigest()
-        stored = await add_line(self._link, inbox, line, mark)
+        stored = await add_line(self._link, self._cluster.keys.chat(match_id), room, line, mark)
         if stored.fields["text"] != text:
             raise Refused("id_reused", "You have used this id for a different line.")
         return stored
+
+    async def _admit(self, match_id: str, room: Room, viewer: str | None) -> None:
+        record = decode_record((await self._reader.stored(match_id)).record)
+        check_readable(match_id, record, viewer)
+        if room == "players" and (not viewer or viewer not in record.seats):
+            raise not_seated()
 
 
 def _one_line(typed: str) -> str:

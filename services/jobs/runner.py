@@ -101,11 +101,8 @@ class JobRunner:
     def _work(self, loop: asyncio.AbstractEventLoop, duty: Duty) -> None:
         trouble, perform = RedisTrouble("taking jobs"), partial(self._perform_in, loop, duty)
         while not self._stopping.is_set():
-            try:
+            with trouble.attempt():
                 self._queues.work(duty.kind, f"turnkeep-jobs-{process_id()}", perform, self._stopping)
-            except Unavailable as error:
-                trouble.failed(error)
-            else:
                 if not self._stopping.is_set():
                     log.warning("an RQ worker gave up, and starts again")
             self._stopping.wait(_LOOK_EVERY_S)
