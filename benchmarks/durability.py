@@ -13,7 +13,6 @@ import psutil
 
 from benchmarks.redis_program import redis_server
 from turnkeep_services.cli import serving
-from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.sentinel_set import SentinelSet
 from turnkeep_services.cli.chaos.topologies import started
 from turnkeep_services.cli.chaos.topology import SingleRedis, Topology
@@ -21,6 +20,7 @@ from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.report import report_of
 from turnkeep_services.cli.load.run import Plan, measure
 from turnkeep_services.cli.load.scripts import random_scripts
+from turnkeep_services.cli.loopback.fleet import Fleet
 
 RUNS = 3
 GAMES = 200
@@ -36,7 +36,7 @@ SETTINGS: list[tuple[str, type[Topology], str]] = [
 
 async def play(fleet: Fleet, games: int) -> dict[str, float]:
     tables = [ChessTable(script) for script in random_scripts(games, PLIES, seed=1)]
-    report = report_of(await measure(list(fleet.urls.values()), tables, Plan(timeout_s=LIMIT_S)))
+    report = report_of(await measure(fleet.urls, tables, Plan(timeout_s=LIMIT_S)))
     if not report["ok"]:
         sys.exit(f"The games went wrong: {report['faults']}")
     return {"moves": report["moves"], "moves_per_s": report["moves_per_s"], "p50_ms": report["latency_ms"]["p50"]}

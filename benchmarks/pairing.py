@@ -15,9 +15,9 @@ from benchmarks.redis_program import redis_server
 from turnkeep.client import Client, Match
 from turnkeep.store.audit import Audit
 from turnkeep_services.cli import serving
-from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.topologies import started
 from turnkeep_services.cli.chaos.topology import SingleRedis
+from turnkeep_services.cli.loopback.fleet import Fleet
 from turnkeep_services.process import running
 
 POOLS = 5
@@ -57,7 +57,7 @@ async def main(server: str, tickets: int) -> bool:
         ):
             began_s = time.monotonic()
             async with running(kill_in_turn(fleet, found, kills)):
-                await asyncio.gather(*(seek(list(fleet.urls.values()), numbers, found) for _ in range(AT_ONCE)))
+                await asyncio.gather(*(seek(fleet.urls, numbers, found) for _ in range(AT_ONCE)))
             seconds = time.monotonic() - began_s
             await fleet.until_relayed()
             stored = await Audit(fleet.link, fleet.cluster.keys).match_ids(fleet.cluster.partitions)

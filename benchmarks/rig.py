@@ -12,10 +12,10 @@ import chess
 
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.load.chess_table import ChessTable
+from turnkeep_services.cli.load.local_cluster import LocalCluster, Shape, local_cluster
 from turnkeep_services.cli.load.report import Report, report_of
 from turnkeep_services.cli.load.run import Outcome, Plan, measure
 from turnkeep_services.cli.load.scripts import DISTINCT_SCRIPTS, Script
-from turnkeep_services.cli.local_cluster import LocalCluster, Shape, local_cluster
 
 K = TypeVar("K")
 T = TypeVar("T")

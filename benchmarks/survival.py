@@ -29,13 +29,13 @@ from turnkeep.store.keys import Partition
 from turnkeep.store.mailboxes import Parcel
 from turnkeep.store.messages import Mail
 from turnkeep_services.cli import serving
-from turnkeep_services.cli.chaos.fleet import Fleet
-from turnkeep_services.cli.chaos.processes import Process, until
 from turnkeep_services.cli.chaos.run import GATEWAYS, WORKERS, Plan, run
 from turnkeep_services.cli.chaos.schedule import KINDS, Fault
 from turnkeep_services.cli.chaos.stage import Draw
 from turnkeep_services.cli.chaos.topologies import started
 from turnkeep_services.cli.chaos.topology import SingleRedis
+from turnkeep_services.cli.loopback.fleet import Fleet
+from turnkeep_services.cli.loopback.processes import Process, until
 from turnkeep_services.process import running
 
 KILLED_MS = 3000
@@ -60,7 +60,7 @@ async def own_fleet(server: str) -> AsyncIterator[Fleet]:
 @contextlib.asynccontextmanager
 async def probes(fleet: Fleet) -> AsyncIterator[tuple[Client, list[str]]]:
     """A player with a new match in each partition."""
-    async with Client(list(fleet.urls.values())) as client:
+    async with Client(fleet.urls) as client:
         await client.sign_up("Probe")
         matches: dict[Partition, str] = {}
         while len(matches) < len(fleet.cluster.partitions):
@@ -115,7 +115,7 @@ async def start_up_ms(fleet: Fleet) -> float:
     await asyncio.gather(*(process.drain() for process in fleet.processes))
     started_s = time.monotonic()
     await fleet.bring_back(*fleet.processes)
-    async with Client(list(fleet.urls.values()), token=token) as client:
+    async with Client(fleet.urls, token=token) as client:
         await asyncio.gather(*(client.command(match_id, "ready") for match_id in matches))
     spent_s = time.monotonic() - started_s
     await fleet.until_whole()
@@ -124,7 +124,7 @@ async def start_up_ms(fleet: Fleet) -> float:
 
 async def add_dormant(fleet: Fleet, count: int) -> None:
     """Workers make them from the mail that a server's request would bring. Each has a timer, a week away."""
-    async with Client(list(fleet.urls.values())) as client:
+    async with Client(fleet.urls) as client:
         players = [(await client.sign_up("Sleeper")).id for _ in range(DORMANT_PLAYERS)]
     pairs, options = itertools.cycle(itertools.pairwise(players)), canonical({"clock": {"days": 3}})
     for made in range(0, count, DORMANT_AT_ONCE):

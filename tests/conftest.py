@@ -35,9 +35,9 @@ def deployment(shared_redis, tmp_path):
     assert undocumented(deployment) == []
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster(shared_redis, tmp_path_factory):
-    """Two gateways and two workers, for tests that break nothing."""
+    """Two gateways and two workers, for tests that break nothing. Not for the session: even idle, they use CPU."""
     with Deployment(shared_redis, tmp_path_factory.mktemp("cluster")) as deployment:
         deployment.start(gateways=2, workers=2)
         yield deployment

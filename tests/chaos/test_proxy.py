@@ -4,7 +4,7 @@ import contextlib
 import pytest
 
 from tests.support.processes import eventually
-from turnkeep_services.cli.chaos.proxy import Proxy
+from turnkeep_services.cli.loopback.proxy import Proxy
 
 
 class Echo:

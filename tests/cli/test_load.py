@@ -9,7 +9,6 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.processes import ENVIRONMENT, TURNKEEP
-from turnkeep_services.cli.chaos.processes import reserved_port
 from turnkeep_services.cli.load.chess_table import ChessTable
 from turnkeep_services.cli.load.crew import Effort, Spectators
 from turnkeep_services.cli.load.pace import Beat, Pace
@@ -19,6 +18,7 @@ from turnkeep_services.cli.load.run import Outcome, Plan, measure, seated
 from turnkeep_services.cli.load.scripts import random_scripts
 from turnkeep_services.cli.load.table import Timings
 from turnkeep_services.cli.load.thresholds import Thresholds
+from turnkeep_services.cli.loopback.processes import reserved_port
 from turnkeep_services.cli.main import app
 
 PGN = """1. f3 e5 2. g4 Qh4# 0-1

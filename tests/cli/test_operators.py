@@ -1,23 +1,21 @@
 import json
-import subprocess
 
 import pytest
 
 from tests.support.keys import undocumented
-from tests.support.processes import ENVIRONMENT, GAME_FILES, TURNKEEP, Deployment, wait_for
+from tests.support.processes import Deployment, game_flags, turnkeep, wait_for
 from tests.support.wire import Caller, play, start_chess
 
 
 def run(*arguments):
-    result = subprocess.run([*TURNKEEP, *arguments, "--json"], capture_output=True, text=True, env=ENVIRONMENT)
+    result = turnkeep(*arguments, "--json")
     report = json.loads(result.stdout)
     assert result.returncode == (not report["ok"])
     return report
 
 
 def verify(deployment, *flags):
-    games = [part for path in GAME_FILES for part in ("--game", path)]
-    return run("verify", *deployment.place, *games, *flags)
+    return run("verify", *deployment.place, *game_flags(), *flags)
 
 
 def test_verify_passes_what_was_played_and_finds_each_kind_of_damage(deployment):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.processes import SERVER_KEY, TURNKEEP, Process, eventually, wait_for
+from tests.support.processes import SERVER_KEY, Service, eventually, wait_for
 from tests.support.wire import Caller, problem
 
 
@@ -200,9 +200,8 @@ async def test_a_seat_that_comes_back_while_its_match_is_parked_is_back_afterwar
     match = studio.arrange(players).json()["id"]
     await eventually(lambda: players[0].match(match)["view"]["away"][0], "an absence")
     deployment.workers[0].stop()
-    command = [*TURNKEEP, "worker", *deployment.place]
     async with players[0].socket() as socket:
-        with Process(command, deployment.folder / "unable.log") as unable:
+        with Service(["worker", *deployment.place], deployment.folder / "unable.log") as unable:
             await socket.ask(op="watch", match=match)
             await eventually(lambda: "match is parked" in unable.log, "the signal to be dropped")
             unable.stop()

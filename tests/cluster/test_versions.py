@@ -1,5 +1,4 @@
 import json
-import subprocess
 import time
 
 import pytest
@@ -42,8 +41,7 @@ def rules(folder, version, step, name=None):
 
 
 def status(deployment):
-    command = [*TURNKEEP, "status", *deployment.place, "--json"]
-    result = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+    result = deployment.operate("status", "--json")
     report = json.loads(result.stdout)
     assert result.returncode == (not report["ok"])
     return report["ok"], {each["version"]: each["running"] for each in report["matches"] if each["game"] == "count"}

@@ -10,7 +10,7 @@ import redis
 import yaml
 
 from tests.deploy.files import DEPLOY, program, replaced
-from tests.support.processes import ENVIRONMENT, Deployment, Process, free_port, wait_for
+from tests.support.processes import ENVIRONMENT, Deployment, Process, RedisServer, free_port, wait_for
 from tests.support.wire import Caller
 from turnkeep.store.keys import Keys
 
@@ -22,25 +22,15 @@ def is_listening(port, host="127.0.0.1"):
         return probe.connect_ex((host, port)) == 0
 
 
-class ShippedRedis:
+class ShippedRedis(RedisServer):
     """`url` is that of Turnkeep's user, and `client` is the admin."""
 
     def __init__(self, folder, *settings):
         program("redis-server")
-        self.port = free_port()
+        super().__init__(folder, *settings)
         self.url = f"redis://turnkeep:{PASSWORDS['REDIS_PASSWORD']}@127.0.0.1:{self.port}"
         admin = f"redis://admin:{PASSWORDS['REDIS_ADMIN_PASSWORD']}@127.0.0.1:{self.port}"
         self.client = redis.Redis.from_url(admin, decode_responses=True, protocol=2)
-        self.folder = folder
-        self.settings = settings
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.client.close()
-        self.process.kill()
 
     def start(self):
         command = ["sh", DEPLOY / "redis/start", "--dir", self.folder, "--bind", "127.0.0.1", "--port", str(self.port)]
@@ -51,11 +41,6 @@ class ShippedRedis:
     def denied(self):
         """All but CONFIG GET, which Turnkeep tries for a warning's sake and does without."""
         return [entry["object"] for entry in self.client.acl_log(128) if entry["object"] != "config|get"]
-
-    def _answers(self):
-        assert self.process.popen.poll() is None, self.process.log
-        with contextlib.suppress(redis.ConnectionError):
-            return self.client.ping()
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from tests.support.keys import undocumented
 from tests.support.processes import Deployment
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def house(shared_redis, tmp_path_factory):
     """A gateway, a worker and the jobs, for tests that break nothing. Matches are archived as they end."""
     folder = tmp_path_factory.mktemp("house")

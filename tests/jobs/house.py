@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.support.processes import GAME_FILES, ROOT, TURNKEEP, Process, wait_for
+from tests.support.processes import ROOT, Service, game_flags, wait_for
 
 GAME_FILE = ROOT / "tests/jobs/bot_game.py"
 
@@ -29,9 +29,8 @@ def fake_engine(folder, on_go):
 
 
 def start_jobs(deployment, *flags):
-    games = [part for path in (*GAME_FILES, GAME_FILE) for part in ("--game", path)]
     log_path = deployment.folder / f"jobs-{len(list(deployment.folder.glob('jobs-*.log')))}.log"
-    return Process([*TURNKEEP, "jobs", *deployment.place, *games, *flags], log_path)
+    return Service(["jobs", *deployment.place, *game_flags(GAME_FILE), *flags], log_path)
 
 
 def bot_of(caller, game, level=1):

@@ -4,7 +4,7 @@ from tests.newcomer.bidding_cluster import start_bidding
 from tests.support.processes import Deployment
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def url(shared_redis, tmp_path_factory):
     """A gateway with the games of bids.py."""
     with Deployment(shared_redis, tmp_path_factory.mktemp("bids")) as deployment:

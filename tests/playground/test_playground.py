@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.playground.panels import panel, send, start_match
 from tests.support.browser import open_page
-from tests.support.processes import GAME_FILES, TURNKEEP, Process
+from tests.support.processes import TURNKEEP, Process, game_flags
 
 KEY = "a-server-key-for-tests"
 
@@ -21,10 +21,9 @@ def studio_game(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(shared_redis, studio_game, tmp_path_factory):
-    games = [part for path in [*GAME_FILES, studio_game] for part in ("--game", path)]
     flags = ["--redis", shared_redis.url, "--prefix", "playground", "--server-key", KEY, "--cors-origin", "*"]
     log_path = tmp_path_factory.mktemp("playground") / "up.log"
-    with Process([*TURNKEEP, "up", "--dev", "--port", "0", *flags, *games], log_path) as server:
+    with Process([*TURNKEEP, "up", "--dev", "--port", "0", *flags, *game_flags(studio_game)], log_path) as server:
         yield server.url
 
 

@@ -1,12 +1,6 @@
 """The commands that store and move a cluster's data, as tests run them."""
 
-import subprocess
-
-from tests.support.processes import ENVIRONMENT, TURNKEEP, Process
-
-
-def turnkeep(*arguments):
-    return subprocess.run([*TURNKEEP, *map(str, arguments)], capture_output=True, text=True, env=ENVIRONMENT)
+from tests.support.processes import Service, turnkeep
 
 
 def failure(*arguments):
@@ -17,9 +11,7 @@ def failure(*arguments):
 
 
 def jobs(deployment, *flags):
-    return Process(
-        [*TURNKEEP, "jobs", *deployment.place, "--archive-after-s", "0", *flags], deployment.folder / "jobs.log"
-    )
+    return Service(["jobs", *deployment.place, "--archive-after-s", "0", *flags], deployment.folder / "jobs.log")
 
 
 def count_in(deployment, name):

@@ -9,9 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.support.processes import GAME_FILES, Process, RedisServer, free_port, needs, wait_for
-
-GAMES = [part for path in GAME_FILES for part in ("--game", path)]
+from tests.support.processes import Process, RedisServer, free_port, needs, wait_for
 
 
 class Postgres:

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests.support.bench import BOB, ChessBench
-from tests.support.processes import TURNKEEP, Process, eventually
+from tests.support.processes import Service, eventually
 from turnkeep.archive import archive as archive_module
 from turnkeep.archive.archive import Archive, ArchiveTrouble
 from turnkeep.engine.formats import encode_record
@@ -219,7 +219,7 @@ async def test_jobs_serve_a_redis_cluster_from_queues_behind_sentinels_that_fail
             await eventually(lambda: archived_among(place.link, place.cluster, [match]), "archiving")
 
         flags = "--prefix", place.cluster.keys.prefix, "--jobs-redis", sentinels.url, "--archive", "archive"
-        with Process([*TURNKEEP, "jobs", "--redis", url, *flags], tmp_path / "jobs.log") as runner:
+        with Service(["jobs", "--redis", url, *flags], tmp_path / "jobs.log") as runner:
             await gets_archived()
             (master,) = await sentinels.masters()
             # Had the job's end not reached the replica, RQ would hold its key until its time limit.

@@ -9,9 +9,9 @@ import pytest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from tests.storage.commands import count_in, failure, jobs, turnkeep
-from tests.storage.places import GAMES, SQLiteFile
-from tests.support.processes import ENVIRONMENT, TURNKEEP, Process, free_port, needs, wait_for
+from tests.storage.commands import count_in, failure, jobs
+from tests.storage.places import SQLiteFile
+from tests.support.processes import ENVIRONMENT, TURNKEEP, Process, free_port, game_flags, needs, turnkeep, wait_for
 from tests.support.wire import Caller, play, problem, start_chess, studio_at
 from turnkeep_services.cli.private_redis import find_server
 
@@ -121,7 +121,7 @@ def test_a_process_without_the_archive_or_with_another_says_so(deployment, tmp_p
     assert "is not the one" in Caller(misled.url).get(f"/v1/matches/{match}").json()["detail"]
     wait_for(lambda: f"{wrong} is not this cluster's" in misled.log, "the gateway's warning")
 
-    verify = "verify", *deployment.place, *GAMES, "--archive", right
+    verify = "verify", *deployment.place, *game_flags(), "--archive", right
     assert turnkeep(*verify).stdout.startswith("Replayed 1 matches")
     deployment.redis.sadd(deployment.partition_of("b" * 16).key("archived"), "b" * 16)
     assert f"FAULT match {'b' * 16} is missing from the archive" in turnkeep(*verify).stdout

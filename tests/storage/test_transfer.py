@@ -10,9 +10,8 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from tests.storage.commands import count_in, failure, jobs, turnkeep
-from tests.storage.places import GAMES
-from tests.support.processes import ROOT, Deployment, wait_for
+from tests.storage.commands import count_in, failure, jobs
+from tests.support.processes import ROOT, Deployment, game_flags, turnkeep, wait_for
 from tests.support.wire import Caller, play, problem, start_chess, studio_at
 from turnkeep.engine.facts import Finished, Told
 from turnkeep.engine.formats import decode_entry
@@ -158,7 +157,7 @@ def test_all_moves_to_other_partitions_and_another_topology_and_play_goes_on(old
         ]
         assert any(span.start_ms < old.no_worker_ms < span.end_ms < old.stopped_ms for span in credited)
 
-        verified = json.loads(turnkeep("verify", *new.place, *GAMES, *archive, "--json").stdout)
+        verified = json.loads(turnkeep("verify", *new.place, *game_flags(), *archive, "--json").stdout)
         assert (verified["matches"], verified["results"], verified["faults"]) == (5, 3, [])
         status = json.loads(turnkeep("status", *new.place, "--json").stdout)
         assert status["ok"], status

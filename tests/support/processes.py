@@ -7,18 +7,22 @@ import os
 import re
 import secrets
 import signal
-import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 import redis
 
+from tests.support.forked import Forked
+from turnkeep.client.http import tls_context
 from turnkeep.store.keys import Keys, partition_number
+from turnkeep_services.cli.loopback.processes import reserved_port
 from turnkeep_services.cli.private_redis import find_server
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +35,8 @@ GAME_FILES = [
 SERVER_KEY = "a server key for tests"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
 PATIENCE_S = 30
+
+_reserved_ports = contextlib.ExitStack()
 
 
 def needs(program, name):
@@ -58,15 +64,31 @@ async def eventually(condition, what):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """It stays reserved for the whole run, or another test could be given it before its server listens."""
+    return _reserved_ports.enter_context(reserved_port())
+
+
+def game_flags(*more):
+    return [part for path in (*GAME_FILES, *more) for part in ("--game", path)]
+
+
+def turnkeep(*arguments):
+    """Runs a command to its end."""
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as errors:
+        forked = Forked(arguments, out, errors, ENVIRONMENT, Path.cwd())
+        try:
+            return subprocess.CompletedProcess(arguments, forked.wait(), out.read(), errors.read())
+        finally:
+            forked.kill()
 
 
 class Process:
+    launch = subprocess.Popen
+
     def __init__(self, command, log_path, **popen):
         self.log_path = log_path
         with log_path.open("wb") as log:
-            self.popen = subprocess.Popen(
+            self.popen = self.launch(
                 command, stdout=log, stderr=log, **{"env": ENVIRONMENT, "cwd": log_path.parent, **popen}
             )
 
@@ -98,10 +120,16 @@ class Process:
 
     def freeze(self):
         self.popen.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.popen.pid, os.WSTOPPED)
+        wait_for(lambda: psutil.Process(self.popen.pid).status() == psutil.STATUS_STOPPED, "it to freeze")
 
     def thaw(self):
         self.popen.send_signal(signal.SIGCONT)
+
+
+class Service(Process):
+    """Its command is the arguments of `turnkeep`."""
+
+    launch = Forked
 
 
 class RedisServer:
@@ -138,6 +166,7 @@ class RedisServer:
         wait_for(lambda: master.client.pipeline(transaction=False).set("mark", "").wait(1, 100).execute()[1], "a sync")
 
     def _answers(self):
+        assert self.process.popen.poll() is None, self.process.log
         with contextlib.suppress(redis.ConnectionError):
             return self.client.ping()
 
@@ -203,7 +232,8 @@ class Deployment:
     def wait_until_ready(self):
         wait_for(self.is_balanced, "the partitions to be shared")
         for url in self.urls:
-            wait_for(lambda url=url: httpx.get(f"{url}/readyz", trust_env=False).is_success, "a ready gateway")
+            with httpx.Client(base_url=url, verify=tls_context(), trust_env=False) as http:
+                wait_for(lambda: http.get("/readyz").is_success, "a ready gateway")
 
     def is_balanced(self):
         owned = Counter(self.owner_of_partition(partition) for partition in self.partitions)
@@ -225,11 +255,9 @@ class Deployment:
 
     def operate(self, *arguments):
         """Runs one of the operator's commands."""
-        command = [*TURNKEEP, *arguments, *self.place]
-        return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+        return turnkeep(*arguments, *self.place)
 
     def _run(self, role, *flags):
         shared = [*self.place, "--partitions", str(len(self.partitions))]
-        games = [part for path in GAME_FILES for part in ("--game", path)]
         log_path = self.folder / f"{role}-{len(self.gateways) + len(self.workers)}.log"
-        return Process([*TURNKEEP, role, *shared, *games, *self.flags, *flags], log_path)
+        return Service([role, *shared, *game_flags(), *self.flags, *flags], log_path)

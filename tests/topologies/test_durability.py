@@ -2,16 +2,15 @@
 
 import asyncio
 import json
-import subprocess
 
 import pytest
 
 from tests.support.keys import undocumented
-from tests.support.processes import ENVIRONMENT, TURNKEEP, Deployment, RedisServer, eventually
+from tests.support.processes import Deployment, RedisServer, eventually, turnkeep
 from tests.support.wire import Caller, play, problem, start_chess
 from turnkeep.client import Client
 from turnkeep.store.durability import Durability
-from turnkeep_services.cli.chaos.proxy import Proxy
+from turnkeep_services.cli.loopback.proxy import Proxy
 
 CLOCK_S = 4
 
@@ -92,8 +91,7 @@ def test_fsync_is_served_only_while_redis_syncs(own_redis, tmp_path):
         _, black, match = opening(deployment.start(), "e4")
         own_redis.client.config_set("appendonly", "no")
         assert problem(black.attempt(match, "move", {"move": "e5"})) == (503, "unavailable")
-    command = [*TURNKEEP, "worker", "--redis", own_redis.url, "--durability", "fsync"]
-    refusal = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+    refusal = turnkeep("worker", "--redis", own_redis.url, "--durability", "fsync")
     assert (refusal.returncode, "Set appendonly to yes" in refusal.stderr) == (1, True)
 
 

@@ -9,9 +9,9 @@ import redis
 from tests.support.processes import Deployment, eventually, needs
 from tests.support.traffic import traffic
 from turnkeep_services.cli.chaos import topologies
-from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.redis_cluster import RedisCluster
 from turnkeep_services.cli.chaos.sentinel_set import SERVICE, SentinelSet
+from turnkeep_services.cli.loopback.processes import until
 from turnkeep_services.cli.private_redis import find_server
 
 

@@ -13,7 +13,7 @@ from tests.support.processes import Deployment, Process, RedisServer, free_port,
 from tests.support.traffic import traffic
 from tests.support.wire import Caller, play, start_chess
 from turnkeep.client import Client
-from turnkeep_services.cli.chaos.proxy import Proxy
+from turnkeep_services.cli.loopback.proxy import Proxy
 from turnkeep_services.cli.private_redis import find_server
 
 PASSWORD = "p@ss/w:rd,?"

@@ -21,7 +21,6 @@ from turnkeep_services.cli.private_redis import find_server
 if TYPE_CHECKING:
     from turnkeep_services.cli.chaos.run import Plan
 
-_REPLICAS = {"single": 0, "sentinel": 2, "cluster": 1}
 # An ended match is compacted after an hour, and its log must still be there for the check.
 _MOST_SECONDS = 1200
 _INTERRUPTED = 130
@@ -65,10 +64,11 @@ def chaos(
 def _plan(seed: int, seconds: float, topology: str, typed: str | None, games: int, names: list[str]) -> "Plan":
     from turnkeep_services.cli.chaos.run import Plan
     from turnkeep_services.cli.chaos.schedule import draw_schedule, kinds_for
+    from turnkeep_services.cli.chaos.topologies import TOPOLOGIES
 
-    if topology not in _REPLICAS:
-        raise Failure(f"--topology is one of {', '.join(_REPLICAS)}, and {topology!r} is not.")
-    replicas = _REPLICAS[topology]
+    if topology not in TOPOLOGIES:
+        raise Failure(f"--topology is one of {', '.join(TOPOLOGIES)}, and {topology!r} is not.")
+    replicas = TOPOLOGIES[topology].replicas
     try:
         durability = Durability.parse(typed) if typed else Durability(replicas=replicas)
     except ValueError as error:

@@ -8,12 +8,12 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from turnkeep.client import Client, Match, Refused
-from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.testimony import Testimony
 from turnkeep_services.cli.chaos.witness import Witness
 from turnkeep_services.cli.load.arena_table import ArenaTable
 from turnkeep_services.cli.load.scripts import Script, random_scripts
 from turnkeep_services.cli.load.table import Sides, SignUp
+from turnkeep_services.cli.loopback.processes import until
 
 CLOCK_S = 5
 _INCREMENT_S = 0.06

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 
 from turnkeep.store.endpoint import Unavailable
-from turnkeep.store.keys import SLOTS
-from turnkeep_services.cli.chaos.processes import HOST, until
-from turnkeep_services.cli.chaos.redis_node import Node, Nursery
 from turnkeep_services.cli.chaos.topology import DOWN_AFTER_MS, Replicated
+from turnkeep_services.cli.loopback.processes import HOST, until
+from turnkeep_services.cli.loopback.redis_node import Node, Nursery
+from turnkeep_services.cli.loopback.shards import cluster_url, start_shards
 
 _MASTERS = 3
 _KEYS_PER_MIGRATION = 100
@@ -15,33 +15,19 @@ _MIGRATION_TIMEOUT_MS = 10_000
 
 
 class RedisCluster(Replicated):
+    replicas = 1
+
     async def start(self, nursery: Nursery) -> None:
-        bus_ports = [nursery.port() for _ in range(2 * _MASTERS)]
-        self.nodes = [
-            await nursery.data_node(
-                f"redis-{number}",
-                "cluster-enabled yes",
-                f"cluster-port {bus_port}",
-                f"cluster-announce-ip {HOST}",
-                "cluster-announce-port {public_port}",
-                f"cluster-announce-bus-port {bus_port}",
-                f"cluster-node-timeout {DOWN_AFTER_MS}",
-                "cluster-replica-validity-factor 0",
-                "cluster-allow-replica-migration no",
-            )
-            for number, bus_port in enumerate(bus_ports)
-        ]
-        self.url = f"redis+cluster://{','.join(f'{HOST}:{node.public_port}' for node in self.nodes[:_MASTERS])}"
-        self._ids: dict[Node, bytes] = {}
-        for number, node in enumerate(self.nodes):
-            await node.until_up()
-            self._ids[node] = await node.call("CLUSTER", "MYID")
-            await node.call("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
-            if number < _MASTERS:
-                first, after = SLOTS * number // _MASTERS, SLOTS * (number + 1) // _MASTERS
-                await node.call("CLUSTER", "ADDSLOTSRANGE", first, after - 1)
-            for other, bus_port in zip(self.nodes[:number], bus_ports, strict=False):
-                await node.call("CLUSTER", "MEET", HOST, other.public_port, bus_port)
+        self.nodes = await start_shards(
+            nursery,
+            _MASTERS,
+            f"cluster-node-timeout {DOWN_AFTER_MS}",
+            "cluster-replica-validity-factor 0",
+            "cluster-allow-replica-migration no",
+            spares=_MASTERS,
+        )
+        self.url = cluster_url(self.nodes[:_MASTERS])
+        self._ids: dict[Node, bytes] = {node: await node.call("CLUSTER", "MYID") for node in self.nodes}
         for master, replica in zip(self.nodes, self.nodes[_MASTERS:], strict=False):
             await self._follow(replica, master)
 
@@ -62,7 +48,7 @@ class RedisCluster(Replicated):
             if not is_known or (await node.fields("CLUSTER", "INFO"))["cluster_state"] != "ok":
                 return False
         views = [await self._ranges(node) for node in self.nodes]
-        return all(view == views[0] for view in views) and await self._are_replicas_in_step(1)
+        return all(view == views[0] for view in views) and await self._are_replicas_in_step()
 
     async def fail_over(self, master: Node) -> None:
         async def is_replaced() -> bool:

@@ -3,13 +3,13 @@
 import asyncio
 from typing import cast
 
-from turnkeep_services.cli.chaos.processes import until
-from turnkeep_services.cli.chaos.proxy import Proxy
 from turnkeep_services.cli.chaos.redis_cluster import RedisCluster
-from turnkeep_services.cli.chaos.redis_node import Node
 from turnkeep_services.cli.chaos.sentinel_set import SentinelSet
 from turnkeep_services.cli.chaos.stage import EVERY_SERVICE, Draw, Stage
 from turnkeep_services.cli.chaos.topology import Replicated
+from turnkeep_services.cli.loopback.processes import until
+from turnkeep_services.cli.loopback.proxy import Proxy
+from turnkeep_services.cli.loopback.redis_node import Node
 
 _DELAY_S = 0.03
 

@@ -15,9 +15,7 @@ from turnkeep.store.endpoint import Unavailable
 from turnkeep.store.matches import read_log
 from turnkeep.tasks import apart
 from turnkeep_services.cli.chaos.crowd import Crowd
-from turnkeep_services.cli.chaos.fleet import Fleet
 from turnkeep_services.cli.chaos.judge import Judge
-from turnkeep_services.cli.chaos.processes import until
 from turnkeep_services.cli.chaos.report import report_of
 from turnkeep_services.cli.chaos.schedule import BOTH, Fault
 from turnkeep_services.cli.chaos.stage import Stage
@@ -26,6 +24,8 @@ from turnkeep_services.cli.chaos.topologies import TOPOLOGIES, started
 from turnkeep_services.cli.children import TURNKEEP, child, own_environment
 from turnkeep_services.cli.failure import Failure
 from turnkeep_services.cli.games import load_catalog
+from turnkeep_services.cli.loopback.fleet import Fleet
+from turnkeep_services.cli.loopback.processes import until
 
 GATEWAYS = 2
 WORKERS = 3
@@ -49,7 +49,7 @@ async def run(plan: Plan, server: str, folder: Path, say: Callable[[str], object
         Fleet.started(redis.url, folder, GATEWAYS, WORKERS, flags) as fleet,
     ):
         testimony = Testimony(len(fleet.cluster.partitions))
-        crowd = Crowd(list(fleet.urls.values()), testimony, plan.games, plan.seed)
+        crowd = Crowd(fleet.urls, testimony, plan.games, plan.seed)
         stage = Stage(redis, fleet, crowd, testimony)
         inflicted: list[Fault] = []
         async with crowd.playing():

@@ -2,17 +2,17 @@
 
 from collections import Counter
 
-from turnkeep_services.cli.chaos.processes import HOST, until
-from turnkeep_services.cli.chaos.redis_node import Node, Nursery
 from turnkeep_services.cli.chaos.topology import DOWN_AFTER_MS, Replicated
+from turnkeep_services.cli.loopback.processes import HOST, until
+from turnkeep_services.cli.loopback.redis_node import Node, Nursery
 
 SERVICE = "turnkeep"
-REPLICAS = 2
 _SENTINELS = 3
 _FAILOVER_TIMEOUT_MS = 3000
 
 
 class SentinelSet(Replicated):
+    replicas = 2
     sentinels: list[Node]
 
     async def start(self, nursery: Nursery) -> None:
@@ -20,13 +20,13 @@ class SentinelSet(Replicated):
         master = await nursery.data_node("redis-0", announce)
         self.nodes = [master]
         await master.until_up()
-        for number in range(1, 1 + REPLICAS):
+        for number in range(1, 1 + self.replicas):
             follow = f"replicaof {HOST} {master.public_port}"
             self.nodes.append(await nursery.data_node(f"redis-{number}", announce, follow))
             await self.nodes[-1].until_up()
 
         async def has_replicas() -> bool:
-            return len(await self.replicas_of(master)) == REPLICAS
+            return len(await self.replicas_of(master)) == self.replicas
 
         # A sentinel asks the master for its replicas at once, and then only every 10 s.
         await until(has_replicas, "the replicas")
@@ -52,13 +52,13 @@ class SentinelSet(Replicated):
 
     async def is_whole(self) -> bool:
         for sentinel in self.sentinels:
-            for subject, count, flags in (("MASTERS", 1, b"master"), ("REPLICAS", REPLICAS, b"slave")):
+            for subject, count, flags in (("MASTERS", 1, b"master"), ("REPLICAS", self.replicas, b"slave")):
                 known = await sentinel.call("SENTINEL", subject, *([SERVICE] if subject != "MASTERS" else []))
                 if [each[each.index(b"flags") + 1] for each in known] != [flags] * count:
                     return False
             if len(await sentinel.call("SENTINEL", "SENTINELS", SERVICE)) != _SENTINELS - 1:
                 return False
-        return len(set(await self._named_ports())) == 1 and await self._are_replicas_in_step(REPLICAS)
+        return len(set(await self._named_ports())) == 1 and await self._are_replicas_in_step()
 
     async def fail_over(self, master: Node) -> None:
         await until(lambda: self.sentinels[0].call("SENTINEL", "FAILOVER", SERVICE), "a fail-over to begin")

@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import cast
 
 from turnkeep.store import scripts
-from turnkeep_services.cli.chaos.fleet import name_part
-from turnkeep_services.cli.chaos.processes import Process, until
 from turnkeep_services.cli.chaos.stage import Draw, Stage
 from turnkeep_services.cli.chaos.testimony import Blackout, now_ms
+from turnkeep_services.cli.loopback.fleet import name_part
+from turnkeep_services.cli.loopback.front import Front
+from turnkeep_services.cli.loopback.processes import Process, until
 
 Harm = Callable[[Stage, Process, float], Awaitable[None]]
 Inflict = Callable[[Stage, Draw], Awaitable[None]]
@@ -94,7 +95,7 @@ async def lose_all_gateways(stage: Stage, draw: Draw) -> None:
     await _lose(stage, stage.fleet.gateways, draw.lasts_s)
 
 
-async def _lose(stage: Stage, processes: list[Process], lasts_s: float) -> None:
+async def _lose(stage: Stage, processes: Sequence[Process], lasts_s: float) -> None:
     for process in processes:
         process.kill()
     await asyncio.sleep(lasts_s)
@@ -120,8 +121,8 @@ async def _time_until_moving(stage: Stage, partitions: list[int]) -> list[int]:
 
 @contextlib.asynccontextmanager
 async def _blackout(stage: Stage, process: Process) -> AsyncIterator[None]:
-    url, start_ms = stage.fleet.urls.get(process), now_ms()
-    players = stage.crowd.players_at(url) if url else frozenset()
+    start_ms = now_ms()
+    players = stage.crowd.players_at(process.url) if isinstance(process, Front) else frozenset()
     yield
     await stage.fleet.until_serving(process)
     stage.testimony.blackouts.append(Blackout(players, start_ms, now_ms()))

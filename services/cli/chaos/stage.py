@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from turnkeep_services.cli.chaos.crowd import Crowd
-from turnkeep_services.cli.chaos.fleet import Fleet
-from turnkeep_services.cli.chaos.proxy import Proxy
 from turnkeep_services.cli.chaos.testimony import Testimony
 from turnkeep_services.cli.chaos.topology import Topology
+from turnkeep_services.cli.loopback.fleet import Fleet
+from turnkeep_services.cli.loopback.proxy import Proxy
 
 T = TypeVar("T")
 

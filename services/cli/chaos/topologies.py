@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from turnkeep_services.cli.chaos.redis_cluster import RedisCluster
-from turnkeep_services.cli.chaos.redis_node import Nursery
 from turnkeep_services.cli.chaos.sentinel_set import SentinelSet
 from turnkeep_services.cli.chaos.topology import SingleRedis, Topology
+from turnkeep_services.cli.loopback.redis_node import Nursery
 
 T = TypeVar("T", bound=Topology)
 

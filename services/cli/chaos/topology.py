@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 
-from turnkeep_services.cli.chaos.processes import HOST, until
-from turnkeep_services.cli.chaos.redis_node import Node, Nursery
+from turnkeep_services.cli.loopback.processes import HOST, until
+from turnkeep_services.cli.loopback.redis_node import Node, Nursery
 
 # How long a node is silent before the others give it up.
 DOWN_AFTER_MS = 1000
 
 
 class Topology(ABC):
+    # Of each master.
+    replicas = 0
     url: str
     nodes: list[Node]
 
@@ -49,10 +51,10 @@ class Replicated(Topology):
                     replicas.append(node)
         return replicas
 
-    async def _are_replicas_in_step(self, count: int) -> bool:
+    async def _are_replicas_in_step(self) -> bool:
         for master in await self.masters():
             online = sum("state=online" in value for value in (await master.fields("INFO", "replication")).values())
-            if online != count or len(await self.replicas_of(master)) != count:
+            if online != self.replicas or len(await self.replicas_of(master)) != self.replicas:
                 return False
         return True
 

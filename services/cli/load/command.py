@@ -85,6 +85,7 @@ def load(
 ) -> None:
     """Play many games at once, check how each ends, and report speed and latency."""
     from turnkeep_services.cli.load.arguments import game_and_files, json_object, urls_of, writable
+    from turnkeep_services.cli.load.local_cluster import Shape, local_cluster
     from turnkeep_services.cli.load.pace import Pace
     from turnkeep_services.cli.load.page import write_page
     from turnkeep_services.cli.load.random_table import RandomTable
@@ -93,7 +94,6 @@ def load(
     from turnkeep_services.cli.load.seating import seating_for
     from turnkeep_services.cli.load.terminal import as_text, progress_display
     from turnkeep_services.cli.load.thresholds import Thresholds
-    from turnkeep_services.cli.local_cluster import Shape, local_cluster
 
     async def play(tables: "Sequence[Table]") -> Report:
         async with contextlib.nullcontext() if urls else local_cluster(shape, files) as own:

@@ -10,10 +10,10 @@ from typing import TypeVar
 import psutil
 
 from turnkeep_services.cli.load.crew import Crew, Effort, Players, Progress, Spectators
+from turnkeep_services.cli.load.local_cluster import LocalCluster, Usage
 from turnkeep_services.cli.load.pace import Pace
 from turnkeep_services.cli.load.remote import elsewhere
 from turnkeep_services.cli.load.table import Table, Timings
-from turnkeep_services.cli.local_cluster import LocalCluster, Usage
 
 T = TypeVar("T")
 

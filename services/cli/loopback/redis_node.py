@@ -9,8 +9,8 @@ from typing import Any
 
 from turnkeep.store.endpoint import Endpoint
 from turnkeep.store.link import Link
-from turnkeep_services.cli.chaos.processes import HOST, Process, reserved_port, until
-from turnkeep_services.cli.chaos.proxy import Proxy
+from turnkeep_services.cli.loopback.processes import HOST, Process, reserved_port, until
+from turnkeep_services.cli.loopback.proxy import Proxy
 
 _STORAGE = {
     "save": '""',
@@ -30,7 +30,7 @@ class Node(Process):
         self.proxy = proxy
         # Where clients and other nodes are told to find it.
         self.public_port = proxy.port if proxy else port
-        self.link = Link(Endpoint.from_url(f"redis://{HOST}:{port}"), "turnkeep-chaos")
+        self.link = Link(Endpoint.from_url(f"redis://{HOST}:{port}"), "turnkeep-loopback")
 
     async def call(self, *call: str | int | bytes) -> Any:
         """Past the proxy. Raises Unavailable for an error as for silence."""

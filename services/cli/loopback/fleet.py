@@ -2,17 +2,16 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
-
-import httpx
 
 from turnkeep.store.census import Census, take_census
 from turnkeep.store.link import Link
 from turnkeep_services.cli import serving
-from turnkeep_services.cli.chaos.processes import HOST, Process, reserved_port, until
 from turnkeep_services.cli.children import TURNKEEP, own_environment
 from turnkeep_services.cli.inspection import linked
+from turnkeep_services.cli.loopback.front import Front
+from turnkeep_services.cli.loopback.processes import Process, reserved_port, until
 from turnkeep_services.cli.options import DEFAULT_PREFIX
 
 
@@ -23,40 +22,43 @@ def name_part(process: Process) -> str:
 
 class Fleet:
     link: Link
-    _http: httpx.AsyncClient
 
     def __init__(self, redis_url: str) -> None:
         self.redis_url = redis_url
         self.cluster = serving.cluster_at(redis_url, DEFAULT_PREFIX, None)
         self.workers: list[Process] = []
-        self.urls: dict[Process, str] = {}
+        self.gateways: list[Front] = []
 
     @classmethod
     @contextlib.asynccontextmanager
     async def started(
-        cls, redis_url: str, folder: Path, gateways: int, workers: int, flags: Sequence[str] = ()
+        cls,
+        redis_url: str,
+        folder: Path,
+        gateways: int,
+        workers: int,
+        flags: Sequence[str] = (),
+        *,
+        worker_flags: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
     ) -> AsyncIterator["Fleet"]:
-        fleet = cls(redis_url)
+        fleet, flags, env = cls(redis_url), ("--redis", redis_url, *flags), env or own_environment()
         async with contextlib.AsyncExitStack() as stack:
-
-            def start(role: str, number: int, *own_flags: str) -> Process:
-                name, command = f"{role}-{number}", [*TURNKEEP, role, "--redis", redis_url, *flags, *own_flags]
-                return stack.enter_context(Process(name, command, folder / f"{name}.log", own_environment()))
-
-            fleet.link = await stack.enter_async_context(linked(fleet.cluster, "chaos"))
-            fleet._http = await stack.enter_async_context(httpx.AsyncClient(trust_env=False))
-            fleet.workers = [start("worker", number) for number in range(workers)]
-            for number in range(gateways):
+            fleet.link = await stack.enter_async_context(linked(fleet.cluster, "fleet"))
+            for number in range(1, workers + 1):
+                name, command = f"worker-{number}", [*TURNKEEP, "worker", *flags, *worker_flags]
+                fleet.workers.append(stack.enter_context(Process(name, command, folder / f"{name}.log", env)))
+            for number in range(1, gateways + 1):
                 port = stack.enter_context(reserved_port())
-                gateway = start("gateway", number, "--host", HOST, "--port", str(port), "--rate-limits", "off")
-                fleet.urls[gateway] = f"http://{HOST}:{port}"
+                gateway = Front(f"gateway-{number}", ("gateway", *flags), port, folder, env)
+                fleet.gateways.append(stack.enter_context(gateway))
             await fleet.until_whole()
             await fleet.cluster.settle(fleet.link)
             yield fleet
 
     @property
-    def gateways(self) -> list[Process]:
-        return list(self.urls)
+    def urls(self) -> list[str]:
+        return [gateway.url for gateway in self.gateways]
 
     @property
     def processes(self) -> list[Process]:
@@ -81,15 +83,10 @@ class Fleet:
             await self.until_serving(process)
 
     async def until_serving(self, process: Process) -> None:
-        async def is_serving() -> bool:
-            process.insist_on_health()
-            if process not in self.urls:
-                return bool(await self.partitions_of(process))
-            with contextlib.suppress(httpx.TransportError):
-                return (await self._http.get(f"{self.urls[process]}/readyz")).is_success
-            return False
-
-        await until(is_serving, f"{process.name} to serve", every_s=0.1)
+        if isinstance(process, Front):
+            await process.until_ready()
+        else:
+            await until(lambda: self.partitions_of(process), f"{process.name} to serve", every_s=0.1)
 
     async def until_whole(self) -> None:
         """Every gateway is ready, and the workers share the partitions evenly."""
@@ -101,7 +98,7 @@ class Fleet:
 
         await until(is_shared, "the workers to share the partitions", every_s=0.1)
         for gateway in self.gateways:
-            await self.until_serving(gateway)
+            await gateway.until_ready()
 
     async def until_relayed(self) -> None:
         async def are_outboxes_empty() -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Self, cast
 
-from turnkeep_services.cli.chaos.processes import HOST
+from turnkeep_services.cli.loopback.processes import HOST
 
 _MOST_HELD_BYTES = 8 * 2**20
 

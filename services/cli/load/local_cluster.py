@@ -1,0 +1,88 @@
+"""A throw-away cluster of real processes on loopback, and what each of them uses."""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from turnkeep_services.cli.children import own_environment
+from turnkeep_services.cli.failure import Failure
+from turnkeep_services.cli.loopback.fleet import Fleet
+from turnkeep_services.cli.loopback.front import Front
+from turnkeep_services.cli.loopback.processes import HOST, Process, reserved_port
+from turnkeep_services.cli.loopback.redis_node import Node, Nursery
+from turnkeep_services.cli.loopback.shards import cluster_url, start_shards
+from turnkeep_services.cli.private_redis import find_server
+
+
+@dataclass(frozen=True)
+class Shape:
+    gateways: int = 1
+    workers: int = 1
+    shards: int = 1
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_s: float
+    rss_bytes: int
+
+
+@dataclass(frozen=True)
+class LocalCluster:
+    urls: list[str]
+    server_key: str
+    # By names such as gateway-1.
+    processes: dict[str, psutil.Process]
+    shards: list[Node]
+
+    def usage(self) -> dict[str, Usage]:
+        try:
+            return {name: Usage(_cpu_s(each), each.memory_info().rss) for name, each in self.processes.items()}
+        except psutil.NoSuchProcess as error:
+            raise Failure(f"Process {error.pid} of the cluster has ended by itself.") from None
+
+
+def _cpu_s(process: psutil.Process) -> float:
+    """Redis rewrites its append-only file in a child, which counts once it has ended."""
+    return float(sum(process.cpu_times()[:4]))
+
+
+@contextlib.asynccontextmanager
+async def local_cluster(
+    shape: Shape, game_files: Sequence[Path] = (), worker_flags: Sequence[str] = ()
+) -> AsyncIterator[LocalCluster]:
+    """Where no Redis is installed, it is `turnkeep up` in try-out mode."""
+    env = own_environment()
+    server_key = env["TURNKEEP_SERVER_KEY"] = secrets.token_urlsafe(24)
+    games = [part for path in game_files for part in ("--game", str(path))]
+    async with contextlib.AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turnkeep-")))
+        processes: list[Process]
+        if server := find_server():
+            redis_url, shards = await _start_redis(Nursery(stack, server, folder, {"appendfsync": "everysec"}), shape)
+            counts = shape.gateways, shape.workers
+            starting = Fleet.started(redis_url, folder, *counts, games, worker_flags=worker_flags, env=env)
+            fleet = await stack.enter_async_context(starting)
+            urls, processes = fleet.urls, [*fleet.processes, *shards]
+        elif shape == Shape():
+            arguments, port = ("up", "--data-dir", str(folder), *games), stack.enter_context(reserved_port())
+            up = stack.enter_context(Front("up-1", arguments, port, folder, env))
+            await up.until_ready()
+            urls, processes, shards = [up.url], [up], []
+        else:
+            raise Failure("Several gateways, workers or shards need redis-server or valkey-server on PATH.")
+        yield LocalCluster(urls, server_key, {each.name: psutil.Process(each.pid) for each in processes}, shards)
+
+
+async def _start_redis(nursery: Nursery, shape: Shape) -> tuple[str, list[Node]]:
+    if shape.shards > 1:
+        shards = await start_shards(nursery, shape.shards)
+        return cluster_url(shards), shards
+    node = await nursery.data_node("redis-1")
+    await node.until_up()
+    return f"redis://{HOST}:{node.port}", [node]

@@ -1,0 +1,1 @@
+"""Throw-away Redis nodes, gateways and workers on this machine, for `load` and `chaos`."""
