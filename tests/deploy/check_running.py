@@ -23,15 +23,10 @@ def turnkeep(*arguments):
     run(*TURNKEEP, *arguments)
 
 
-def test_games_and_the_operators_commands_are_denied_nothing(cluster, tmp_path):
+def test_games_are_denied_nothing(cluster, tmp_path):
     with proxy(tmp_path, cluster.urls) as url:
         for game in ("chess", "arena"):
             turnkeep("load", "--url", url, "--game", game, "--games", "10")
-    for command in ("doctor", "status", "verify --repair"):
-        turnkeep(*command.split(), "--redis", cluster.redis_url)
-    white, _, match = start_chess(*cluster.urls * 2)
-    for command in f"pause,resume,close,open,inspect {match},abort {match},ban {white.id},unban {white.id}".split(","):
-        turnkeep(*command.split(), "--redis", cluster.redis_url)
 
 
 def test_export_and_import_are_denied_nothing(cluster, tmp_path):

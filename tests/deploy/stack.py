@@ -15,6 +15,8 @@ from tests.support.wire import Caller
 from turnkeep.store.keys import Keys
 
 PASSWORDS = {"REDIS_PASSWORD": "turnkeep-for-tests", "REDIS_ADMIN_PASSWORD": "the-admin-for-tests"}
+# Turnkeep tries these for a warning's sake, and does without them.
+OPTIONAL_COMMANDS = {"config|get", "acl|dryrun"}
 
 
 def is_listening(port, host="127.0.0.1"):
@@ -39,8 +41,7 @@ class ShippedRedis(RedisServer):
         wait_for(self._answers, "Redis")
 
     def denied(self):
-        """All but CONFIG GET, which Turnkeep tries for a warning's sake and does without."""
-        return [entry["object"] for entry in self.client.acl_log(128) if entry["object"] != "config|get"]
+        return [entry["object"] for entry in self.client.acl_log(128) if entry["object"] not in OPTIONAL_COMMANDS]
 
 
 @contextlib.contextmanager

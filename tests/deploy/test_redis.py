@@ -9,7 +9,7 @@ import redis
 from tests.deploy.files import DEPLOY
 from tests.deploy.stack import PASSWORDS, ShippedRedis, shipped_cluster
 from tests.jobs.receivers import SECRETS, ids, receiver
-from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, wait_for
+from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, turnkeep, wait_for
 from tests.support.wire import play, start_chess
 
 # Sentinels have their own users, and Turnkeep does without CONFIG.
@@ -104,3 +104,19 @@ def test_it_does_not_start_with_an_unfit_password(tmp_path, password, cause):
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=10)
     assert result.returncode == 1
     assert re.match(f"REDIS_PASSWORD .*{cause}", result.stderr)
+
+
+def test_the_operators_commands_are_denied_nothing(tmp_path):
+    def operate(*commands):
+        for command in commands:
+            result = turnkeep(*command.split(), "--redis", cluster.redis_url)
+            assert result.returncode == 0, (command, result.stdout, result.stderr)
+
+    with shipped_cluster(tmp_path) as cluster:
+        cluster.add_gateway()
+        cluster.add_worker()
+        cluster.wait_until_ready()
+        operate("doctor", "status", "verify --repair")
+        white, _, match = start_chess(*cluster.urls * 2)
+        operate("pause", "resume", "close", "open")
+        operate(f"inspect {match}", f"abort {match}", f"ban {white.id}", f"unban {white.id}")
