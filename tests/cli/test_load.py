@@ -49,6 +49,14 @@ def test_load_starts_its_own_cluster_and_plays_a_file(tmp_path):
     assert "<td>redis-2</td>" in (tmp_path / "report.html").read_text()
 
 
+def test_with_no_redis_load_says_that_its_figures_are_of_try_out_mode(tmp_path):
+    command = [*TURNKEEP, "load", "--json", "--games", "1", "--plies", "4"]
+    result = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT | {"PATH": str(tmp_path)})
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["moves"], list(report["cluster"]["processes"])) == (0, 4, ["up-1"])
+    assert "try-out mode" in result.stderr
+
+
 def test_games_are_whole_through_churn_with_spectators_and_several_drivers(cluster):
     crowd = "--spectators", 9, "--watched-games", 2, "--reconnects-per-s", 100, "--drivers", 2
     status, report = load(cluster, "--games", 5, "--plies", 20, "--think-s", 0.02, "--ramp-s", 0.1, *crowd)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import typer
 
 from turnkeep_services.cli.children import own_environment
 from turnkeep_services.cli.failure import Failure
@@ -17,6 +18,11 @@ from turnkeep_services.cli.loopback.processes import HOST, Process, reserved_por
 from turnkeep_services.cli.loopback.redis_node import Node, Nursery
 from turnkeep_services.cli.loopback.shards import cluster_url, start_shards
 from turnkeep_services.cli.private_redis import find_server
+
+_TRY_OUT_NOTICE = (
+    "Neither redis-server nor valkey-server is on PATH, so this run is in try-out mode, which is many times slower."
+    " Its figures say nothing about a real cluster."
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ async def local_cluster(
             fleet = await stack.enter_async_context(starting)
             urls, processes = fleet.urls, [*fleet.processes, *shards]
         elif shape == Shape():
+            typer.echo(_TRY_OUT_NOTICE, err=True)
             arguments, port = ("up", "--data-dir", str(folder), *games), stack.enter_context(reserved_port())
             up = stack.enter_context(Front("up-1", arguments, port, folder, env))
             await up.until_ready()
