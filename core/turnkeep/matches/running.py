@@ -59,6 +59,21 @@ class UnfinishedMatches:
         scored = [pair for page in pages for pair in zip(map(float, page[1::2]), page[::2], strict=True)]
         return sum(sizes), [match.decode() for _, match in sorted(scored, reverse=True)[offset:][:limit]]
 
+    async def all_live_before(
+        self, games: Sequence[str], before_ms: int | None, about: int
+    ) -> tuple[list[str], int | None]:
+        """The newest running matches created before then, and the time to pass for the next ones, if there may be any.
+
+        Unlike an offset, a time skips no match when newer ones end. Those of one millisecond stay together.
+        """
+        keys = [self._keys.board(game).key("all-live") for game in games]
+        newest = "+inf" if before_ms is None else f"({before_ms}"
+        calls = [("ZREVRANGEBYSCORE", key, newest, "-inf", "WITHSCORES", "LIMIT", 0, about) for key in keys]
+        times = sorted((float(at) for page in await self._router.call_all(calls) for at in page[1::2]), reverse=True)
+        oldest_ms = int(times[about - 1]) if len(times) >= about else None
+        pages = await self._router.call_all([("ZREVRANGEBYSCORE", key, newest, oldest_ms or "-inf") for key in keys])
+        return [match.decode() for page in pages for match in page], oldest_ms
+
     async def running_of(
         self, player: str, offset: int, limit: int, charge: Callable[[int], None], *, private_too: bool
     ) -> list[str]:

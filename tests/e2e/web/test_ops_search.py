@@ -8,6 +8,8 @@ from tests.e2e.web.support import MARKUP, PARTITIONS, enter, press
 from tests.integration.jobs.helpers import start_jobs
 from tests.support.processes import LocalDeployment, RedisServer, wait_for
 from tests.support.wire import Caller, play, start_chess
+from turnkeep import limits
+from turnkeep.ids import new_id
 
 TOKEN = "an operator token for tests"
 
@@ -36,9 +38,17 @@ def test_a_private_match_is_found_by_a_guests_name_stepped_through_and_its_playe
         page = flow.page
         unlock(page)
         flow.step(page.locator("#live tr", has_text=match).get_by_text("chess, private"))
+        # Newer matches, two to a millisecond, fill the first two calls of the search.
+        all_live = own_cluster.keys.board("tictactoe").key("all-live")
+        newer = {new_id(): 2**50 + number // 2 for number in range(2 * limits.OPS_SEARCH_MATCHES + 1)}
+        own_cluster.redis.zadd(all_live, newer)
+        with flow.offline():
+            enter(page, "Name, id or link", "black")
+            flow.check("The search did not finish.")
         enter(page, "Name, id or link", " bLAC ")
         found = page.locator("#found").get_by_role("button", name=match)
         flow.step(found)
+        own_cluster.redis.zrem(all_live, *newer)
         found.click()
         flow.step("State at step 8 of 8")
 
@@ -96,12 +106,12 @@ def test_the_page_is_not_green_with_no_job_runner_or_while_redis_is_down(browser
             expect(page.locator("#health .good")).to_have_count(0)
 
         unlock(page)
-        flow.check("No job runner is up. House bots do not move", is_not_green)
+        flow.step("No job runner is up. House bots do not move", is_not_green)
         with start_jobs(own_cluster, "--engine", "none"):
-            flow.check("All is served.")
+            flow.step("All is served.")
             own_cluster.server.process.kill()
             flow.check("cannot read Redis", "What follows is from")
             flow.step("health is unknown", is_not_green)
             flow.look("ops-redis-down")
             own_cluster.server.start()
-            flow.check("All is served.")
+            flow.step("All is served.")

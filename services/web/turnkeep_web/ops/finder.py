@@ -27,9 +27,14 @@ class Finder:
         is_whole = await self.unfinished.are_all_listed()
         return {"items": await self._described(match_ids), "size": size, "is_whole": is_whole}
 
-    async def search(self, text: str) -> Json:
-        """Guests' names have no index, so they are looked for among the players of the newest running matches."""
-        size, match_ids = await self.unfinished.all_live(self.catalog.names, 0, limits.OPS_SEARCH_MATCHES)
+    async def search(self, text: str, before_ms: int | None) -> Json:
+        """Guests' names have no index, so they are looked for among the players of running matches.
+
+        One call reads a bounded number of those, and says where the next goes on.
+        """
+        match_ids, next_ms = await self.unfinished.all_live_before(
+            self.catalog.names, before_ms, limits.OPS_SEARCH_MATCHES
+        )
         seated: set[str] = set()
         for start in range(0, len(match_ids), limits.PAGE_ITEMS):
             records = await self.unfinished.records(match_ids[start : start + limits.PAGE_ITEMS])
@@ -41,8 +46,12 @@ class Finder:
         exact = [*await self.players.names(_ids_in(text)), *(await self.players.signing_in_as([text])).values()]
         found = [*dict.fromkeys([*exact, *(player for _, _, player in alike)])]
         shown = await self.named(found[: limits.PAGE_ITEMS])
-        items = [{**player, "running": await self._running_of(player["id"])} for player in shown.values()]
-        return {"items": items, "size": len(found), "unsearched": size - len(match_ids)}
+        items = [
+            {**player, "exact": player["id"] in exact, "running": await self._running_of(player["id"])}
+            for player in shown.values()
+        ]
+        is_whole = await self.unfinished.are_all_listed()
+        return {"items": items, "size": len(found), "next_before_ms": next_ms, "is_whole": is_whole}
 
     async def named(self, player_ids: Iterable[str]) -> dict[str, Json]:
         unique = [*dict.fromkeys(player_ids)]

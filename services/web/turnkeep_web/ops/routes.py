@@ -65,8 +65,11 @@ def ops_api_routes(
         return _uncached(await inspector.finder.live(offset, limit))
 
     @router.get("/players")
-    async def find_players(q: Annotated[str, Query(max_length=2000, pattern=r"\S")]) -> Response:
-        return _uncached(await inspector.finder.search(q.strip()))
+    async def find_players(
+        q: Annotated[str, Query(max_length=2000, pattern=r"\S")],
+        before_ms: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
+    ) -> Response:
+        return _uncached(await inspector.finder.search(q.strip(), before_ms))
 
     @router.get("/match")
     async def inspect(

@@ -1,6 +1,6 @@
 // The running matches, and the search for a player and theirs.
 
-import { byId, div, el, fill, hint, setText, span } from "../site/dom.js";
+import { byId, div, el, fill, hint, redraw, setText, span } from "../site/dom.js";
 import { keep, recalled } from "./address.js";
 import { request } from "./api.js";
 import { withBan } from "./chosen-player.js";
@@ -8,6 +8,7 @@ import { matchButton } from "./match.js";
 import { drawTable, Pager, timeOf } from "./tables.js";
 
 const pages = new Pager("live-back", "live-forward", 10);
+const SHOWN_PLAYERS = 50;
 
 let lastSearch = 0;
 
@@ -35,17 +36,32 @@ async function search(text) {
   keep({ player: text });
   fill(byId("found"), text && hint("Searching…"));
   if (!text) return;
-  const failure = (error) => el("p", { className: "error" }, error.message);
-  const content = await request("GET", "players", { q: text }).then(results, failure);
-  if (thisSearch === lastSearch) fill(byId("found"), content);
+  let found = { players: [], hasMore: false };
+  let query = { q: text };
+  while (query) {
+    const part = await request("GET", "players", query).catch((error) => ({ error }));
+    if (thisSearch !== lastSearch) return;
+    if (!part.error) found = merged(found, part);
+    query = part.next_before_ms ? { q: text, before_ms: part.next_before_ms } : null;
+    const list = found.players.length > 0 && el("ul", { className: "rows" }, found.players.map(result));
+    redraw(byId("found"), el("div", {}, list), remarks(found, part));
+  }
 }
 
-function results({ items, size, unsearched }) {
+/** The shortest names come first, as in each part, so a whole name in an old match is not crowded out. */
+function merged({ players, hasMore }, { items, size }) {
+  const all = [...new Map([...players, ...items].map((player) => [player.id, player])).values()];
+  all.sort((one, other) => other.exact - one.exact || one.name.length - other.name.length);
+  return { players: all.slice(0, SHOWN_PLAYERS), hasMore: hasMore || Math.max(size, all.length) > SHOWN_PLAYERS };
+}
+
+function remarks({ players, hasMore }, { error, next_before_ms, is_whole }) {
+  if (error) return el("p", { className: "error" }, `The search did not finish. ${error.message}`);
+  if (next_before_ms) return hint("Searching older matches…");
   return [
-    size === 0 && hint("No account has this name or id, and nobody in a running match has such a name."),
-    items.length > 0 && el("ul", { className: "rows" }, items.map(result)),
-    size > items.length && hint(`And ${size - items.length} more. Type more of the name.`),
-    unsearched > 0 && hint(`In the ${unsearched} oldest matches, only an account's whole name or an id is found.`),
+    players.length === 0 && hint("No account has this name or id, and nobody in a listed match has such a name."),
+    hasMore && hint("There are more. Type more of the name."),
+    !is_whole && hint("Matches that release 0.1 began are not listed yet."),
   ];
 }
 
