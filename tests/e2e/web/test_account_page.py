@@ -23,19 +23,29 @@ def test_a_guest_sets_a_password_changes_it_and_signs_out_everywhere(browser, sh
             page.goto("/account")
             page.get_by_label("Password", exact=True).fill("correct horse")
             press(page, "Set the password")
-            expect(page.locator("#sections .error")).to_contain_text("That name is taken")
+            flow.step("That name is taken", reload=False)
             flow.look("account-guest")
             page.get_by_label("Name", exact=True).fill("Dora B")
             press(page, "Set the password")
             flow.step(page.locator("#account summary", has_text="Dora B"), "Change your password")
 
             phone, laptop = sign_in("correct horse"), sign_in("correct horse")
+            bound, _ = (Caller(url, token=each.post("/v1/session-keys").json()["token"]) for each in (phone, laptop))
+            match = bound.create()
             page.reload()
-            sessions = page.locator("#sections li")
+            sessions = page.get_by_role("region", name="Where you are signed in").get_by_role("listitem")
+            keys = page.get_by_role("region", name="Session keys")
             expect(sessions.first).to_contain_text(MARKUP)
+            flow.step(keys.get_by_role("link", name=match), "Not used in a game yet")
             flow.look("account")
+            keys.get_by_role("listitem").filter(has_text=match).get_by_role("button", name="Revoke").click()
+            flow.step(
+                lambda: expect(keys.get_by_role("listitem")).to_contain_text(["Not used"]),
+                lambda: expect(keys).not_to_contain_text(match),
+            )
+            assert bound.get("/v1/sessions/current").status_code == 401
             sessions.first.get_by_role("button").click()
-            flow.step(lambda: expect(sessions).to_have_count(2))
+            flow.step(lambda: expect(sessions).to_have_count(2), expect(keys).to_be_hidden)
             assert [each.get("/v1/account").status_code for each in (phone, laptop)] == [200, 401]
 
             page.get_by_label("Current password").fill("correct horse")

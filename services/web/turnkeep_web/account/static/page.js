@@ -1,4 +1,4 @@
-// The account page. Each section takes the account, and gives an element or null.
+// The account page. Each section takes the account, and gives its elements or null.
 
 import { identitySection } from "../identities/section.js";
 import { emailSection } from "../mail/section.js";
@@ -12,14 +12,14 @@ import { gameDataSection } from "./game-data.js";
 import { notificationSection } from "./notifications.js";
 import { ownDataSection } from "./own-data.js";
 import { passwordSection } from "./password.js";
-import { sessionSection } from "./sessions.js";
+import { sessionSections } from "./sessions.js";
 
 const SECTIONS = [
   passwordSection,
   emailSection,
   identitySection,
   notificationSection,
-  sessionSection,
+  sessionSections,
   blockSection,
   gameDataSection,
   ownDataSection,
