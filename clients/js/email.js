@@ -27,8 +27,16 @@ export class Email {
     return this.#http.json("POST", "/v1/email-confirmations", { body: { token } });
   }
 
+  checkConfirmation(token) {
+    return this.#http.json("POST", "/v1/email-confirmations/check", { body: { token } });
+  }
+
   async requestReset(address) {
     await this.#http.text("POST", "/v1/password-resets", { body: { address } });
+  }
+
+  checkReset(token) {
+    return this.#http.json("POST", "/v1/password-resets/check", { body: { token } });
   }
 
   resetPassword(token, password) {

@@ -391,8 +391,14 @@ export interface Email {
   remove(): Promise<void>;
   /** Takes what follows the `#` in the mailed link. */
   confirm(token: string): Promise<{ readonly name: string; readonly address: string }>;
+  /** What the link would confirm, and whether that is done already. It does not use the link up. */
+  checkConfirmation(
+    token: string,
+  ): Promise<{ readonly name: string; readonly address: string; readonly confirmed: boolean }>;
   /** Mails a link if a player has confirmed the address, and does not tell whether one has. */
   requestReset(address: string): Promise<void>;
+  /** Whose password the link would set. It does not use the link up. */
+  checkReset(token: string): Promise<Player>;
   /** Ends every session of the player. Sign in with the result's `name` afterwards. */
   resetPassword(token: string, password: string): Promise<Player>;
 }

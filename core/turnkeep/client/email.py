@@ -33,9 +33,19 @@ class Email:
         """Takes what follows the `#` in the mailed link, and gives the player's `name` and the `address`."""
         return dict((await self._http.request("POST", "/v1/email-confirmations", None, body={"token": token})).json())
 
+    async def check_confirmation(self, token: str) -> dict[str, Any]:
+        """The link's `name` and `address`, and whether that is `confirmed` already. It does not use the link up."""
+        response = await self._http.request("POST", "/v1/email-confirmations/check", None, body={"token": token})
+        return dict(response.json())
+
     async def request_reset(self, address: str) -> None:
         """Mails a link if a player has confirmed the address, and does not tell whether one has."""
         await self._http.request("POST", "/v1/password-resets", None, body={"address": address})
+
+    async def check_reset(self, token: str) -> Player:
+        """Whose password the link would set. It does not use the link up."""
+        response = await self._http.request("POST", "/v1/password-resets/check", None, body={"token": token})
+        return Player.from_json(response.json())
 
     async def reset_password(self, token: str, password: str) -> Player:
         """Ends every session of the player. Sign in with the result's `name` afterwards."""

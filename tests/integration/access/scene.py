@@ -185,7 +185,7 @@ class Scene:
             "/server/players": lambda: {"external_id": unique, "name": "Linked"},
             "/server/matches": lambda: {"game": "tictactoe", "players": [self.owner.id, self.friend.id]},
             ("/email", "/password-resets"): lambda: {"address": f"{unique}@example.com"},
-            "/email-confirmations": lambda: {"token": "none"},
+            ("/email-confirmations", "/check"): lambda: {"token": "none"},
             "/complete": lambda: {"token": "none", "password": PASSWORD},
             "/seasons": lambda: {"season": 1},
             "/schedule": lambda: {"ends_ms": int(time.time() + 86_400) * 1000},

@@ -216,9 +216,14 @@ def test_the_python_client(site):
     with SyncClient(site.url) as client:
         player = client.sign_up(name, PASSWORD)
         assert client.email.set(address, current_password=PASSWORD)["unconfirmed"] == address
-        assert client.email.confirm(token_in(site.smtp.take(address)))["address"] == address
+        token = token_in(site.smtp.take(address))
+        assert client.email.check_confirmation(token)["confirmed"] is False
+        assert client.email.confirm(token)["address"] == address
+        assert client.email.check_confirmation(token)["confirmed"] is True
         client.email.request_reset(address)
-        assert client.email.reset_password(token_in(site.smtp.take(address)), "battery staple") == player
+        token = token_in(site.smtp.take(address))
+        assert client.email.check_reset(token) == player
+        assert client.email.reset_password(token, "battery staple") == player
         client.sign_in(name, "battery staple")
         client.email.remove()
         assert client.email.mine() == {"address": None, "unconfirmed": None, "available": True}

@@ -34,6 +34,10 @@ class ConfirmedEmail(BaseModel):
     address: str
 
 
+class CheckedConfirmation(ConfirmedEmail):
+    confirmed: bool = Field(description="Whether the address is confirmed already.")
+
+
 class ResetRequest(Body):
     address: TypedAddress
 
@@ -65,10 +69,22 @@ def email_routes(email: Email) -> APIRouter:
         name, address = await email.confirm(body.token)
         return ConfirmedEmail(name=name, address=address)
 
+    @router.post("/email-confirmations/check")
+    async def check_confirmation(context: AnonymousContext, body: MailedToken) -> CheckedConfirmation:
+        """What the link would confirm. It changes nothing."""
+        name, address, confirmed = await email.check_confirmation(body.token)
+        return CheckedConfirmation(name=name, address=address, confirmed=confirmed)
+
     @router.post("/password-resets", status_code=202, response_class=Response)
     async def request_password_reset(context: AnonymousContext, body: ResetRequest) -> None:
         """Mails a link if a player has confirmed the address. The answer is the same if none has."""
         await email.request_reset(body.address, context.address)
+
+    @router.post("/password-resets/check")
+    async def check_password_reset(context: AnonymousContext, body: MailedToken) -> PlayerOut:
+        """Whose password the link would set. It changes nothing."""
+        player = await email.check_reset(body.token)
+        return PlayerOut(id=player.id, name=player.name, guest=False)
 
     @router.post("/password-resets/complete")
     async def reset_password(context: AnonymousContext, body: ResetPassword) -> PlayerOut:

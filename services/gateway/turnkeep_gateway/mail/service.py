@@ -56,6 +56,11 @@ class Email:
         await self._addresses.remove(player.id)
         await self._tell_former_address(player)
 
+    async def check_confirmation(self, token: str) -> tuple[str, str, bool]:
+        """Returns the player's name, the address, and whether it is confirmed already."""
+        player, is_confirmed = await self._links.read_confirmation(token)
+        return player.name, player.address if is_confirmed else player.unconfirmed, is_confirmed
+
     async def confirm(self, token: str) -> tuple[str, str]:
         """Returns the player's name and the address."""
         player, is_confirmed = await self._links.read_confirmation(token)
@@ -69,6 +74,9 @@ class Email:
         await self._check_is_on()
         await self._charge(quotas.NETWORK_REQUESTS, network)
         await request_reset(self._router, self._deployment, address)
+
+    async def check_reset(self, token: str) -> Addressee:
+        return await self._links.read_reset(token)
 
     async def reset(self, token: str, password: str) -> Addressee:
         player = await self._links.read_reset(token)

@@ -44,6 +44,8 @@ def bodies(game: str, options: Json) -> dict[str, Json]:
         "request_password_reset": {"address": "ann@example.com"},
         "reset_password": {"token": "FROM THE MAIL", "password": "$password"},
         "confirm_email": {"token": "FROM THE MAIL"},
+        "check_confirmation": {"token": "FROM THE MAIL"},
+        "check_password_reset": {"token": "FROM THE MAIL"},
         "start_code_flow": {"redirect_uri": _REDIRECT},
         "redeem_code": {"code": "FROM THE PROVIDER", "code_verifier": "v" * 43, "redirect_uri": _REDIRECT},
         "make_or_find_player": {"external_id": "example-1", "name": "Bob"},

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from turnkeep.mail.addresses import CHANNEL, EmailAddresses
 from turnkeep.mail.links import Links
+from turnkeep.notifications.addresses import KINDS, AddressBook
 from turnkeep.notifications.offers import offered_channels
 from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
@@ -14,6 +15,7 @@ from turnkeep_web.site.pages import PageRoute, render
 def mail_page_routes(redis: RedisRouter, deployment: Deployment) -> APIRouter:
     router = APIRouter(route_class=PageRoute)
     links, addresses = Links(redis, deployment.keys), EmailAddresses(redis, deployment.keys)
+    book = AddressBook(redis, deployment.keys)
 
     @router.get("/email/confirm")
     async def confirm_page(request: Request) -> Response:
@@ -26,7 +28,9 @@ def mail_page_routes(redis: RedisRouter, deployment: Deployment) -> APIRouter:
     @router.get("/email/unsubscribe")
     async def unsubscribe_page(request: Request, context: AnonymousContext, token: str = "") -> Response:
         player = await links.read_unsubscribe(token)
-        return render(request, "mail/unsubscribe.html", name=player.name, is_done=False)
+        reach = await book.read(player.id)
+        is_done = not any(reach.wants(CHANNEL, kind) for kind in KINDS)
+        return render(request, "mail/unsubscribe.html", name=player.name, is_done=is_done)
 
     @router.post("/email/unsubscribe")
     async def unsubscribe(request: Request, context: AnonymousContext, token: str = "") -> Response:

@@ -1,26 +1,42 @@
 // Asks for a reset link or, when such a link opened the page, for the new password.
 
 import { addressInput, form, newPassword } from "../account/form.js";
-import { byId, el, fill, hint } from "../site/dom.js";
+import { button, byId, div, el, fill, hint } from "../site/dom.js";
 import { authenticate, client, me } from "../site/session.js";
 import { attempt } from "../site/toasts.js";
+import { checkLink, ifSpent } from "./link.js";
 
-function askForAddress() {
+function askForAddress(why) {
   const address = addressInput();
   const send = async () => {
     await client.email.requestReset(address.value);
-    const sent = el("p", {}, "If a player has confirmed this address, a link is on its way to it.");
-    fill(
-      byId("step"),
-      sent,
-      hint("Look in your spam folder too. If no new mail comes, the link in the last one still works."),
-    );
+    history.replaceState({ isSent: true }, "", location.pathname);
+    draw();
   };
   const fields = el("label", {}, "E-mail address", address);
-  fill(byId("step"), hint("Enter the address that you confirmed for your account."), form("Send a link", send, fields));
+  const how = hint("Enter the address that you confirmed for your account.");
+  fill(byId("step"), why ? el("p", {}, why) : null, how, form("Send a link", send, fields));
 }
 
-function askForPassword(token) {
+function showSpent() {
+  askForAddress("This link no longer works. It has been used or has expired, or part of it is missing.");
+}
+
+function showSent() {
+  const startAgain = () => {
+    history.replaceState(null, "");
+    draw();
+  };
+  fill(
+    byId("step"),
+    el("p", {}, "If a player has confirmed this address, a link is on its way to it."),
+    hint("Look in your spam folder too. If no new mail comes, the link in the last one still works."),
+    div("row", button("Enter another address", startAgain)),
+  );
+}
+
+function askForPassword(player) {
+  const token = location.hash.slice(1);
   const password = newPassword();
   const save = async () => {
     const { id, name } = await client.email.resetPassword(token, password.value);
@@ -32,9 +48,9 @@ function askForPassword(token) {
   };
   fill(
     byId("step"),
+    el("p", {}, "Choose a password for ", el("bdi", {}, player.name), "."),
     hint("This signs you out on every other device."),
-    form("Set the password", save, el("label", {}, "New password", password)),
-    el("p", {}, el("a", { href: location.pathname }, "Ask for a new link")),
+    form("Set the password", ifSpent(save, showSpent), el("label", {}, "New password", password)),
   );
 }
 
@@ -44,8 +60,9 @@ function showChanged(name) {
 }
 
 function draw() {
-  if (location.hash) askForPassword(location.hash.slice(1));
+  if (location.hash) checkLink((token) => client.email.checkReset(token), askForPassword, showSpent);
   else if (history.state?.changedFor) showChanged(history.state.changedFor);
+  else if (history.state?.isSent) showSent();
   else askForAddress();
 }
 
