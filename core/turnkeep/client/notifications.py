@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import quote
 
-from turnkeep.client.http import Http
+from turnkeep.client.http import Http, api_path
 from turnkeep.client.tokens import Credential
 
 _BASE = "/v1/notifications"
@@ -34,4 +33,4 @@ class Notifications:
         return list((await self._http.request("GET", f"{_BASE}/push", self._token())).json()["items"])
 
     async def unsubscribe(self, subscription_id: str) -> None:
-        await self._http.request("DELETE", f"{_BASE}/push/{quote(subscription_id, safe='')}", self._token())
+        await self._http.request("DELETE", api_path("notifications", "push", subscription_id), self._token())
