@@ -1,6 +1,7 @@
 """An MkDocs hook that builds the reference tables from the code, in place of comments such as `<!-- limits -->`."""
 
 import dataclasses
+import functools
 import importlib
 import inspect
 import re
@@ -49,12 +50,13 @@ def command_sections() -> Iterator[str]:
             yield f"| `{flag.opts[0]}` | {_accepted(flag)} | {_default(flag)} | {flag.help} |"
 
 
-def api_sections(module: str, *names: str) -> Iterator[str]:
+def api_sections(module: str, *names: str, inherited: bool = False) -> Iterator[str]:
     for name in names:
         item = getattr(importlib.import_module(module), name)
         yield f"\n### {name}\n\n{_describe(f'{module}.{name}', item)}\n"
         if inspect.isclass(item) and not dataclasses.is_dataclass(item):
-            yield from (f"- {_describe(key, member)}" for key, member in vars(item).items() if key[0] != "_")
+            for owner in item.__mro__ if inherited else [item]:
+                yield from (f"- {_describe(key, member)}" for key, member in vars(owner).items() if key[0] != "_")
 
 
 def _commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
@@ -97,4 +99,5 @@ GENERATORS: dict[str, Callable[..., Iterator[str]]] = {
     "refusals": refusal_table,
     "commands": command_sections,
     "api": api_sections,
+    "api-with-inherited": functools.partial(api_sections, inherited=True),
 }
