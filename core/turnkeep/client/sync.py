@@ -140,7 +140,9 @@ class SyncEmail(Blocking[Email]):
     set = blocking(Email.set)
     remove = blocking(Email.remove)
     confirm = blocking(Email.confirm)
+    check_confirmation = blocking(Email.check_confirmation)
     request_reset = blocking(Email.request_reset)
+    check_reset = blocking(Email.check_reset)
     reset_password = blocking(Email.reset_password)
 
 
