@@ -7,8 +7,9 @@ import { takeFlow } from "./flow.js";
 
 const { flow, returnTo, linkTo } = takeFlow();
 const redirectedTo = location.href;
+const wasLinked = history.state?.isLinked;
 // Keeps the code out of the history.
-history.replaceState(null, "", location.pathname);
+history.replaceState({ returnTo }, "", location.pathname);
 
 function show(message, ...actions) {
   const back = el("a", { className: "button", href: returnTo }, "Go back");
@@ -28,6 +29,7 @@ async function link(idToken) {
   if (me()?.id !== linkTo) return show("You have signed out since, so nothing was linked.");
   try {
     const { player } = await client.identities.link(idToken);
+    history.replaceState({ returnTo, isLinked: true }, "");
     const oldName = me().name;
     updatePlayer({ name: player.name, isGuest: false });
     if (player.name === oldName) location.replace(returnTo);
@@ -40,7 +42,10 @@ async function link(idToken) {
   }
 }
 
-client.identities
-  .redeem(flow, redirectedTo)
-  .then(linkTo ? link : signIn)
-  .catch(showError);
+async function finish() {
+  if (wasLinked) return location.replace(returnTo);
+  const idToken = await client.identities.redeem(flow, redirectedTo);
+  await (linkTo ? link(idToken) : signIn(idToken));
+}
+
+finish().catch(showError);

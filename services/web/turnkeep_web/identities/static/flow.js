@@ -11,9 +11,9 @@ export async function goToProvider(provider) {
   location.assign(flow.url);
 }
 
-/** What `goToProvider` stored. It can be taken once. */
+/** What `goToProvider` stored. It can be taken once, and a reload keeps only where to return to. */
 export function takeFlow() {
   const pending = readStored("flow", "sessionStorage");
   writeStored("flow", null, "sessionStorage");
-  return pending ?? { returnTo: "/" };
+  return pending ?? { returnTo: history.state?.returnTo ?? "/" };
 }
