@@ -1,7 +1,6 @@
 """The playground, in a browser."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.e2e.playground.panels import panel, send, start_match
-from tests.e2e.web.flows import LANDSCAPE, at, open_flow
+from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, open_flow
 from tests.support.browser import open_page
 from tests.support.processes import ROOT, TURNKEEP, Process, game_flags
 
@@ -43,32 +42,39 @@ def view(page, title):
     return panel(page, title).locator(".view")
 
 
-def test_a_match_is_played_reloaded_and_stepped_through(page, url):
-    start_match(page, url, "tictactoe")
-    ann, bob, cells = panel(page, "Seat 0"), panel(page, "Seat 1"), view(page, "Public").locator(".cells > *")
-    ann.get_by_role("button", name="mark(cell: 4)").press("Enter")
-    expect(view(page, "Public").locator("mark")).to_have_text(["0", "1"])
-    expect(ann.get_by_role("group", name="Legal moves")).to_be_focused()
-    send(bob, "mark", cell=4)
-    expect(bob.get_by_role("alert").filter(has_text="cell_taken")).to_contain_text("Cell 4 is already marked.")
-    for seat, cell in [(bob, 0), (ann, 3), (bob, 1)]:
-        seat.get_by_role("button", name=f"mark(cell: {cell})").click()
-    expect(page.get_by_text("Step 5 of 5")).to_be_visible()
+@at(PHONE)
+def test_a_match_is_played_and_stepped_through(browser, url, size):
+    with open_flow(browser, url, size, expected=["409", "422"]) as flow:
+        page = flow.page
+        page.goto(f"{url}/playground?game=tictactoe")
+        flow.step(page.get_by_role("button", name="Start match"))
+        flow.look("playground-start")
+        start_match(page, url, "tictactoe")
+        ann, bob, cells = panel(page, "Seat 0"), panel(page, "Seat 1"), view(page, "Public").locator(".cells > *")
+        flow.step("Step 1 of 1")
+        ann.get_by_role("button", name="mark(cell: 4)").press("Enter")
+        expect(view(page, "Public").locator("mark")).to_have_text(["0", "1"])
+        expect(ann.get_by_role("group", name="Legal moves")).to_be_focused()
+        send(bob, "mark", cell=4)
+        flow.step(bob.get_by_role("alert").filter(has_text="cell_taken"), "Cell 4 is already marked.", reload=False)
+        for step, (seat, cell) in enumerate([(bob, 0), (ann, 3), (bob, 1)], 3):
+            seat.get_by_role("button", name=f"mark(cell: {cell})").click()
+            flow.step(f"Step {step} of {step}")
 
-    page.reload()
-    panel(page, "Log").get_by_role("button", name="Ann mark(cell: 4)").click()
-    expect(cells).to_have_text(["null"] * 4 + ["0"] + ["null"] * 4)
-    expect(ann.get_by_role("button")).to_have_count(0)
-    page.keyboard.press("ArrowRight")
-    expect(view(page, "Seat 1").locator(".cells mark")).to_have_text(["1"])
-    page.get_by_role("button", name="Back to live").click()
-    ann.get_by_role("button", name="mark(cell: 5)").click()
-    expect(page.locator("h2 .badge")).to_have_text(["Place 1", "Place 2", ""])
+        panel(page, "Log").get_by_role("button", name="Ann mark(cell: 4)").click()
+        flow.step("Step 2 of 5", lambda: expect(cells).to_have_text(["null"] * 4 + ["0"] + ["null"] * 4))
+        expect(ann.get_by_role("button")).to_have_count(0)
+        page.keyboard.press("ArrowRight")
+        expect(view(page, "Seat 1").locator(".cells mark")).to_have_text(["1"])
+        page.get_by_role("button", name="Back to live").click()
+        ann.get_by_role("button", name="mark(cell: 5)").click()
+        flow.step(lambda: expect(page.locator("h2 .badge")).to_have_text(["Place 1", "Place 2", ""]))
+        flow.look("playground-ended")
 
-    page.get_by_role("link", name="New match").click()
-    page.get_by_role("button", name="Start match").click()
-    ann.get_by_role("button", name="Play a random move").click()
-    expect(bob.locator(".moves button")).to_have_count(8)
+        page.get_by_role("link", name="New match").click()
+        page.get_by_role("button", name="Start match").click()
+        ann.get_by_role("button", name="Play a random move").click()
+        flow.step(lambda: expect(bob.locator(".moves button")).to_have_count(8))
 
 
 def test_each_seat_sees_its_own_secrets_as_text(page, url):
@@ -122,40 +128,37 @@ def test_a_saved_command_and_a_saved_view_appear_in_mid_match(page, url, studio_
     expect(view(page, "Seat 0")).to_contain_text('word"SWORDFISH"lock"brass"')
 
 
-def picture(page, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/playground-{name}.png", full_page=True)
-
-
-def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(page, url):
-    page.goto(f"{url}/playground?game=tricks")
-    page.get_by_label("partners").check()
-    page.get_by_label("cards").fill("1")
-    page.get_by_label("Begin in the lobby").check()
-    page.get_by_role("button", name="Start match").click()
-    lobby, seats = panel(page, "Lobby"), [panel(page, f"Seat {seat}") for seat in range(4)]
-    lobby.get_by_role("button", name="Add a player").click()
-    lobby.get_by_role("button", name="Remove Bob").click()
-    expect(seats[1]).to_contain_text("free")
-    for seat, (action, name) in enumerate([("Add a player", "Cat"), ("Add a player", "Dev"), ("Add bot", "Trixie")], 1):
-        lobby.get_by_role("button", name=action).click()
-        expect(seats[seat].get_by_role("heading", level=2)).to_contain_text(name)
-    picture(page, "lobby")
-    lobby.get_by_role("button", name="Start").click()
-    expect(page.locator(".facts")).to_contain_text(["Team 0", "Team 1", "Team 0", "Team 1"])
-    expect(lobby).to_be_hidden()
-    expect(seats[0].get_by_role("timer")).to_have_text(re.compile(r"[01]:\d\d"))
-    for seat in seats[1:3]:
-        send(seat, "quit")
-        expect(seat).to_contain_text("A bot stands in")
-    # The bots' bids would make an earlier list of legal moves stale.
-    expect(view(page, "Public")).to_contain_text(re.compile(r"to_move0(\(|$)"))
-    picture(page, "bidding")
-    send(seats[0], "bid", tricks=0)
-    seats[0].get_by_role("button", name="play(card:").click()
-    expect(panel(page, "Result")).to_contain_text("scores")
-    expect(page.locator("h2 .badge")).to_contain_text(["Place"] * 4)
-    picture(page, "result")
+@at(DESKTOP)
+def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(browser, url, size):
+    with open_flow(browser, url, size) as flow:
+        page = flow.page
+        page.goto(f"{url}/playground?game=tricks")
+        page.get_by_label("partners").check()
+        page.get_by_label("cards").fill("1")
+        page.get_by_label("Begin in the lobby").check()
+        page.get_by_role("button", name="Start match").click()
+        lobby, seats = panel(page, "Lobby"), [panel(page, f"Seat {seat}") for seat in range(4)]
+        lobby.get_by_role("button", name="Add a player").click()
+        lobby.get_by_role("button", name="Remove Bob").click()
+        flow.step(lambda: expect(seats[1]).to_contain_text("free"))
+        for seat, (action, name) in enumerate([("a player", "Cat"), ("a player", "Dev"), ("bot", "Trixie")], 1):
+            lobby.get_by_role("button", name=f"Add {action}").click()
+            expect(seats[seat].get_by_role("heading", level=2)).to_contain_text(name)
+        flow.step(seats[3].get_by_role("heading", name="Trixie"))
+        flow.look("playground-lobby")
+        lobby.get_by_role("button", name="Start").click()
+        flow.step(lambda: expect(page.locator(".facts")).to_contain_text(["Team 0", "Team 1", "Team 0", "Team 1"]))
+        expect(lobby).to_be_hidden()
+        expect(seats[0].get_by_role("timer")).to_have_text(re.compile(r"[01]:\d\d"))
+        for seat in seats[1:3]:
+            send(seat, "quit")
+            expect(seat).to_contain_text("A bot stands in")
+        # The bots' bids would make an earlier list of legal moves stale.
+        flow.step(lambda: expect(view(page, "Public")).to_contain_text(re.compile(r"to_move0(\(|$)")))
+        send(seats[0], "bid", tricks=0)
+        seats[0].get_by_role("button", name="play(card:").click()
+        flow.step(panel(page, "Result").get_by_text("scores"))
+        expect(page.locator("h2 .badge")).to_contain_text(["Place"] * 4)
 
 
 def test_seats_get_bots_and_personal_options_and_a_seat_is_taken_back(page, url):
@@ -164,7 +167,6 @@ def test_seats_get_bots_and_personal_options_and_a_seat_is_taken_back(page, url)
     page.get_by_label("Seat 1").select_option("You, with personal options")
     page.get_by_label("deck").last.fill("red")
     page.get_by_label("Seat 2").select_option("Bot: Passer")
-    picture(page, "start")
     page.get_by_role("button", name="Start match").click()
     expect(view(page, "Seat 0")).to_contain_text('deck"plain"')
     expect(view(page, "Seat 1")).to_contain_text('deck"red"')

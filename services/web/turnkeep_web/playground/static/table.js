@@ -22,7 +22,10 @@ export class Table {
   #names = new Map();
   #result = Object.assign(card("Result"), { hidden: true });
   #log;
-  #stepper = new Stepper(() => this.#showAll());
+  #stepper = new Stepper(() => {
+    this.#showAll();
+    keepStep(this.#stepper.pinnedSeq);
+  });
   #status = span("badge");
   #newer = span("badge");
   #connection = el("span", { className: "bad", role: "status" });
@@ -63,6 +66,8 @@ export class Table {
   async #start() {
     await this.#describe();
     await Promise.all([this.#advance(this.#match), this.#seats.watchPublic()]);
+    const step = Number.parseInt(new URLSearchParams(location.search).get("step"), 10);
+    if (step) this.#stepper.goTo(step);
     this.#client.onConnectionState((state) => {
       this.#connection.textContent = state === "connected" ? "" : "Reconnecting…";
     });
@@ -126,4 +131,11 @@ export class Table {
     this.#lobby.show(this.#match, mayAct);
     this.#log.mark(this.#stepper.shownSeq);
   }
+}
+
+function keepStep(seq) {
+  const address = new URL(location);
+  if (seq === null) address.searchParams.delete("step");
+  else address.searchParams.set("step", seq);
+  history.replaceState(null, "", address);
 }
