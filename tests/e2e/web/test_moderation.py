@@ -2,14 +2,16 @@
 
 from playwright.sync_api import expect
 
-from tests.e2e.web.support import MARKUP, PARTITIONS, check_page, enter, press, visitor
+from tests.e2e.web.flows import PHONE, at, open_flow
+from tests.e2e.web.support import MARKUP, PARTITIONS, enter, press
 from tests.support.processes import LocalDeployment
 from tests.support.wire import play, start_chess
 
 TOKEN = "an operator token for tests"
 
 
-def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(browser, shared_redis, tmp_path):
+@at(PHONE)
+def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(browser, shared_redis, tmp_path, size):
     with LocalDeployment(shared_redis, tmp_path, PARTITIONS) as cluster:
         cluster.add_gateway("--operator-token", TOKEN)
         url = cluster.start(gateways=0).urls[0]
@@ -18,46 +20,50 @@ def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(
         for player, text in ((white, "Good luck"), (black, MARKUP)):
             player.post(f"/v1/matches/{match}/chat", json={"text": text})
         with (
-            visitor(browser, url, white) as victim,
-            visitor(browser, url, black, expected=["403"]) as troll,
-            visitor(browser, url) as ops,
+            open_flow(browser, url, size, white) as victims,
+            open_flow(browser, url, size, black, expected=["403"]) as trolls,
+            open_flow(browser, url, size) as operators,
         ):
+            victim, troll, ops = victims.page, trolls.page, operators.page
             for page in (victim, troll):
                 page.goto(f"/m/{match}?game=chess")
                 expect(page.locator("#chat")).to_contain_text(MARKUP)
             press(victim, "Report this line from Black")
-            victim.get_by_label("Anything that a moderator should know").fill("He is <i>rude</i>")
-            check_page(victim, "report")
+            comment = victim.get_by_label("Anything that a moderator should know")
+            comment.fill("He is <i>rude</i>")
+            victims.step(lambda: expect(comment).to_have_value("He is <i>rude</i>"), reload=False)
+            victims.look("report")
             press(victim, "Send the report")
 
             ops.goto("/ops")
             enter(ops, "Operator token", TOKEN)
-            expect(ops.locator(".reported")).to_contain_text(MARKUP)
+            operators.step(ops.locator(".reported", has_text=MARKUP), "He is <i>rude</i>")
             press(ops, "Delete line 2")
-            expect(victim.locator("#chat")).not_to_contain_text(MARKUP)
+            victims.step("Good luck", lambda: expect(victim.locator("#chat")).not_to_contain_text(MARKUP))
             press(ops, "Mute or ban…")
             press(ops, "List matches")
-            expect(ops.locator("#player-matches")).to_contain_text(match)
+            operators.step(ops.locator("#player-matches", has_text=match), reload=False)
             ops.locator("#duration").select_option(label="a day")
             ops.get_by_label("Reason, which").fill(MARKUP)
             ops.once("dialog", lambda dialog: dialog.accept())
             press(ops, "Ban")
-            expect(ops.locator("#bans")).to_contain_text(MARKUP)
-            check_page(ops, "ops-reports")
+            operators.step(ops.locator("#bans", has_text=MARKUP))
+            operators.look("ops-reports")
             press(ops, "Uphold")
-            expect(ops.locator("#reports-size")).to_have_text("0 open")
+            operators.step(lambda: expect(ops.locator("#reports-size")).to_have_text("0 open"))
 
             expect(troll.locator("#ban")).to_contain_text(f"Reason: {MARKUP}")
             troll.goto("/")
-            expect(troll.locator("#ban h2")).to_contain_text("You are banned until")
-            check_page(troll, "banned-lobby", on_a_phone=True)
+            trolls.step(troll.locator("#ban h2", has_text="You are banned until"))
+            trolls.look("banned-lobby")
             press(ops, "Lift")
-            expect(ops.locator("#bans")).to_contain_text("Nobody is banned.")
+            operators.step("Nobody is banned.")
             # The page asks every 5 s and then reloads, so a jump of its clock could hit the page that is loading.
             expect(troll.locator("#ban")).to_have_count(0, timeout=30_000)
-            expect(troll.locator("#account")).to_contain_text("Black")
+            trolls.step(troll.locator("#account", has_text="Black"))
 
             troll.goto(f"/p/{white.id}")
             press(troll, "Report this player")
+            trolls.step(troll.get_by_role("button", name="Send the report"), reload=False)
             press(troll, "Send the report")
-            expect(ops.locator("#reports")).to_contain_text("White, reported by Black")
+            operators.step(ops.locator("#reports", has_text="White, reported by Black"))

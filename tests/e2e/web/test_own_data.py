@@ -24,7 +24,7 @@ def test_a_player_sees_and_downloads_their_data_and_erases_it_only_after_confirm
         page = flow.page
         page.goto("/account")
         kept = page.get_by_role("region", name="What your games keep")
-        flow.check(kept.get_by_text("120"), kept.get_by_text(f"red, {MARKUP}"), "Blocked players")
+        flow.step(kept.get_by_text("120"), kept.get_by_text(f"red, {MARKUP}"), "Blocked players")
         flow.look("own-data")
         press(page, "Unblock Eve")
         flow.check("Unblocked")
