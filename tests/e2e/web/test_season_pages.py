@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.web.support import check_page, visitor
+from tests.e2e.web.flows import PHONE, at, open_flow
 from tests.integration.cluster.ratings_support import TABLE_GAME, finish, newcomers, ratings_of
 from tests.integration.upgrades import webhooks
 from tests.support.keys import undocumented
@@ -90,24 +90,36 @@ def test_a_schedule_ends_a_season_and_moves_on(site):
     assert studio.get(f"{SERVER}/schedule").json()["ends_ms"] == ends_ms + 30 * 86_400_000
 
 
-def test_a_reader_goes_between_seasons_and_profiles(site, browser):
+def test_the_ladder_of_a_new_season_is_empty_until_a_match_ends(site):
     ann, bob, _ = site.players
-    with visitor(browser, ann.url, ann) as page:
+    assert "Nobody has finished a rated match this season." in ann.get("/ladders/table").text
+    finish([ann, bob], partners=False)
+    wait_for(lambda: ratings_of(ann), "the ladder")
+    wait_for(lambda: len(ann.listed(f"/v1/players/{ann.id}/matches")) == 3, "the list")
+
+
+@at(PHONE)
+def test_a_reader_goes_between_seasons_and_profiles(site, browser, size):
+    ann = site.players[0]
+    with open_flow(browser, ann.url, size, ann) as flow:
+        page = flow.page
+
+        def lists(css, *texts):
+            return lambda: expect(page.locator(css)).to_have_text(list(texts))
+
         page.goto("/ladders/table")
-        expect(page.get_by_role("main")).to_contain_text("Nobody has finished a rated match this season.")
-        expect(page.locator("#season-dates")).to_contain_text("Ends")
-        finish([ann, bob], partners=False)
-        wait_for(lambda: ratings_of(ann), "the ladder")
+        flow.step(lists("tbody a", "Ann", "Bob"), page.locator("#season-dates", has_text="Ends"))
         page.get_by_label("Seasons").get_by_role("link", name="Season 2").click()
-        expect(page.get_by_role("heading", level=2)).to_have_text("Final standings")
-        expect(page.get_by_role("table").get_by_role("link")).to_have_text(["Cat", "Ann"])
-        check_page(page, "past-season", on_a_phone=True)
+        flow.step(lists("main h2", "Final standings"), lists("tbody a", "Cat", "Ann"), lists("tr.own a", "Ann"))
+        flow.look("past-season")
         page.get_by_role("table").get_by_role("link", name="Ann").click()
-        expect(page.locator("#past-seasons").get_by_role("rowheader")).to_have_text(
-            ["Table, season 2", "Table, season 1"]
+        flow.step(
+            lists("#past-seasons tbody th", "Table, season 2", "Table, season 1"),
+            "From 992 to 1008 in 1 rated match",
+            lists("#matches .mark", "Season 2", "Season 1"),
+            lists("#matches li:has(.mark) .button", "Lost", "Won"),
         )
-        expect(page.locator("figcaption")).to_contain_text("From 992 to 1008 in 1 rated match")
-        check_page(page, "past-seasons-of-a-player")
+        flow.look("past-seasons-of-a-player")
 
 
 def test_seasons_outlast_an_erasure_and_an_export(site, shared_redis, tmp_path):

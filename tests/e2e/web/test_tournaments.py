@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.web.flows import LANDSCAPE, PHONE, at, on_screen, open_flow
+from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, on_screen, open_flow
 from tests.e2e.web.support import MARKUP, PARTITIONS, check_page, press, visitor
 from tests.e2e.web.test_arena import expect_headline, pick_cards
+from tests.e2e.web.test_lobby_flows import SET_HIDDEN
 from tests.support.processes import LocalDeployment, wait_for
 from tests.support.wire import Caller
 
@@ -54,19 +55,41 @@ def expect_on_phones(page, *locators):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_form_explains_a_refusal_survives_a_reload_and_creates_once_though_an_answer_is_lost(browser, url):
+def says(page, css, text):
+    return lambda: expect(page.locator(css)).to_contain_text(text)
+
+
+def lists(page, css, *texts):
+    return lambda: expect(page.locator(css)).to_have_text(list(texts))
+
+
+@at(PHONE)
+def test_the_form_keeps_what_was_typed_explains_a_refusal_and_creates_once(browser, url, size):
     ann = Caller(url, "Ann")
-    with visitor(browser, url, ann, expected=[*REFUSALS, "ERR_FAILED"]) as page:
+    with open_flow(browser, url, size, ann, expected=REFUSALS) as flow:
+        page = flow.page
+        typed = {"name": MARKUP, "starts_ms": "2020-01-01T12:00", "duration_s": "20"}
+
+        def is_kept():
+            expect(page.get_by_label("Format")).to_have_value("arena")
+            for name, value in typed.items():
+                expect(page.locator(f"input[name={name}]")).to_have_value(value)
+
         page.goto("/t")
         page.get_by_role("link", name="Create a tournament").click()
         expect(page.get_by_role("button", name="Create")).to_be_enabled()
-        page.get_by_label("Name").fill(MARKUP)
-        page.get_by_label("Format").select_option("arena")
-        page.get_by_label("Start").first.select_option("at")
-        page.get_by_label("Starting time").fill("2020-01-01T12:00")
-        press(page, "Create")
-        expect(page.locator("#refusal")).to_have_text("Starting time: it is in the past.")
-        check_page(page, "tournament-form", on_a_phone=True)
+        with flow.offline():
+            page.get_by_label("Format").select_option("arena")
+            page.get_by_label("Start").first.select_option("at")
+            for name, value in typed.items():
+                page.locator(f"input[name={name}]").fill(value)
+        flow.step(is_kept)
+        with flow.offline(), page.expect_event("requestfailed"):
+            press(page, "Create")
+        refusal = lists(page, "#refusal", "Starting time: it is in the past.")
+        flow.step(refusal, is_kept, lambda: on_screen(page.locator("#refusal")), reload=False)
+        page.get_by_text("More settings").click()
+        flow.look("tournament-form")
 
         page.get_by_label("Start").first.select_option("30")
         page.route("**/v1/tournaments", lambda route: (route.fetch(), route.abort()))
@@ -74,17 +97,18 @@ def test_the_form_explains_a_refusal_survives_a_reload_and_creates_once_though_a
             page.get_by_role("button", name="Create").dblclick()
         page.reload()
         page.unroute_all(behavior="ignoreErrors")
-        expect(page.get_by_label("Format")).to_have_value("arena")
+        flow.check(is_kept)
         press(page, "Create")
-        expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-        expect(page.locator("#terms")).to_have_text("Chess · 3+2 · rated · Arena · 45 min · 0 players")
-        expect(page.locator("#countdown")).to_contain_text("Starts in 2")
+        flow.step(
+            lists(page, "h1", MARKUP),
+            lists(page, "#terms", "Chess · 3+2 · rated · Arena · 20 min · 0 players"),
+            says(page, "#countdown", "Starts in 2"),
+        )
         assert len(ann.listed(f"/v1/players/{ann.id}/tournaments")) == 1
 
         page.goto("/t")
-        expect(page.locator("#mine a")).to_have_text([MARKUP])
-        expect(page.locator("#open")).to_contain_text(MARKUP)
-        check_page(page, "tournament-list")
+        flow.step(lists(page, "#mine a", MARKUP), says(page, "#open", MARKUP))
+        flow.look("tournament-list")
 
 
 @at(LANDSCAPE)
@@ -95,19 +119,17 @@ def test_a_newcomer_joins_a_swiss_is_taken_to_each_game_and_sees_the_final_place
     with open_flow(browser, url, size) as flow:
         page = flow.page
 
-        def says(css, text):
-            return lambda: expect(page.locator(css)).to_contain_text(text)
-
         def offers(*labels):
-            return lambda: expect(page.locator("#actions :is(a, button)")).to_have_text(list(labels))
+            return lists(page, "#actions :is(a, button)", *labels)
 
         page.goto(path)
         flow.step(lambda: on_screen(page.get_by_role("button", name="Join")))
         press(page, "Join")
         page.get_by_role("textbox", name="Name").fill("Ann")
         press(page, "Play as a guest")
-        flow.step(says("#own", "You are in."))
+        flow.step(says(page, "#own", "You are in."))
         press(page, "Withdraw")
+        flow.step(lists(page, "#controls button", "Join"), says(page, "#terms", "3 players"))
         # The second click must not land on the Withdraw that takes its place.
         page.get_by_role("button", name="Join").dblclick(delay=100)
         expect(page.get_by_role("button", name="Withdraw")).to_be_enabled()
@@ -120,7 +142,7 @@ def test_a_newcomer_joins_a_swiss_is_taken_to_each_game_and_sees_the_final_place
         expect(page).to_have_url(MATCH_PAGE)
         first = page.url
         flow.step(
-            says("#event", re.compile(r"Round 1 · Friday night Swiss.*\d:\d\d")),
+            says(page, "#event", re.compile(r"Round 1 · Friday night Swiss.*\d:\d\d")),
             offers("Offer draw", "Resign"),
             lambda: on_screen(*map(page.locator, ("#event", "#board", "#white", "#black"))),
         )
@@ -131,7 +153,7 @@ def test_a_newcomer_joins_a_swiss_is_taken_to_each_game_and_sees_the_final_place
         flow.look("tournament-swiss")
         press(page, "Go to my game")
         for round in (1, 2):
-            expect(page.locator("#event")).to_contain_text(f"Round {round}")
+            flow.step(says(page, "#event", f"Round {round}"), offers("Offer draw", "Resign"))
             (other,) = (match for match in running(others[0], api, round, 2) if match["id"] not in page.url)
             press(page, "Resign")
             press(page, "Yes, resign")
@@ -141,7 +163,8 @@ def test_a_newcomer_joins_a_swiss_is_taken_to_each_game_and_sees_the_final_place
         assert page.url != first
 
         page.get_by_role("link", name="Back to the tournament").click()
-        flow.step(says("#own", "You finished 4th."), lambda: expect(page.locator("#podium li")).to_have_count(3))
+        podium = page.locator("#podium li")
+        flow.step(says(page, "#own", "You finished 4th."), lambda: expect(podium).to_have_count(3))
         for name, text in (("PGN", '[Event "Friday night Swiss"]'), ("TRF", "012 Friday night Swiss")):
             with page.expect_download() as saved:
                 press(page, f"Download {name}")
@@ -149,88 +172,180 @@ def test_a_newcomer_joins_a_swiss_is_taken_to_each_game_and_sees_the_final_place
         flow.look("tournament-ended")
 
 
-def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(browser, url):
+@at(DESKTOP)
+def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(browser, url, size):
     ann, *players = (Caller(url, name) for name in ("Ann", "Bob", "Cat", "Dan", "Eve", MARKUP, "Gus"))
     api, path = create(ann, format="knockout", invited=[player.id for player in players[:-1]])
-    with visitor(browser, url, ann, expected=["ERR_INTERNET_DISCONNECTED", "WebSocket", "409"]) as page:
+    with open_flow(browser, url, size, ann, expected=["409"]) as flow:
+        page = flow.page
+        dialog, editing = page.get_by_role("dialog"), page.get_by_label("Remove players or correct results")
         page.goto(path)
-        dialog = page.get_by_role("dialog")
         press(page, "Invite players")
-        dialog.get_by_role("textbox").fill("Gus")
+        links = dialog.get_by_role("textbox")
+        links.fill("Gus")
         press(page, "Invite")
-        expect(dialog).to_contain_text("“Gus” is not a link to a player's page.")
-        dialog.get_by_role("textbox").fill(f" {url}/p/{players[-1].id}?page=2,\n")
-        press(page, "Invite")
+        flow.step("“Gus” is not a link to a player's page.", lambda: expect(links).to_have_value("Gus"), reload=False)
+        links.fill(f" {url}/p/{players[-1].id}?page=2,\n")
+        with flow.offline(), page.expect_event("requestfailed"):
+            press(page, "Invite")
         expect(dialog).to_be_hidden()
         for player in players:
             player.post(f"{api}/join").raise_for_status()
-        page.get_by_label("Remove players or correct results").check()
+        editing.check()
         press(page, "Remove Gus")
         press(page, "Remove")
-        expect(page.get_by_role("row", name="Gus")).to_contain_text("removed")
+        flow.step(says(page, f"#standings tr:has([href='/p/{players[-1].id}'])", "removed"))
 
-        page.context.set_offline(True)
-        with page.expect_event("requestfailed"):
+        with flow.offline(), page.expect_event("requestfailed"):
             press(page, "Start")
-        page.context.set_offline(False)
-        expect(page.locator("#bracket h3")).to_have_text(["Quarter-finals", "Semi-finals", "Final"])
+        flow.step(lists(page, "#bracket h3", "Quarter-finals", "Semi-finals", "Final"))
         (match,) = running(ann, api, 1, 1)
-        resign(match, players, 1)
-        semi_final, _ = running(ann, api, 2, 2)
-        expect(page.locator(".round").nth(1).locator("a")).to_have_count(2)
+        with flow.offline():
+            resign(match, players, 1)
+            semi_final, _ = running(ann, api, 2, 2)
+        flow.step(lambda: expect(page.locator(".round").nth(1).locator("a")).to_have_count(2))
 
-        row = page.locator(f"[data-match='{semi_final['id']}']")
-        row.get_by_role("button").click()
+        row = f"[data-match='{semi_final['id']}']"
+        editing.check()
+        page.locator(row).get_by_role("button").click()
         dialog.get_by_label("Void").check()
-        resign(semi_final, players, 1)
-        expect(row).to_contain_text("1–0")
+        with flow.offline():
+            resign(semi_final, players, 1)
+        flow.check(says(page, row, "1–0"))
         press(page, "Save the result")
-        expect(dialog).to_contain_text("Its result has meanwhile become “1–0”. Nothing was saved.")
+        flow.step("Its result has meanwhile become “1–0”. Nothing was saved.", reload=False)
+        flow.look("tournament-correction")
         press(page, "Go back")
-        row.get_by_role("button").click()
+        page.locator(row).get_by_role("button").click()
         dialog.get_by_role("radio").nth(1).check()
         press(page, "Save the result")
-        expect(row).to_contain_text("corrected 0–1")
-        check_page(page, "tournament-knockout", on_a_phone=True)
+        flow.step(says(page, row, "corrected 0–1"))
+        editing.check()
+        flow.look("tournament-knockout")
 
         press(page, "Cancel the tournament")
         press(page, "Cancel it for good")
-        expect(page.locator("#progress")).to_have_text("Cancelled")
-        expect(page.locator("#podium")).to_be_hidden()
+        flow.step(lists(page, "#progress", "Cancelled"), expect(page.locator("#podium")).to_be_hidden)
         page.get_by_text("What the organiser has done").click()
-        for line in ("Removed Gus", "from 1–0 to 0–1", "Cancelled it"):
-            expect(page.locator("#log")).to_contain_text(line)
+        flow.check(*(says(page, "#log", line) for line in ("Removed Gus", "from 1–0 to 0–1", "Cancelled it")))
 
 
-def test_whoever_does_not_show_is_told_and_can_rejoin(browser, url):
+@at(PHONE)
+def test_whoever_does_not_show_is_told_and_can_rejoin(browser, url, size):
     players = [Caller(url, name) for name in ("Ann", "Bob")]
     api, _ = create(players[0], players, format="arena", duration_s=600, no_show_s=1)
     players[0].post(f"{api}/start").raise_for_status()
     match = wait_for(lambda: players[0].get(f"{api}/matches").json()["items"], "a match")[0]
-    (white,) = (player for player in players if player.id == match["entrants"][0]["player"])
-    with visitor(browser, url, white) as page:
+    white, black = sorted(players, key=lambda player: player.id != match["entrants"][0]["player"])
+    wait_for(lambda: white.get(api).json()["you"]["status"] == "absent", "the forfeit")
+    # With no opponent, rejoining starts no game that would be forfeited during the checks.
+    black.post(f"{api}/leave").raise_for_status()
+    with open_flow(browser, url, size, white) as flow:
+        page = flow.page
+        back, rejoin = page.get_by_role("link", name="Back to the tournament"), page.get_by_text("Rejoin", exact=True)
         page.goto(f"/m/{match['id']}")
-        expect(page.locator("#event")).to_contain_text("You are paused")
-        page.get_by_role("link", name="Back to the tournament").click()
-        expect(page.locator("#own")).to_contain_text("You missed a game")
-        press(page, "Rejoin")
+        flow.step(says(page, "#event", "You are paused"), lambda: on_screen(back))
+        back.click()
+        flow.step(says(page, "#own", "You missed a game"), lambda: on_screen(rejoin))
+        flow.look("tournament-no-show")
+        rejoin.click()
+        flow.step(says(page, "#own", "Waiting for an opponent."), lists(page, "#controls button", "Pause"))
+        black.post(f"{api}/join").raise_for_status()
         wait_for(lambda: len(white.listed(f"{api}/matches")) > 1, "another match")
     players[0].post(f"{api}/cancel").raise_for_status()
 
 
-def test_the_own_row_is_on_every_page_of_the_standings_which_are_also_served_without_scripts(browser, url):
+@at(LANDSCAPE)
+def test_the_own_row_is_on_every_page_of_the_standings_which_are_also_served_without_scripts(browser, url, size):
     *others, last = players = [Caller(url, f"Player {number}") for number in range(22)]
     _, path = create(others[0], players, format="swiss", rounds=3)
-    with visitor(browser, url, last) as page:
+    with open_flow(browser, url, size, last) as flow:
+        page = flow.page
+        names, own = page.get_by_role("rowheader"), says(page, "tr[aria-current=true]", "Player 21")
         page.goto(path)
-        expect(page.get_by_role("rowheader")).to_have_count(21)
-        expect(page.locator("tr[aria-current=true]")).to_contain_text("Player 21")
-        press(page, "Next")
-        expect(page.get_by_role("rowheader")).to_contain_text(["Player 20", "Player 21"])
-        expect(page.get_by_role("button", name="Next")).to_be_disabled()
+        flow.step(own, lambda: expect(names).to_have_count(21))
+        with flow.offline():
+            press(page, "Next")
+        second_page = lists(page, "#standings tbody a", "Player 20", "Player 21")
+        flow.step(own, second_page, expect(page.get_by_role("button", name="Next")).to_be_disabled)
+        press(page, "Previous")
+        flow.check(lambda: expect(names).to_have_count(21))
     assert "Player 21" in last.get(path).text
     assert path in last.get("/t").text
     assert last.get("/t/nothing").status_code == 404
+
+
+@at(PHONE)
+def test_a_player_on_another_page_is_told_of_an_invitation_a_game_a_bye_and_an_early_end(browser, url, size):
+    ann, bob, cat, dan = (Caller(url, name) for name in ("Ann", "Bob", "Cat", "Dan"))
+    with open_flow(browser, url, size, ann) as flow:
+        page = flow.page
+        toasts, menu = page.locator("#toasts a"), page.locator("summary", has_text="Notices")
+
+        def toast(text, href):
+            link = toasts.filter(has_text=text)
+            return lambda: (on_screen(link.locator("../..")), expect(link).to_have_attribute("href", re.compile(f"^{href}")))
+
+        page.goto("/t/new")
+        expect(menu).to_be_visible()
+        page.get_by_label("Name").fill("Half typed")
+        api, path = create(bob, [bob], format="knockout", invited=[ann.id])
+        flow.check(toast("You are invited to a tournament.", path))
+        flow.step(lists(page, "header .badge", "1"))
+
+        ann.post(f"{api}/join").raise_for_status()
+        with flow.offline():
+            bob.post(f"{api}/start").raise_for_status()
+            (match,) = running(bob, api, 1, 1)
+        flow.step(
+            toast("Your next match in the tournament is ready.", f"/m/{match['id']}"),
+            lambda: expect(page).to_have_title(re.compile("^Your game is ready · A new tournament")),
+            lambda: expect(page.get_by_label("Name")).to_have_value("Half typed"),
+        )
+        bob.post(f"{api}/cancel").raise_for_status()
+        flow.check(toast("Your tournament has ended early.", path))
+
+        # The first to enter is the top seed, who has the bye.
+        other_api, other_path = create(bob, [ann, cat, dan], format="knockout")
+        bob.post(f"{other_api}/start").raise_for_status()
+        flow.check(toast("You have a bye in round 1.", other_path))
+        menu.click()
+        flow.look("tournament-notices")
+
+        def are_listed():
+            page.keyboard.press("Escape")
+            menu.click()
+            listed = page.locator("details[open] .menu a").filter(has_text=re.compile("tournament|bye"))
+            expect(listed).to_contain_text(["a bye in round 1", "ended early", "is ready", "are invited"])
+
+        flow.step(are_listed, expect(page.locator("header .badge")).to_be_hidden)
+        page.get_by_role("link", name="You have a bye").click()
+        flow.check(says(page, "#own", "You are still in."))
+
+
+@pytest.mark.parametrize("place", ["the tournament's page", "a ladder"])
+def test_the_title_of_a_hidden_tab_says_that_a_game_is_ready(browser, url, place):
+    ann, _ = players = [Caller(url, name) for name in ("Ann", "Bob")]
+    api, path = create(ann, players, format="knockout")
+    with visitor(browser, url, ann) as page:
+        if place == "a ladder":
+            page.clock.install()
+            page.goto("/ladders/chess")
+            expect(page.locator("header .menu").first).to_contain_text("Nothing yet.")
+            page.evaluate(SET_HIDDEN, True)
+            reads = []
+            page.on("request", lambda request: "/tournaments" in request.url and reads.append(request))
+            wait_for(lambda: page.clock.fast_forward(10_000) or reads, "the tab to stop following notices")
+        else:
+            page.add_init_script(f"({SET_HIDDEN})(true)")
+            page.goto(path)
+        ann.post(f"{api}/start").raise_for_status()
+        if place == "a ladder":
+            wait_for(lambda: page.clock.fast_forward(5000) or "ready" in page.title(), "the tab to read its notices")
+        expect(page).to_have_title(re.compile("^Your game is ready · "))
+        assert bool(MATCH_PAGE.search(page.url)) == (place != "a ladder")
+        page.evaluate(SET_HIDDEN, False)
+        expect(page).to_have_url(MATCH_PAGE)
 
 
 @at(PHONE)
@@ -252,8 +367,7 @@ def test_card_players_choose_their_cards_in_each_match(browser, url, size):
         flow.step("The plan is full", lambda: on_screen(ann.get_by_role("button", name="Seal these cards")))
         flow.look("tournament-deck")
         press(ann, "Seal these cards")
-        expect_headline(ann, "Waiting for the second player's cards")
-        expect(ann.locator("#match")).to_contain_text("Your plan: Strike, Guard, Strike.")
+        flow.step("Waiting for the second player's cards", says(ann, "#match", "Your plan: Strike, Guard, Strike."))
         expect(bob.locator("#event")).to_contain_text("or forfeit")
         for page in (ann, bob):
             expect(page.get_by_role("button", name=re.compile("Withdraw|Decline"))).to_have_count(0)
@@ -263,7 +377,9 @@ def test_card_players_choose_their_cards_in_each_match(browser, url, size):
         expect_headline(ann, "Your plan for round 2")
 
         players[1].send(MATCH_PAGE.search(bob.url)[1], "resign")
-        expect_headline(ann, "You won by resignation")
-        expect(ann.get_by_role("button", name="Rematch")).to_have_count(0)
+        flow.step(
+            lambda: expect_headline(ann, "You won by resignation"),
+            lambda: expect(ann.get_by_role("button", name="Rematch")).to_have_count(0),
+        )
         ann.get_by_role("link", name="Back to the tournament").click()
-        expect(ann.locator("#own")).to_have_text("You finished 1st.")
+        flow.step(lists(ann, "#own", "You finished 1st."))

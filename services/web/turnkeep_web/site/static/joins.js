@@ -1,5 +1,6 @@
 // Tells a player, by a toast and the tab's title, that a game which they were waiting for has its opponent.
 
+import { onRoundNotice } from "../tournaments/next-game.js";
 import { el, matchPath } from "./dom.js";
 import { client, me } from "./session.js";
 import { flagTitle } from "./title.js";
@@ -35,18 +36,24 @@ export async function onStartedNotice({ match: id }) {
   if (match) announceJoin(match);
 }
 
-/** A hidden tab follows no notices, so that they are pushed instead. It reads them while a posted game waits. */
+/**
+ * A hidden tab follows no notices, so that they are pushed instead.
+ * It reads them while a posted game waits, or if one of the player's tournaments has not ended.
+ */
 export async function pollWhileHidden(afterId) {
   const matches = await client.matchesOf(me().id, { limit: READ }).catch(() => []);
   const waiting = new Set(matches.filter(({ status }) => status === "open").map(({ id }) => id));
+  const tournaments = await client.tournaments.ofPlayer(me().id, { limit: READ }).catch(() => []);
+  const isInTournament = tournaments.some(({ status }) => status !== "ended");
   const untilMs = Date.now() + POLL_FOR_MS;
   while (document.hidden && Date.now() < untilMs) {
     for (const notice of await client.notices({ limit: READ }).catch(() => [])) {
       if (notice.id <= afterId) continue;
       waiting.delete(notice.match);
       if (notice.kind === "started" && !announced.has(notice.match)) onStartedNotice(notice);
+      if (notice.kind === "round" && notice.match) onRoundNotice(notice);
     }
-    if (!waiting.size) return;
+    if (!waiting.size && !isInTournament) return;
     await new Promise((resolve) => setTimeout(resolve, POLL_EVERY_MS));
   }
 }

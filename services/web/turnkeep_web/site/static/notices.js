@@ -1,7 +1,7 @@
 // The player's notices: a menu in the header, toasts for those that need an answer, and listeners for the page.
 
 import { onQueuedNotice } from "../party/elsewhere.js";
-import { onRoundNotice } from "../tournaments/next-game.js";
+import { onRoundNotice, recallRound } from "../tournaments/next-game.js";
 import { el, fill, matchPath, span } from "./dom.js";
 import { onStartedNotice, pollWhileHidden } from "./joins.js";
 import { client } from "./session.js";
@@ -45,6 +45,7 @@ export function noticeMenu(player) {
   async function follow() {
     notices = await client.notices({ limit: LISTED });
     draw();
+    recallRound(notices.find(({ kind }) => kind === "round"));
     while (await followWhileVisible(notices[0]?.id ?? 0, receive)) {
       pollWhileHidden(notices[0]?.id ?? 0);
       await whenVisible();

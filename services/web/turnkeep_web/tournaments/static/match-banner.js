@@ -1,9 +1,10 @@
 // The line above a tournament's match: the way back, who is about to forfeit, and what comes next for the player.
 
 import { byId, el, matchPath, redraw } from "../site/dom.js";
+import { me } from "../site/session.js";
 import { clockTime } from "../site/watching.js";
 import { followTournament } from "./following.js";
-import { goToGame, noteVisit } from "./next-game.js";
+import { flagIfUnseen, goToGame, noteVisit } from "./next-game.js";
 import { countdown, isLastRound, isOut, progress, timeLeft } from "./words.js";
 
 const TICK_MS = 250;
@@ -21,6 +22,7 @@ export function showTournament(match, watch, isAwaited) {
   const isFirst = !shown;
   shown = { match, watch, isAwaited };
   if (isFirst) {
+    if (match.seats.some((seat) => seat && seat.id === me()?.id) || isAwaited) flagIfUnseen(match);
     noteVisit(match.id);
     followTournament(match.tournament.id, (changed) => {
       state = changed;

@@ -12,13 +12,21 @@ const TIEBREAKS = { buchholz: ["Buch", "Buchholz"], sonneborn_berger: ["SB", "So
 /** Returns the function that draws. */
 export function standingsTable(id, organiser) {
   const section = byId("standings");
-  const pages = pager(PAGE, () => (pages.offset ? later.now() : drawRows(state.standings)));
+  const pages = pager(PAGE, turn);
   const later = reader(
     () => client.tournaments.standings(id, { offset: pages.offset, limit: PAGE }),
     (rows) => pages.offset && drawRows(rows),
   );
   let state;
   section.append(pages.element);
+  // The history's entry keeps the page through a reload, and for the Back button.
+  pages.offset = history.state?.standingsOffset ?? 0;
+
+  function turn() {
+    history.replaceState({ standingsOffset: pages.offset }, "");
+    if (pages.offset) later.now();
+    else drawRows(state.standings);
+  }
 
   function drawRows(rows) {
     const { tournament, you } = state;
