@@ -280,11 +280,11 @@ def test_a_player_on_another_page_is_told_of_an_invitation_a_game_a_bye_and_an_e
     ann, bob, cat, dan = (Caller(url, name) for name in ("Ann", "Bob", "Cat", "Dan"))
     with open_flow(browser, url, size, ann) as flow:
         page = flow.page
-        toasts, menu = page.locator("#toasts a"), page.locator("summary", has_text="Notices")
+        toasts, menu = page.locator(".toast"), page.locator("summary", has_text="Notices")
 
         def toast(text, href):
-            link = toasts.filter(has_text=text)
-            return lambda: (on_screen(link.locator("../..")), expect(link).to_have_attribute("href", re.compile(f"^{href}")))
+            shown = toasts.filter(has_text=text, has=page.locator(f"a[href^='{href}']"))
+            return lambda: on_screen(shown)
 
         page.goto("/t/new")
         expect(menu).to_be_visible()
