@@ -275,7 +275,7 @@ def test_the_own_row_is_on_every_page_of_the_standings_which_are_also_served_wit
     assert last.get("/t/nothing").status_code == 404
 
 
-@at(PHONE)
+@at(LANDSCAPE)
 def test_a_player_on_another_page_is_told_of_an_invitation_a_game_a_bye_and_an_early_end(browser, url, size):
     ann, bob, cat, dan = (Caller(url, name) for name in ("Ann", "Bob", "Cat", "Dan"))
     with open_flow(browser, url, size, ann) as flow:
@@ -310,6 +310,7 @@ def test_a_player_on_another_page_is_told_of_an_invitation_a_game_a_bye_and_an_e
         bob.post(f"{other_api}/start").raise_for_status()
         flow.check(toast("You have a bye in round 1.", other_path))
         menu.click()
+        on_screen(page.locator("details[open] .menu li", has_text="is ready"))
         flow.look("tournament-notices")
 
         def are_listed():
