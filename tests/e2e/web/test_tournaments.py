@@ -214,6 +214,7 @@ def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(b
         flow.check(says(page, row, "1–0"))
         press(page, "Save the result")
         flow.step("Its result has meanwhile become “1–0”. Nothing was saved.", reload=False)
+        on_screen(dialog.get_by_role("alert"), dialog.get_by_role("button", name="Go back"))
         flow.look("tournament-correction")
         press(page, "Go back")
         page.locator(row).get_by_role("button").click()

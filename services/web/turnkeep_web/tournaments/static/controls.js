@@ -28,6 +28,8 @@ export async function confirmThen(title, content, label, run) {
     } catch (error) {
       if (!dialog.open || !error.code) throw error;
       refusal.textContent = errorMessage(error);
+      // In a low window the refusal pushes the buttons out of view.
+      buttons.scrollIntoView({ block: "nearest" });
     }
   };
   buttonRow(buttons)([
