@@ -140,6 +140,7 @@ def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(browser
         lobby, seats = panel(page, "Lobby"), [panel(page, f"Seat {seat}") for seat in range(4)]
         lobby.get_by_role("button", name="Add a player").click()
         lobby.get_by_role("button", name="Remove Bob").click()
+        expect(lobby.get_by_role("button", name="Remove Bob")).to_have_count(0)
         flow.step(lambda: expect(seats[1]).to_contain_text("free"))
         for seat, (action, name) in enumerate([("a player", "Cat"), ("a player", "Dev"), ("bot", "Trixie")], 1):
             lobby.get_by_role("button", name=f"Add {action}").click()
@@ -147,8 +148,8 @@ def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(browser
         flow.step(seats[3].get_by_role("heading", name="Trixie"))
         flow.look("playground-lobby")
         lobby.get_by_role("button", name="Start").click()
-        flow.step(lambda: expect(page.locator(".facts")).to_contain_text(["Team 0", "Team 1", "Team 0", "Team 1"]))
         expect(lobby).to_be_hidden()
+        flow.step(lambda: expect(page.locator(".facts")).to_contain_text(["Team 0", "Team 1", "Team 0", "Team 1"]))
         expect(seats[0].get_by_role("timer")).to_have_text(re.compile(r"[01]:\d\d"))
         for seat in seats[1:3]:
             send(seat, "quit")
