@@ -22,9 +22,14 @@ PRESS_A_NEW_ACCEPT = """() => {
         }
     }).observe(document.getElementById("actions"), { childList: true, subtree: true });
 }"""
-SHOW_A_TOAST = """async () => {
+TOASTS = [
+    "Bob has joined your game.",
+    "You were paired before the search could be stopped, so this is a casual 15+10 game.",
+    "The game changed before that arrived, so it did not count.",
+]
+SHOW_TOASTS = """async (texts) => {
     const { toast } = await import("/static/site/toasts.js");
-    toast("The game changed before that arrived, so it did not count.", { shownMs: 600_000 });
+    for (const text of texts) toast(text);
 }"""
 
 
@@ -66,17 +71,18 @@ def test_an_invitation_shows_its_terms_and_a_dead_link_says_why(browser, url, si
         flow.step("This invitation has been used", "If it is yours, sign in.", absent(join))
         flow.look("chess-used-link")
         page.goto(f"/m/{'a' * 16}?game=chess")
-        flow.check("There is no game to join here", absent(join))
+        flow.step("There is no game to join here", absent(join))
         page.goto(f"/m/{cancelled}?game=chess")
-        flow.check(join)
+        flow.step(join)
         ann.send(cancelled, "abort")
-        flow.check("This invitation was cancelled", absent(join))
+        flow.step("This invitation was cancelled", absent(join))
 
         page.goto(f"/m/{good}?game=chess")
         terms = "Chess · 30+2 · rated · creator plays White"
         flow.step(f"{MARKUP} invites you to a rated game.", terms, in_view(page, join, page.locator("#terms")))
         flow.look("chess-invitation")
         join.click()
+        flow.step("What should we call you?", reload=False)
         enter(page, "Name", "Newcomer")
         ready = button(page, "I am ready")
         flow.step(in_view(page, ready))
@@ -85,6 +91,7 @@ def test_an_invitation_shows_its_terms_and_a_dead_link_says_why(browser, url, si
             ready.click()
             ann.send(good, "ready")
         flow.check("White to move", lambda: expect(page.locator("#toasts")).not_to_contain_text("did not count"))
+        flow.step("White to move", absent(ready))
 
 
 @at(DESKTOP)
@@ -100,7 +107,7 @@ def test_a_press_acts_only_on_the_game_that_it_was_drawn_for(browser, url, size)
             press(page, "Cancel the game")
             black.send(match, "join")
         flow.check("so it did not count", "Your turn")
-        page.reload()
+        flow.step("Your turn")
 
         play(white, black, match, "e4 e5")
         black.send(match, "offer_takeback")
@@ -113,8 +120,9 @@ def test_a_press_acts_only_on_the_game_that_it_was_drawn_for(browser, url, size)
         flow.check("Black offers a draw.")
         assert (accept.bounding_box(), page.evaluate("pressed.size")) == (place, 1)
         flow.look("chess-two-offers")
+        flow.step("Black offers a draw.", accept)
         accept.click()
-        expect(page.locator("#moves button")).to_have_text(["e4"])
+        flow.step(lambda: expect(page.locator("#moves button")).to_have_text(["e4"]))
         assert white.match(match)["status"] == "running"
 
         # Sent as an offer, it would arrive as an acceptance.
@@ -122,6 +130,7 @@ def test_a_press_acts_only_on_the_game_that_it_was_drawn_for(browser, url, size)
             press(page, "Offer draw")
             black.send(match, "offer_draw")
         flow.check("so it did not count", "Black offers a draw.")
+        flow.step("Black offers a draw.")
         assert white.match(match)["status"] == "running"
 
 
@@ -131,15 +140,16 @@ def test_offers_notes_and_the_promotion_dialog_end_when_they_no_longer_apply(bro
     with open_flow(browser, url, size, white) as flow:
         page, offer = flow.page, button(flow.page, "Offer draw")
         page.goto(f"/m/{match}")
-        flow.check(page.locator("#typed"), in_view(page, page.locator("#board"), offer))
+        flow.step(page.locator("#typed"), in_view(page, page.locator("#board"), offer))
         offer.click()
-        flow.check("You have offered a draw.")
+        flow.step("You have offered a draw.")
         black.send(match, "decline_draw")
         flow.check("The draw was declined.")
         flow.step(page.locator("#typed"), lambda: expect(offer).to_be_disabled())
         play(white, black, match, "Ka2 Kh7")
+        flow.step(lambda: expect(offer).to_be_enabled())
         offer.click()
-        flow.check("You have offered a draw.")
+        flow.step("You have offered a draw.")
         black.send(match, "decline_draw")
         flow.check("The draw was declined.")
         for square in ("b7", "b8"):
@@ -171,17 +181,44 @@ def test_news_is_on_screen_or_pointed_to(browser, url, size):
         black.send(match, "offer_draw")
         flow.step(in_view(page, button(page, "Accept"), page.locator("#board"), *page.locator(".clock").all()))
         flow.check(page.locator("#chat"))
-        page.evaluate(SHOW_A_TOAST)
-        flow.check(in_view(page, page.locator(".toast"), button(page, "Accept"), *page.locator(".clock").all()))
-        press(page, "Dismiss")
         with flow.offline():
             assert black.post(f"/v1/matches/{match}/chat", json={"text": "A draw, surely?"}).is_success
         reach("New message", page.get_by_role("log").filter(has_text="A draw, surely?"))
+        flow.step(page.get_by_role("log").filter(has_text="A draw, surely?"))
         page.evaluate("document.body.style.paddingBottom = '100vh'; scrollTo(0, document.body.scrollHeight)")
         black.send(match, "resign")
         on_screen(button(page, "The game is over"))
         press(page, "The game is over")
-        on_screen(page.locator("#standing"))
+        flow.step("White wins by resignation", lambda: on_screen(page.locator("#standing")))
+
+
+@at(PHONE)
+def test_toasts_keep_off_the_board_and_each_gets_its_time(browser, url, size):
+    white, black, match = start_chess(url, url, clock=CLOCK)
+    play(white, black, match, "e4 e5")
+    black.send(match, "offer_draw")
+    with open_flow(browser, url, size, white) as flow:
+        page = flow.page
+        toasts, board = page.locator(".toast:visible"), page.locator("#board")
+
+        def clear_of_the_board():
+            edge = board.bounding_box()
+            for box in (toast.bounding_box() for toast in toasts.all()):
+                assert box["y"] + box["height"] <= edge["y"] or box["x"] + box["width"] <= edge["x"]
+
+        page.clock.install()
+        page.goto(f"/m/{match}")
+        flow.check(button(page, "Accept"), page.locator("#chat"))
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 5)
+        page.evaluate(SHOW_TOASTS, [*TOASTS, TOASTS[-1]])
+        for shown in [TOASTS] if size == DESKTOP else [[text] for text in reversed(TOASTS)]:
+            expect(toasts.locator("span")).to_have_text(shown)
+            flow.check(clear_of_the_board, in_view(page, *toasts.all(), *page.locator(".clock").all()))
+            on_screen(button(page, "Accept"))
+            wait_for(lambda gone=shown[0]: page.clock.run_for(4000) or not page.get_by_text(gone).count(), "its end")
+        page.clock.resume()
+        page.evaluate(SHOW_TOASTS, TOASTS[:2])
+        flow.look("chess-toasts")
 
 
 @at(DESKTOP)
@@ -198,7 +235,7 @@ def test_ratings_change_and_a_rematch_survives_a_reload(browser, url, size):
     with open_flow(browser, url, size, white) as flow:
         page = flow.page
         page.goto(f"/m/{match}")
-        flow.check(ratings("1000", "1000"), page.locator("#typed"))
+        flow.step(ratings("1000", "1000"), page.locator("#typed"))
         play(white, black, match, "f3 e5 g4 Qh4")
         flow.step(ratings("1000 +16", "1000 \N{MINUS SIGN}16"), button(page, "Rematch"))
         press(page, "Rematch")
@@ -206,15 +243,15 @@ def test_ratings_change_and_a_rematch_survives_a_reload(browser, url, size):
         with flow.offline():
             black.send(first := offered(), "join")
         page.wait_for_url(f"**/m/{first}?*")
-        flow.check(ratings("984", "1016"))
+        flow.step(ratings("984", "1016"))
 
         page.goto(f"/m/{match}")
         flow.step(page.get_by_role("link", name="Go to the rematch"))
         black.send(first, "resign")
-        flow.check(button(page, "Rematch"))
+        flow.step(button(page, "Rematch"))
         second = black.post(path, json={"options": {"lobby": False}}).json()["id"]
         flow.step("Your opponent offers a rematch.", in_view(page, button(page, "Accept")))
         flow.look("chess-rematch")
         press(page, "Accept")
         page.wait_for_url(f"**/m/{second}?*")
-        flow.check("White to move")
+        flow.step("White to move")

@@ -17,9 +17,21 @@ export function toast(content, { isError = false, shownMs = SHOWN_MS } = {}) {
   const toasts = byId("toasts");
   const shown = div(isError ? "toast spread failure" : "toast spread", el("span", {}, content));
   shown.append(button("×", () => shown.remove(), { className: "plain", "aria-label": "Dismiss" }));
+  [...toasts.children].find((earlier) => earlier.isEqualNode(shown))?.remove();
   toasts.append(shown);
   if (toasts.children.length > MAX_TOASTS) toasts.firstChild.remove();
-  whenVisible().then(() => setTimeout(() => shown.remove(), shownMs));
+  whenVisible().then(() => removeOnceShownFor(shown, shownMs));
+}
+
+/** A page with room for one toast hides the earlier ones, whose time starts again when they return. */
+function removeOnceShownFor(shown, shownMs) {
+  let timer;
+  const observer = new ResizeObserver(() => {
+    clearTimeout(timer);
+    if (!shown.isConnected) observer.disconnect();
+    else if (shown.offsetHeight) timer = setTimeout(() => shown.remove(), shownMs);
+  });
+  observer.observe(shown);
 }
 
 export function toastOnNextPage(text) {
