@@ -86,16 +86,17 @@ def test_begin_keeps_the_names_through_a_refusal_and_a_cut_network(browser, clus
     with open_flow(browser, cluster.urls[0], size, expected=["422"]) as flow:
         page = flow.page
         page.goto("/c/")
+        flow.step(page.get_by_role("button", name="Begin"))
         page.get_by_label("White").fill("Ann")
         page.get_by_label("Black").fill(" ")
         press(page, "Begin")
-        expect(page.get_by_role("alert")).to_contain_text("Black: ")
+        flow.step(page.get_by_role("alert").filter(has_text="Black: "), reload=False)
         page.get_by_label("Black").fill("Bob")
         with flow.offline():
             press(page, "Begin")
             flow.check("The server did not answer.")
         press(page, "Begin")
-        expect(page.locator("#standing")).to_contain_text("Ann (white) to move")
+        flow.step(page.locator("#standing", has_text="Ann (white) to move"))
 
 
 @at(PHONE)
@@ -133,6 +134,7 @@ def test_a_move_on_an_abandoned_line_asks_first(browser, cluster, size):
         abandoned = play(first, "e4 e5 Nf3")
         new_line = play(first, "d4~N")
         page.goto(abandoned)
+        flow.step("This board's line was abandoned")
         drag(page, "b8c6")
         replace = page.get_by_role("button", name="Replace it")
         flow.step("line was abandoned", "Replace the latest board with Nc6?", lambda: on_screen(replace))
@@ -161,6 +163,7 @@ def test_a_link_that_no_person_opened_asks_and_so_does_resign(browser, cluster, 
         press(page, "Play it")
         flow.step("Send this link to Bob")
         page.goto(play(leave(page), "e5"))
+        flow.step("Ann (white) to move")
         press(page, "Resign")
         flow.step("Resign for Ann (white)?", lambda: on_screen(page.get_by_role("button", name="Yes, resign")))
         flow.look("correspondence-resign")

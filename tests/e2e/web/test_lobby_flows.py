@@ -28,6 +28,10 @@ def button(page, name):
     return page.get_by_role("button", name=name)
 
 
+def terms(page, text):
+    return page.locator("#terms", has_text=text)
+
+
 def tickets(player):
     return [ticket["id"] for ticket in player.get("/v1/tickets").json()["items"]]
 
@@ -52,7 +56,7 @@ def test_a_search_follows_its_terms_and_ends_with_the_page(browser, url, size):
     with open_flow(browser, url, size, ann) as flow:
         page = flow.page
         page.goto("/")
-        flow.check("for a rated game")
+        flow.step("for a rated game")
         button(page, "5+0").dblclick()
         flow.step(
             "Looking for an opponent for a rated 5+0 game",
@@ -65,12 +69,13 @@ def test_a_search_follows_its_terms_and_ends_with_the_page(browser, url, size):
         button(page, "5+0").click()
         first = wait_for(lambda: tickets(ann), "a ticket")
         page.get_by_label("Rated").first.uncheck()
-        flow.check("Looking for an opponent for a casual 5+0 game")
+        flow.step("Looking for an opponent for a casual 5+0 game", reload=False)
         on_screen(page.locator("#seeking"), button(page, "1+0").first, button(page, "Post an open game"))
         flow.look("lobby-searching")
         wait_for(lambda: tickets(ann) not in ([], first), "another ticket")
         seek(Caller(url, "Bob"), 5, rated=False)
         assert opened_match(page, ann)["view"]["rated"] is False
+        flow.step(terms(page, "5+0 · casual"))
         page.goto("/")
         flow.step("for a casual game")
 
@@ -83,6 +88,7 @@ def test_a_change_that_comes_too_late_is_not_shown_as_made(browser, url, size):
         page.goto("/")
         with page.expect_request("**/v1/tickets/*"):
             button(page, "30+0").click()
+        flow.step("Looking for an opponent for a rated 30+0 game", reload=False)
         with flow.offline():
             page.get_by_label("Rated").first.uncheck()
             flow.check("Stopping the search for a rated 30+0 game")
@@ -90,6 +96,7 @@ def test_a_change_that_comes_too_late_is_not_shown_as_made(browser, url, size):
             wait_for(lambda: not tickets(ann), "the pairing")
         assert opened_match(page, ann)["view"]["rated"] is True
         flow.check("paired before the search could be stopped, so this is a rated 30+0 game")
+        flow.step(terms(page, "30+0 · rated"))
 
 
 @at(LANDSCAPE)
@@ -102,9 +109,10 @@ def test_setting_up_says_whether_it_is_rated_and_makes_one_game(browser, url, si
         )
         page.goto("/")
         button(page, "10+0").click()
+        flow.step("Looking for an opponent for a rated 10+0 game", reload=False)
         wait_for(lambda: tickets(ann), "a ticket")
         button(page, "Invite a friend").dblclick()
-        flow.check("This game is casual")
+        flow.step("This game is casual", reload=False)
         wait_for(lambda: not tickets(ann), "the search to stop")
         page.get_by_role("dialog").get_by_label("Rated").check()
         page.get_by_label("Time").select_option("No clock")
@@ -112,12 +120,14 @@ def test_setting_up_says_whether_it_is_rated_and_makes_one_game(browser, url, si
         on_screen(button(page, "Start"))
         flow.look("lobby-setup")
         press(page, "Cancel")
+        flow.step("Choose a time control", lambda: expect(page.get_by_role("dialog")).to_have_count(0))
         button(page, "Play a bot").dblclick()
-        flow.check("A game against a bot is not rated.")
+        flow.step("A game against a bot is not rated.", reload=False)
         with flow.offline():
             button(page, "Start").dblclick()
             expect(button(page, "Starting…")).to_be_disabled()
         match = opened_match(page, ann)
+        flow.step(terms(page, "casual"))
         assert (len(created), wait_for(lambda: matches_of(ann), "the list")) == (1, [match["id"]])
 
 
@@ -130,10 +140,11 @@ def test_signing_out_with_no_network_says_that_it_failed(browser, url, size):
         page.goto("/")
         name = page.locator("#account summary").get_by_text("Ann")
         name.click()
+        flow.step(button(page, "Sign out"), reload=False)
         with flow.offline():
             press(page, "Sign out")
             flow.check("You are still signed in")
-        page.reload()
+        flow.step(name)
         assert ann.get("/v1/sessions/current").status_code == 200
         name.click()
         press(page, "Sign out")
@@ -147,21 +158,24 @@ def test_a_newcomer_is_told_what_to_do_in_plain_words(browser, url, size):
         page = flow.page
         page.goto("/")
         button(page, "Sign in").dblclick()
+        flow.step("What should we call you?", reload=False)
         page.get_by_label("Name").fill(f"Newcomer {size}")
         page.get_by_text("Use a password").click()
         enter(page, "Password", "short")
         flow.step("If you are new here, press “Create an account”.", reload=False)
         press(page, "Create an account")
-        flow.check("The password needs at least 8 characters.")
+        flow.step("The password needs at least 8 characters.", reload=False)
         on_screen(page.get_by_role("dialog").get_by_role("alert"))
         flow.look("sign-in-refused")
         press(page, "Play as a guest")
         flow.step(page.locator("#account").get_by_text("Newcomer"))
         button(page, "3+0").click()
+        flow.step("Looking for an opponent for a rated 3+0 game", reload=False)
         same = Caller(url, token=page.evaluate("JSON.parse(localStorage['turnkeep.session']).token"))
         wait_for(lambda: tickets(same), "a ticket")
         seek(same, 7, rated=True)
         flow.check("The search has stopped: it ran out of time, or you started another elsewhere.")
+        flow.step("Choose a time control")
 
 
 @at(PHONE)
@@ -172,11 +186,12 @@ def test_a_join_is_announced_wherever_the_player_waits(browser, url, size):
         page = flow.page
         for path, match in (("/", first), (f"/m/{second}", second)):
             page.goto(path)
-            flow.check(page.locator("#mine" if path == "/" else "#actions input"))
+            flow.step(page.locator("#mine" if path == "/" else "#actions input"))
             with flow.offline():
                 bob.send(match, "join")
             expect(page.locator("#toasts .toast")).to_have_text([f"{MARKUP} has joined your game.×"])
             expect(page).to_have_title(re.compile("^Opponent found · "))
+            flow.step(page.locator("main").get_by_text(MARKUP).first)
 
 
 def test_a_join_reaches_a_tab_that_has_long_been_hidden(browser, url):
@@ -216,12 +231,27 @@ def test_withdraw_never_touches_a_game_that_has_been_joined(browser, url, size, 
             press(page, "Withdraw")
             bob.send(posted, *join)
         flow.check("Somebody joined first, so it was not withdrawn.")
+        games, withdraw = page.locator("#mine li"), button(page, "Withdraw")
+        flow.step(lambda: expect(games).to_have_count(2), lambda: expect(withdraw).to_have_count(0))
         assert ann.match(posted)["status"] == "running"
         posted = post(ann)
-        page.reload()
+        flow.step(withdraw)
         press(page, "Withdraw")
         flow.check("The game is withdrawn.")
+        flow.step(games.first, lambda: expect(withdraw).to_have_count(0))
         assert bob.attempt(posted, *join).status_code in (404, 409)
+
+
+@at(LANDSCAPE)
+def test_an_unknown_address_says_so_and_leads_to_the_lobby(browser, url, size):
+    with open_flow(browser, url, size, Caller(url, "Ann"), expected=["404"]) as flow:
+        page = flow.page
+        assert page.goto("/no/such/page").status == 404
+        back, name = page.get_by_role("link", name="Back to the lobby"), page.locator("#account").get_by_text("Ann")
+        flow.step("There is no page at this address.", name, lambda: on_screen(back))
+        flow.look("unknown-address")
+        back.click()
+        flow.step("Choose a time control")
 
 
 def test_an_action_that_takes_anothers_place_waits_and_one_that_stays_is_renewed(browser, url):

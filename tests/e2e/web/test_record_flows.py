@@ -75,8 +75,10 @@ def test_a_visitor_finds_live_games_and_watches_one(browser, url, size):
         page.clock.fast_forward(5000)
         flow.check(texts(rows.locator(".button"), "Ended", "Watch"), texts(page.locator("#outdated"), ""))
         flow.look("live")
+        flow.step(rows.get_by_role("link", name="Watch"))
         rows.get_by_role("link", name="Watch").click()
         page.wait_for_url(f"**/m/{second}")
+        flow.step("White to move", "Cat")
     play(cat, ann, second, MATE)
 
 
@@ -116,7 +118,7 @@ def test_a_profiles_counts_agree_with_its_list_and_all_its_links_open(browser, u
         rows = re.compile(r"Against Bob\s*Chess.*Won", re.S), re.compile("Deleted player Unrated.*Lost", re.S)
         flow.step("2 won, 0 lost", "including 1 private one", texts(page.locator("#matches li"), *rows))
         page.get_by_text("Each change of rating").click()
-        flow.check(page.get_by_text("Private", exact=True))
+        flow.step(page.get_by_text("Private", exact=True), reload=False)
         flow.look("profile")
         paths = {link.get_attribute("href") for link in page.locator("main a").all()}
         assert {Caller(url).get(path).status_code for path in paths} == {200}
@@ -125,8 +127,10 @@ def test_a_profiles_counts_agree_with_its_list_and_all_its_links_open(browser, u
         page.get_by_role("button", name="Block", exact=True).dblclick(delay=100)
         flow.step(texts(page.locator("#block"), "Unblock"))
         page.goto(f"/p/{bob.id}?ladder=chess")
+        flow.step(page.locator("[data-private] a"))
         page.locator("[data-private] a").click()
         page.wait_for_url(f"**/m/{secret}?game=chess")
+        flow.step("Black wins by checkmate")
 
 
 @at(DESKTOP)
@@ -141,7 +145,9 @@ def test_a_tied_player_is_found_by_their_rank_and_by_a_search(browser, url, size
         page = flow.page
         row = page.get_by_role("row").filter(has_text=own["name"])
         page.goto(f"/p/{last.id}")
-        page.get_by_role("link", name=f"Rank {own['rank']}").click()
+        rank = page.get_by_role("link", name=f"Rank {own['rank']}")
+        flow.step(rank)
+        rank.click()
         flow.step(shown, row.get_by_text("You"), lambda: on_screen(row))
         flow.look("ladder")
         page.get_by_role("link", name="Previous").click()
@@ -151,8 +157,8 @@ def test_a_tied_player_is_found_by_their_rank_and_by_a_search(browser, url, size
         flow.step(texts(page.locator("tbody bdi"), own["name"]))
         flow.look("ladder-search")
         row.get_by_role("link", name="on the ladder").click()
-        flow.check(shown, row)
+        flow.step(shown, row)
         enter(page, "Find a player", f"{url}/p/{losers[0].id}")
-        flow.check(texts(page.locator("tbody bdi"), f"Zoë 00 at {size}"))
+        flow.step(texts(page.locator("tbody bdi"), f"Zoë 00 at {size}"))
         enter(page, "Find a player", MARKUP)
-        flow.check(f"Nobody on this ladder has “{MARKUP}”")
+        flow.step(f"Nobody on this ladder has “{MARKUP}”")
