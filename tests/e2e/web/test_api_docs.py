@@ -54,6 +54,14 @@ def example_of(body, game):
     return json.dumps(body["examples"][game]["value"] if "examples" in body else body["example"])
 
 
+def send(caller, document, name, values, game="arena"):
+    """Sends an example as the page does."""
+    method, path, operation, body = with_bodies(document)[name]
+    path = path.format(**{each["name"]: each.get("example") for each in operation.get("parameters", ())})
+    path, text = (re.sub(r"\$([a-z]+)", lambda at: values[at[1]], it) for it in (path, example_of(body, game)))
+    return caller.http.request(method, path, json=json.loads(text))
+
+
 @at(DESKTOP)
 def test_the_first_steps_work_in_order_as_they_stand(browser, url, size, document):
     listed = [operation for methods in document["paths"].values() for operation in methods.values()]
@@ -64,6 +72,7 @@ def test_the_first_steps_work_in_order_as_they_stand(browser, url, size, documen
         for name in FIRST_STEPS:
             step = page.locator(".opblock", has=page.get_by_text(name, exact=True))
             step.locator(".opblock-summary-control").click()
+            flow.step(step.get_by_role("button", name="Execute"), reload=False)
             step.get_by_role("button", name="Execute").click()
             answer = step.locator(".live-responses-table tbody")
             expect(answer.locator(".response-col_status")).to_have_text(re.compile("^20[01]"))
@@ -71,11 +80,10 @@ def test_the_first_steps_work_in_order_as_they_stand(browser, url, size, documen
                 match = re.search(r'"id": "(\w+)"', answer.inner_text())[1]
                 wait_for(lambda match=match: Caller(url).match(match)["status"] == "running", "the bot")
                 flow.look("api-docs")
-                flow.step("Move a piece")
-            elif name != FIRST_STEPS[-1]:
-                # Each open request slows every later step.
-                step.locator(".opblock-summary-control").click()
-        expect(answer).to_contain_text("1. e4")
+            elif name == "Export the game":
+                expect(answer).to_contain_text("1. e4")
+            # A reload closes the answer. The next request shows that the token and the match are kept.
+            flow.step(step)
 
 
 def test_every_example_fits_its_schema_and_every_games_commands_are_there(url, document):
@@ -93,12 +101,28 @@ def test_the_other_examples_are_accepted(url, document, game, names):
     player, studio = Caller(url), Caller(url, token=SERVER_KEY)
     created = {"sign_up": "me", "make_or_find_player": "other"}
     for name in names.split():
-        method, path, operation, body = bodies[name]
-        path = path.format(**{each["name"]: each.get("example") for each in operation.get("parameters", ())})
-        path, text = (re.sub(r"\$([a-z]+)", lambda at: values[at[1]], it) for it in (path, example_of(body, game)))
-        response = (studio if "/server/" in path else player).http.request(method, path, json=json.loads(text))
+        response = send(studio if "/server/" in bodies[name][1] else player, document, name, values, game)
         assert response.is_success, (name, response.text)
         if name == "sign_up":
             player.use_token(response.json()["token"])
         if name in created or name.startswith("create_"):
             values[created.get(name) or name.split("_")[1]] = response.json()["id"]
+
+
+def test_the_arenas_examples_seal_a_tournaments_match_and_claim_it_after_the_deadline(deployment, document):
+    deployment.add_worker("--set", "arena.move_window_s=0.05")
+    url = deployment.start(workers=0).urls[0]
+    ann, bob = Caller(url, "Ann"), Caller(url, "Bob")
+    cup = ann.post("/v1/tournaments", json={"name": "Duels", "game": "arena", "format": "knockout"}).json()["id"]
+    for player, verb in ((ann, "join"), (bob, "join"), (ann, "start")):
+        player.post(f"/v1/tournaments/{cup}/{verb}").raise_for_status()
+    (match,) = wait_for(lambda: ann.listed(f"/v1/players/{ann.id}/matches"), "the pairing")
+    challenger, acceptor = (ann, bob) if ann.match(match)["seats"][0]["id"] == ann.id else (bob, ann)
+    values = {"match": match}
+    for player, name, phase in ((challenger, "arena.seal_opening", "open"), (acceptor, "arena.accept", "reveal")):
+        response = send(player, document, name, values)
+        assert response.is_success, response.text
+        assert ann.match(match)["view"]["phase"] == phase
+    wait_for(lambda: send(acceptor, document, "arena.claim_forfeit", values).is_success, "the deadline")
+    ended = ann.match(match)
+    assert (ended["view"]["reason"], ended["places"]) == ("forfeit", [2, 1])

@@ -27,5 +27,7 @@ PARAMS: dict[str, Json] = {
 }
 INSTRUCTIONS = {
     "arena": "Choose the example *arena* in *Create a match*. You can then play both sides: "
-    "`accept`, `preview`, `reveal`, `play` and `resign`."
+    "`accept`, `preview`, `reveal`, `play` and `resign`. "
+    "`seal_opening` is for the challenger in a tournament: put that match's id in place of `$match`. "
+    "`claim_forfeit` is refused with `too_early` until the deadline of a move has passed."
 }
