@@ -34,7 +34,10 @@ def test_a_leader_gathers_a_party_and_takes_it_to_a_game(browser, url, size):
     with open_flow(browser, url, size, ann, expected=["409", "422"]) as flow:
         page = flow.page
         page.goto("/party")
+        flow.step("You are not in a party.", lambda: on_screen(button(page, "Start a party")))
+        flow.look("party-outside")
         button(page, "Start a party").dblclick()
+        flow.step("You lead the party.", "A party cannot queue for the card arena")
         party = page.get_by_label("Anyone with this link").input_value().rpartition("/party/")[2]
         ask(bob, party, "join")
         ask(bob, party, "chat", text=MARKUP)
@@ -44,34 +47,42 @@ def test_a_leader_gathers_a_party_and_takes_it_to_a_game(browser, url, size):
         flow.look("party")
 
         press(page, f"Remove {MARKUP}")
-        expect(page.locator("#members li")).to_have_count(1)
+        flow.step(lambda: expect(page.locator("#members li")).to_have_count(1))
         enter(page, "Or invite a player", f" {url}/p/{bob.id} ")
         flow.check("The invitation is on its way.")
         ask(bob, party, "join")
+        flow.step(button(page, f"Remove {MARKUP}"))
+        sealed = {"clan": "Kiln", "deck_seal": "a" * 64, "seal": "b" * 64, "box": "AAAA"}
+        bob.http.put(f"/v1/parties/{party}/options/arena", json={"options": sealed}).raise_for_status()
+        refused = ann.post("/v1/tickets", json={"game": "arena", "party": party, "options": sealed})
+        assert refused.json()["code"] == "party_in_rated_match"
 
         page.get_by_role("combobox", name="Game").select_option("table")
         press(page, "Find a game")
         flow.check("Friends can be opponents only in an unrated game.")
         page.get_by_text("Options", exact=True).click()
         page.get_by_label("Partners").check()
+        flow.step(lambda: expect(page.get_by_label("Partners")).to_be_checked(), reload=False)
         flow.look("party-options")
         press(page, "Find a game")
         flow.step("Looking for a game of table", lambda: on_screen(button(page, "Stop")))
+        flow.look("party-searching")
         with flow.offline():
             press(page, "Stop")
             flow.check("Stopping the search")
-        flow.check(button(page, "Find a game"))
+        flow.step(button(page, "Find a game"))
         assert bob.listed("/v1/tickets") == []
 
         page.get_by_role("combobox", name="Game").select_option("chess")
         press(page, "Find a game")
         page.wait_for_url("/m/*")
+        flow.step(page.locator("main").get_by_text(MARKUP).first)
         match = bob.match(page.url.partition("/m/")[2][:16])
         assert ({seat["id"] for seat in match["seats"]}, match["view"]["rated"]) == ({ann.id, bob.id}, False)
 
         page.goto("/party")
         press(page, f"Make leader: {MARKUP}")
-        flow.check("The leader starts the search.")
+        flow.step("The leader starts the search.")
         press(page, "Leave the party")
         flow.step("You are not in a party.")
         assert [member["id"] for member in party_of(bob)["members"]] == [bob.id]
@@ -90,7 +101,7 @@ def test_a_newcomer_joins_by_the_link_until_it_is_no_longer_good(browser, url, s
         flow.look("party-invitation")
         join.click()
         enter(page, "Name", "Bob")
-        flow.check("The leader starts the search.")
+        flow.step("The leader starts the search.")
         bob = party_of(ann)["members"][1]["id"]
 
         page.get_by_role("combobox", name="Game").select_option("table")
@@ -102,7 +113,7 @@ def test_a_newcomer_joins_by_the_link_until_it_is_no_longer_good(browser, url, s
         flow.look("party-member")
         ann.post("/v1/tickets", json=ticket).raise_for_status()
         page.wait_for_url("/m/*")
-        flow.check("The match has started.")
+        flow.step("The match has started.")
         page.get_by_text("The game's state").click()
         flow.check('"deck": "loud"')
 
@@ -116,7 +127,7 @@ def test_a_newcomer_joins_by_the_link_until_it_is_no_longer_good(browser, url, s
         ask(ann, party, "invite", player=bob)
         ask(Caller(url, "Eve"), party, "join")
         page.get_by_role("link", name="Ann invites you to a party.").first.click()
-        flow.check("This party is full.", lambda: expect(join).to_have_count(0))
+        flow.step("This party is full.", lambda: expect(join).to_have_count(0))
 
         ask(ann, party, "remove", player=party_of(ann)["members"][1]["id"])
         ask(ann, party, "leave")

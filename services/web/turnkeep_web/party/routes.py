@@ -14,9 +14,9 @@ def party_page_routes(catalog: Catalog, parties: Parties, players: Players) -> A
 
     @router.get("")
     async def party_page(request: Request) -> Response:
-        # The arena's tickets need cards that were sealed for one match.
+        # The arena has two seats and is always rated, so the queue refuses a party of two or more.
         offered = [name for name in catalog.names if catalog.newest(name).clients_create and name != "arena"]
-        return render(request, "party/party.html", offered=offered)
+        return render(request, "party/party.html", offered=offered, has_arena="arena" in catalog.names)
 
     @router.get("/{id}")
     async def invitation_page(request: Request, _: AnonymousContext, id: str) -> Response:
