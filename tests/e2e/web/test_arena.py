@@ -7,6 +7,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.e2e.web.flows import LANDSCAPE, PHONE, at, on_screen, open_flow
 from tests.e2e.web.support import MARKUP, PARTITIONS, check_page, enter, press, visitor
 from tests.support.processes import LocalDeployment
 from tests.support.wire import Caller
@@ -44,11 +45,30 @@ def expect_headline(page, text):
     expect(page.locator("#headline")).to_contain_text(text)
 
 
-def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, cluster):
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def shows(page, headline, *on_view):
+    """A check that the page says this, and that it and the other locators need no scrolling."""
+
+    def check():
+        expect_headline(page, headline)
+        on_screen(page.locator("#headline"), *on_view)
+
+    return check
+
+
+def has_laid(page, *plan):
+    return lambda: expect(page.get_by_role("group", name="Your plan").locator("b")).to_have_text(list(plan))
+
+
+@at(PHONE)
+def test_a_whole_match_with_a_recovery_key_and_a_rematch(browser, cluster, size):
     url = cluster.urls[0]
     challenger, acceptor = Caller(url, MARKUP), Caller(url, "Bob")
-    with visitor(browser, url, challenger) as ann, visitor(browser, cluster.urls[1], acceptor) as bob:
-        sent = []
+    with visitor(browser, url, challenger) as ann, open_flow(browser, cluster.urls[1], size, acceptor) as flow:
+        bob, sent = flow.page, []
         ann.on("request", lambda request: sent.append(request.post_data or ""))
         ann.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(str(frame))))
         ann.goto("/arena")
@@ -68,10 +88,11 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
 
         bob.goto("/arena")
         bob.locator(f"#open a[href='{path}']").click()
-        expect_headline(bob, f"{MARKUP} challenges you with Kiln")
         press(bob, "Bramble", exact=False)
         pick_cards(bob, "Thicket", "Strike")
-        press(bob, "Accept the challenge")
+        accept = button(bob, "Accept the challenge")
+        flow.step(shows(bob, f"{MARKUP} challenges you with Kiln", accept), has_laid(bob, "Thicket", "Strike"))
+        accept.click()
         expect_headline(ann, "Your plan for round 2")
         ann.reload()
         pick_cards(ann, "Sparks", "Guard", "Guard")
@@ -82,24 +103,30 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
         assert bob.evaluate("skipped") == {"couldSkip": True, "beats": 1}
         bob.emulate_media(reduced_motion="reduce")
         pick_cards(bob, "Strike", "Guard", "Guard")
-        check_page(bob, "arena-match", on_a_phone=True)
+        play = button(bob, "Play this plan")
+        flow.step(shows(bob, "Your plan for round 2", play), has_laid(bob, "Strike", "Guard", "Guard"))
+        flow.look("arena-answer")
         ann.get_by_text("Recovery key", exact=True).click()
         key = ann.locator(".key").inner_text()
         press(bob, "Play this plan")
 
-        with visitor(browser, url, challenger) as phone:
+        with open_flow(browser, url, size, challenger) as recovery:
+            phone = recovery.page
             phone.goto(path)
-            phone.get_by_label("Recovery key").fill(new_box_key())
-            press(phone, "Unlock")
-            expect(phone.locator("form")).to_contain_text("sealed with another key")
-            phone.get_by_label("Recovery key").fill(f" “{key.upper().replace('-', ' ').replace('0', 'O')}” ")
+            field = phone.get_by_label("Recovery key")
+            recovery.step(shows(phone, "enter your recovery key", field, button(phone, "Unlock")))
+            enter(phone, "Recovery key", new_box_key())
+            recovery.step(lambda: on_screen(phone.get_by_text("sealed with another key")), reload=False)
+            recovery.look("arena-recovery")
+            field.fill(f" “{key.upper().replace('-', ' ').replace('0', 'O')}” ")
             press(phone, "Unlock")
             pick_cards(phone, "Guard", "Guard", "Hot Iron")
+            recovery.step(shows(phone, "Your plan for round 3"), has_laid(phone, "Guard", "Guard", "Hot Iron"))
             press(phone, "Seal this plan")
-            expect_headline(phone, "Round 3: waiting for Bob")
+            recovery.step(shows(phone, "Round 3: waiting for Bob"), "Your plan: Guard, Guard, Hot Iron")
         pick_cards(bob, "Guard", "Guard", "Guard")
-        press(bob, "Play this plan")
-        expect(bob.get_by_role("button", name="Rematch")).to_be_visible()
+        play.click()
+        flow.step(shows(bob, "won on HP", button(bob, "Rematch")))
         view = acceptor.get(f"/v1/matches/{path[3:]}").json()["view"]
         assert view["plans"][2] == ["Guard,Guard,Hot Iron", "Guard,Guard,Guard"]
         assert "Bellows" in view["decks"][0]
@@ -126,34 +153,42 @@ def test_a_whole_match_with_a_reload_a_second_device_and_a_rematch(browser, clus
         expect_headline(ann, "You won by resignation")
 
 
-def test_pairing_an_invitation_a_refusal_and_a_forfeit(browser, shared_redis, tmp_path):
+@at(LANDSCAPE)
+def test_a_forfeit_and_a_declined_rematch(browser, shared_redis, tmp_path, size):
     with LocalDeployment(shared_redis, tmp_path, PARTITIONS) as deployment:
         deployment.add_worker("--set", "arena.move_window_s=1")
         (url,) = deployment.start(workers=0).urls
-        with visitor(browser, url, Caller(url, "Ann")) as ann, visitor(browser, url) as bob:
+        with open_flow(browser, url, size, Caller(url, "Ann")) as loser, open_flow(browser, url, size) as winner:
+            ann, bob = loser.page, winner.page
             start(ann, "Invite by link")
-            bob.goto(ann.get_by_label("Send this link").input_value())
+            link = ann.get_by_label("Send this link")
+            loser.step(shows(ann, "Waiting for an opponent", link, button(ann, "Copy the link")))
+            loser.look("arena-waiting")
+            bob.goto(link.input_value())
             pick_cards(bob, "Guard", "Guard", "Guard")
             press(bob, "Accept the challenge")
             enter(bob, "Name", "Bob")
-            press(bob, "Claim the forfeit")
-            expect_headline(ann, "Bob won by forfeit")
+            claim = button(bob, "Claim the forfeit")
+            winner.step(shows(bob, "Ann has run out of time", claim))
+            winner.look("arena-forfeit")
+            loser.step(shows(ann, "Your time has run out"))
+            with winner.offline():
+                claim.click()
+            expect_headline(bob, "You won by forfeit")
+            loser.step(shows(ann, "Bob won by forfeit", button(ann, "Rematch")))
 
             press(ann, "Rematch")
             pick_cards(ann, "Guard", "Guard", "Guard")
             press(ann, "Ask for the rematch")
-            bob.get_by_role("link", name="Answer the rematch offer").click()
+            bob.get_by_role("link", name="Answer the rematch offer").first.click()
+            winner.step(shows(bob, "Ann challenges you", button(bob, "Decline")))
             press(bob, "Decline")
-            expect_headline(ann, "declined")
-
-            for page in (ann, bob):
-                start(page, "Quick pairing")
-            for page in (ann, bob):
-                expect(page.locator(".name a")).to_have_count(2)
-            assert ann.url == bob.url
+            loser.step(shows(ann, "declined"))
+            loser.look("arena-declined")
 
 
-def test_the_browser_agrees_with_python_and_seals_nothing_without_storage(browser, cluster):
+@at(PHONE)
+def test_the_browser_agrees_with_python_and_seals_nothing_without_storage(browser, cluster, size):
     def refusal_code(read, *arguments):
         try:
             read(RULESET, *arguments[:-1], ",".join(arguments[-1]))
@@ -161,14 +196,15 @@ def test_the_browser_agrees_with_python_and_seals_nothing_without_storage(browse
             return refusal.code
 
     chance, key = random.Random(8), new_box_key()
-    with visitor(browser, cluster.urls[0], Caller(cluster.urls[0], "Ann")) as page:
+    with open_flow(browser, cluster.urls[0], size, Caller(cluster.urls[0], "Ann")) as flow:
+        page = flow.page
         page.goto("/arena/cards")
-        check_page(page, "arena-cards")
+        flow.look("arena-cards")
         for clan in RULESET.clans:
             own, starter = [card.name for card in clan.cards], [card.name for card in clan.starter]
-            decks = [list(cards) for size in (7, 8, 9) for cards in itertools.combinations(own, size)]
+            decks = [list(cards) for count in (7, 8, 9) for cards in itertools.combinations(own, count)]
             decks += [[*starter[:7], card.name] for card in RULESET.cards]
-            plans = [list(cards) for size in range(4) for cards in itertools.product([*own, "Guard"], repeat=size)]
+            plans = [list(cards) for count in range(4) for cards in itertools.product([*own, "Guard"], repeat=count)]
             spent = chance.sample(starter, 2)
             secret = Secret(clan.starter, (RULESET.basics[1], clan.signature), os.urandom(32), os.urandom(32))
             found = page.evaluate(

@@ -7,9 +7,11 @@ from playwright.sync_api import expect
 
 from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, on_screen, open_flow
 from tests.e2e.web.support import enter, press, visitor
-from tests.e2e.web.test_arena import MATCH_PAGE, RULESET, expect_headline, pick_cards, start
+from tests.e2e.web.test_arena import MATCH_PAGE, RULESET, button, expect_headline, has_laid, pick_cards, shows, start
+from tests.support.processes import ROOT, wait_for
 from tests.support.wire import Caller
 from turnkeep.games.arena.cards import Fighter, legal_plans, resolve, spell
+from turnkeep.games.arena.seals import seal
 
 BRAMBLE = RULESET.clan("Bramble")
 DESCRIBE_ROUNDS = """async (rounds) => {
@@ -28,30 +30,12 @@ DESCRIBE_ROUNDS = """async (rounds) => {
 }"""
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def challenge(caller, **options):
     return caller.create("arena", clan="Kiln", deck_seal="a" * 64, seal="b" * 64, box="AAAA", **options)
 
 
 def cards(plan="Guard,Guard,Guard"):
     return {"clan": BRAMBLE.name, "deck": spell(BRAMBLE.starter), "plan": plan}
-
-
-def shows(page, headline, *on_view):
-    """A check that the page says this, and that it and the other locators need no scrolling."""
-
-    def check():
-        expect_headline(page, headline)
-        on_screen(page.locator("#headline"), *on_view)
-
-    return check
-
-
-def has_laid(page, *plan):
-    return lambda: expect(page.get_by_role("group", name="Your plan").locator("b")).to_have_text(list(plan))
 
 
 def says_rated(page, word):
@@ -73,6 +57,7 @@ def test_a_newcomer_keeps_their_plan_through_signing_in_and_plays_the_bot_once(b
         enter(page, "Name", "Ann")
         expect(page.locator("dialog")).to_have_count(0)
         pick_cards(page, "Quench")
+        flow.step(has_laid(page, "Guard", "Guard", "Quench"), lambda: expect(button(page, "Sign in")).to_have_count(0))
         flow.look("arena-lobby")
 
         created = []
@@ -118,12 +103,13 @@ def test_a_late_withdrawal_concedes_nothing_and_a_watched_round_outlasts_a_resig
         pick_cards(page, "Guard", "Guard", "Guard")
         flow.step(has_laid(page, "Guard", "Guard", "Guard"))
         press(page, "Ask for the rematch")
-        expect_headline(page, "Waiting for an opponent")
+        flow.step(shows(page, "Waiting for an opponent", button(page, "Withdraw")))
         rematch = MATCH_PAGE.search(page.url)[1]
         page.goto(f"/m/{match}")
         flow.step("See your rematch offer")
         bob.send(rematch, "accept", cards())
         expect(page).to_have_url(re.compile(rematch))
+        flow.step(shows(page, "Your plan for round 2"))
 
 
 @at(LANDSCAPE)
@@ -142,9 +128,7 @@ def test_an_invitation_says_who_and_what_and_a_dead_one_offers_no_cards(browser,
         page.goto(f"/m/{withdrawn}?game=arena")
         flow.check(accept)
         ann.send(withdrawn, "resign")
-        page.reload()
-        flow.check("Find another game")
-        expect(accept).to_have_count(0)
+        flow.step("Find another game", lambda: expect(accept).to_have_count(0))
 
         page.goto(f"/m/{good}?game=arena")
         pick_cards(page, "Sparks", "Guard", "Strike")
@@ -154,9 +138,85 @@ def test_an_invitation_says_who_and_what_and_a_dead_one_offers_no_cards(browser,
         press(page, "Sign in")
         enter(page, "Name", "Bob")
         expect(page.locator("dialog")).to_have_count(0)
-        flow.check(laid)
+        flow.step(laid)
         accept.click()
         flow.step(shows(page, "Round 1: waiting for Ann"), "Your plan: Sparks, Guard, Strike")
+
+
+@at(PHONE)
+def test_quick_pairing_ends_with_a_reload_and_owns_up_to_a_stop_that_came_late(browser, cluster, size):
+    url = cluster.urls[0]
+    ann, bob = Caller(url, "Ann"), Caller(url, "Bob")
+    with open_flow(browser, url, size, ann) as flow, visitor(browser, url, bob) as rival:
+        page, laid = flow.page, has_laid(flow.page, "Strike", "Strike", "Strike")
+
+        def has_tickets(count):
+            return lambda: wait_for(lambda: len(ann.listed("/v1/tickets")) == count, f"{count} tickets")
+
+        start(page, "Quick pairing")
+        flow.step(lambda: on_screen(page.get_by_text("Looking for a rated match")), has_tickets(1), reload=False)
+        flow.look("arena-searching")
+        page.reload()
+        flow.step("The house bot is unrated.", laid, has_tickets(0), reload=False)
+
+        press(page, "Quick pairing")
+        flow.check(has_tickets(1))
+        with flow.offline():
+            press(page, "Quick pairing")
+            flow.check("Stopping the search")
+            press(page, "Post a challenge")
+            start(rival, "Quick pairing")
+            expect_headline(rival, "Round 1: waiting for Ann")
+        flow.check("You were paired before the search could be stopped")
+        flow.step(shows(page, "Your plan for round 2"), says_rated(page, "Rated"))
+        assert ann.listed(f"/v1/players/{ann.id}/matches") == [MATCH_PAGE.search(rival.url)[1]]
+
+
+@at(DESKTOP)
+def test_a_press_that_the_match_has_overtaken_changes_nothing(browser, cluster, size):
+    url, salt, guards = cluster.urls[0], bytes(32), "Guard,Guard,Guard"
+    ann, bob, deck = Caller(url, "Ann"), Caller(url, "Bob"), spell(BRAMBLE.starter)
+    sealed = {"clan": BRAMBLE.name, "deck_seal": seal(salt, deck), "seal": seal(salt, guards), "box": "AAAA"}
+    reveal = {"plan": guards, "plan_salt": salt.hex(), "next_seal": sealed["seal"], "next_box": "AAAA"}
+    with open_flow(browser, url, size, bob, expected=["409"]) as flow:
+        page = flow.page
+        page.on("dialog", lambda dialog: dialog.accept())
+
+        def press_late(name, match, *meanwhile):
+            """Bob's commands among those sent meanwhile are from his other device."""
+            expect(button(page, name)).to_be_visible()
+            with flow.offline():
+                press(page, name)
+                for sender, *command in meanwhile:
+                    sender.send(match, *command)
+                seq = bob.match(match)["seq"]
+            refusal = page.locator(".toast", has_text="before that arrived")
+            refusal.get_by_role("button", name="Dismiss").click()
+            assert bob.match(match)["seq"] == seq, name
+
+        for name in ("Decline", "Accept the challenge"):
+            match = ann.create("arena", **sealed, opponent=bob.id)
+            page.goto(f"/m/{match}")
+            pick_cards(page, "Strike", "Strike", "Strike")
+            press_late(name, match, (bob, "accept", cards()))
+        press_late("Resign", match, (ann, "reveal", reveal | {"deck": deck, "deck_salt": salt.hex()}))
+        pick_cards(page, "Strike", "Strike", "Strike")
+        press_late("Play this plan", match, (bob, "play", {"plan": guards}), (ann, "reveal", reveal))
+        flow.check(shows(page, "Your plan for round 3"), has_laid(page))
+
+        start(page, "Post a challenge")
+        expect_headline(page, "Waiting for an opponent")
+        match = MATCH_PAGE.search(page.url)[1]
+        ann.send(match, "accept", cards())
+        expect_headline(page, "Your plan for round 2")
+        pick_cards(page, "Guard", "Guard", "Guard")
+        press_late("Seal this plan", match, (ann, "resign"))
+
+
+def test_no_arena_script_sends_a_command_without_the_state_that_it_is_for():
+    scripts = {path.name: path.read_text() for path in (ROOT / "services/web/turnkeep_web/arena/static").glob("*.js")}
+    assert "commandAt(" in scripts["panels.js"]
+    assert [name for name, text in scripts.items() if ".command(" in text] == []
 
 
 def test_the_log_accounts_for_every_number(browser, cluster):

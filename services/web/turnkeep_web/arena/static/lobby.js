@@ -1,10 +1,11 @@
 // The arena's lobby: starting a match, and the open challenges.
 
-import { button, byId, div, el, fill, span } from "../site/dom.js";
+import { button, byId, div, el, fill, matchPath, span } from "../site/dom.js";
 import { challengesOf, drawList, followBoards } from "../site/live-list.js";
+import { goTo } from "../site/presses.js";
 import { client, me, withPlayer } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
-import { attempt } from "../site/toasts.js";
+import { attempt, toastOnNextPage } from "../site/toasts.js";
 import { action } from "../site/widgets.js";
 import { storedKeys } from "./keyring.js";
 import { openingBuilder } from "./opening-builder.js";
@@ -13,16 +14,34 @@ import { enterMatch, sealingError, sealOpening } from "./sealing.js";
 import { glossary } from "./widgets.js";
 
 const RATED = "The house bot is unrated. The rest are rated.";
+const PAIRED_FIRST = "You were paired before the search could be stopped, so this is a rated match.";
+const WORDS = { unavailable: "The search has stopped, because the server is not answering." };
 
 function startButtons(builder) {
   const status = el("p", { className: "quiet", role: "status" }, RATED);
   const pairing = button("Quick pairing", toggleSeeking, { ariaPressed: "false" });
-  let seeking = null;
+  // Its `isPaired` resolves when the server has ended it, which may be well after the player has asked for that.
+  let search = null;
   let isCreating = false;
+
+  function draw() {
+    const isStopping = search?.stop.signal.aborted;
+    pairing.ariaPressed = String(Boolean(search) && !isStopping);
+    builder.element.inert = isCreating || Boolean(search);
+    if (!search) status.textContent = RATED;
+    else
+      status.textContent = isStopping ? "Stopping the search…" : "Looking for a rated match. Press it again to stop.";
+  }
+
+  function stopSearch() {
+    search?.stop.abort();
+    draw();
+    return search?.isPaired;
+  }
 
   function toggleSeeking({ detail: clicks }) {
     if (clicks > 1 || isCreating) return;
-    if (seeking) seeking.abort();
+    if (search) stopSearch();
     else attempt(seek);
   }
 
@@ -30,35 +49,29 @@ function startButtons(builder) {
     // One plan opens one match, however slow the first press is.
     if (isCreating) return;
     const opening = builder.chosen();
-    seeking?.abort();
-    isCreating = builder.element.inert = true;
+    isCreating = true;
     try {
+      if (await stopSearch()) return;
       await requirePlayer();
       await enterMatch(await client.createMatch("arena", { ...(await sealOpening(opening)), ...options }), opening);
     } finally {
-      isCreating = builder.element.inert = false;
+      isCreating = false;
+      draw();
     }
   }
 
   async function seek() {
     const opening = builder.chosen();
     await requirePlayer();
-    seeking = new AbortController();
-    pairing.ariaPressed = "true";
-    builder.element.inert = true;
-    status.textContent = "Looking for a rated match. Press it again to stop.";
-    try {
-      const match = await client.findMatch("arena", await sealOpening(opening), { signal: seeking.signal });
-      await enterMatch(match, opening);
-    } finally {
-      seeking = null;
-      pairing.ariaPressed = "false";
-      builder.element.inert = isCreating;
-      status.textContent = RATED;
-    }
+    const stop = new AbortController();
+    search = { stop, isPaired: attempt(() => find(opening, stop.signal), WORDS) };
+    draw();
+    await search.isPaired;
+    search = null;
+    draw();
   }
 
-  addEventListener("pagehide", () => seeking?.abort());
+  addEventListener("pagehide", stopSearch);
   const playBot = async () => challenge({ opponent: (await client.describeGame("arena")).bots[0].id });
   const buttons = [
     action("Play the house bot", playBot, "primary"),
@@ -67,6 +80,14 @@ function startButtons(builder) {
     action("Post a challenge", () => challenge({})),
   ];
   return div("card controls", div("ways", buttons), status);
+}
+
+async function find(opening, signal) {
+  const match = await client.findMatch("arena", await sealOpening(opening), { signal });
+  if (signal.aborted) toastOnNextPage(PAIRED_FIRST);
+  // If the accepting fails, the match is still theirs, and its page offers that again.
+  await enterMatch(match, opening).catch(() => goTo(matchPath(match.id, "arena")));
+  return true;
 }
 
 async function showOpen() {

@@ -51,6 +51,7 @@ let drawnFor = null;
 let invitation = null;
 let rematch = null;
 let hasWarnedOfCards = false;
+let wasRunning = false;
 
 function onChange(changed) {
   watch = changed;
@@ -105,6 +106,9 @@ async function draw(match) {
   const shown = stage.show(match, rounds);
   if (rounds.length) showPanel({ headline: `Round ${rounds.length}` });
   const isSeated = view.players.includes(me()?.id);
+  // A player who has scrolled down to their hand would be left in the log, below the last round and Rematch.
+  if (isSeated && wasRunning && match.status === "ended") scrollTo(0, 0);
+  wasRunning = match.status === "running";
   fill(extras, unspentCards(match, rounds, me()?.id), glossary(), own.secret && keyDisplay([own.secret.key]));
   const resign = () => confirm("Resign this match?") && commandAt(match, "resign");
   drawControls(resigning, isSeated && match.status === "running" && action("Resign", resign));

@@ -123,7 +123,7 @@ function answering(match) {
 function revealing({ match, secret, outcome, redraw }) {
   const { id, view } = match;
   if (sealingError) return { headline: "Your turn", body: el("p", { className: "warning" }, sealingError) };
-  if (!secret) return { headline: "Your turn: enter your recovery key", body: keyForm(match, redraw) };
+  if (!secret) return { headline: "Your turn: enter your recovery key", controls: keyForm(match, redraw) };
   if (!outcome || outcome.result)
     return { headline: "Your plan is not revealed yet", controls: action("Try again", redraw, "primary") };
   const builder = planBuilder(
