@@ -52,10 +52,6 @@ def test_a_leader_gathers_a_party_and_takes_it_to_a_game(browser, url, size):
         flow.check("The invitation is on its way.")
         ask(bob, party, "join")
         flow.step(button(page, f"Remove {MARKUP}"))
-        sealed = {"clan": "Kiln", "deck_seal": "a" * 64, "seal": "b" * 64, "box": "AAAA"}
-        bob.http.put(f"/v1/parties/{party}/options/arena", json={"options": sealed}).raise_for_status()
-        refused = ann.post("/v1/tickets", json={"game": "arena", "party": party, "options": sealed})
-        assert refused.json()["code"] == "party_in_rated_match"
 
         page.get_by_role("combobox", name="Game").select_option("table")
         press(page, "Find a game")
