@@ -1,5 +1,6 @@
 """The operations page and its routes."""
 
+import contextlib
 import json
 import re
 import stat
@@ -8,7 +9,8 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.web.support import MARKUP, PARTITIONS, check_page, enter, press, visitor
+from tests.e2e.web.flows import ALL_SIZES, LANDSCAPE, at, open_flow
+from tests.e2e.web.support import MARKUP, PARTITIONS, enter, press, visitor
 from tests.integration.jobs.helpers import start_jobs
 from tests.support.keys import undocumented
 from tests.support.processes import ENVIRONMENT, SERVER_KEY, TURNKEEP, LocalDeployment, Process, RedisServer, wait_for
@@ -22,10 +24,9 @@ from turnkeep_web.ops.routes import ops_api_routes
 TOKEN, OTHER_TOKEN = "an operator's token", "another operator's token"
 
 
-@pytest.fixture(scope="module")
-def ops_cluster(shared_redis, tmp_path_factory):
+@contextlib.contextmanager
+def running_cluster(shared_redis, folder):
     """The second gateway has no token, and RQ has a Redis of its own."""
-    folder = tmp_path_factory.mktemp("ops")
     with LocalDeployment(shared_redis, folder, PARTITIONS) as deployment, RedisServer(folder / "rq") as deployment.rq:
         deployment.add_gateway("--operator-token", OTHER_TOKEN, "--operator-token", TOKEN, rate_limits="on")
         with start_jobs(deployment, "--engine", "none", "--jobs-redis", deployment.rq.url):
@@ -33,7 +34,25 @@ def ops_cluster(shared_redis, tmp_path_factory):
     assert undocumented(deployment) == []
 
 
-def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_repairs_it(browser, ops_cluster):
+@pytest.fixture(scope="module")
+def ops_cluster(shared_redis, tmp_path_factory):
+    with running_cluster(shared_redis, tmp_path_factory.mktemp("ops")) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def unused_cluster(request, shared_redis, tmp_path):
+    """For the first test, which counts all that its cluster has done. So each size needs its own."""
+    if not ALL_SIZES:
+        yield request.getfixturevalue("ops_cluster")
+    else:
+        with running_cluster(shared_redis, tmp_path) as deployment:
+            yield deployment
+
+
+@at(LANDSCAPE)
+def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_repairs_it(browser, unused_cluster, size):
+    ops_cluster = unused_cluster
     url, gateway = ops_cluster.urls[0], ops_cluster.gateways[0]
     white, black, chess = start_chess(*ops_cluster.urls)
     play(white, black, chess, "e4 e5 Nf3")
@@ -43,47 +62,54 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_repairs_it(brow
     ops_cluster.rq.client.zadd(f"rq:failed:{ops_cluster.keys.prefix}-exports", {"a job": time.time() + 600})
 
     # The wrong token, the unknown match and the retry that fails.
-    with visitor(browser, url, expected=["401", "404", "409"]) as page:
-        requested = []
+    with open_flow(browser, url, size, expected=["401", "404", "409"]) as flow:
+        page, requested = flow.page, []
         page.on("request", lambda request: requested.append(request.url))
         page.on("dialog", lambda question: question.accept())
+
+        def press_for_chess_2(name):
+            page.locator("#rollout-game").select_option("chess")
+            page.locator("#rollout-version").fill("2")
+            press(page, name)
+
+        def is_all_served():
+            expect(page.locator("#health")).to_have_text("All is served.")
 
         page.goto("/ops")
         page.get_by_label("Operator token").fill(SERVER_KEY)
         press(page, "Unlock")
         expect(page.locator("#unlock-error")).to_have_text("This is not an operator token of this gateway.")
-        check_page(page, "ops-locked", on_a_phone=True)
+        flow.look("ops-locked")
+        flow.step(page.get_by_label("Operator token"))
         page.get_by_label("Operator token").fill(f" {TOKEN} ")
         press(page, "Unlock")
         expect(page.locator("#partitions tbody code")).to_have_text(
             [re.compile(f"-{ops_cluster.workers[0].popen.pid}-")] * PARTITIONS
         )
-        page.reload()
-        expect(page.locator("#health")).to_contain_text("Matches whose timer fails: 1.")
+        flow.step(page.locator("#health", has_text="Matches whose timer fails: 1."))
         expect(page.locator("#queues tr", has_text="exports").locator("td")).to_have_text(
             ["exports", "0", "0", "0", "1"]
         )
 
         page.get_by_label("Match id or link").fill(f"{url}/m/{chess}?game=chess")
         press(page, "Inspect")
-        expect(page.locator("#state")).to_contain_text("g1f3")
+        flow.step(page.locator("#state", has_text="g1f3"))
         press(page, "Step 5")
-        expect(page.locator("#state-title")).to_have_text("State at step 5 of 7")
+        flow.step("State at step 5 of 7")
         state = page.locator("#state").inner_text()
         assert ("e2e4" in state, "e7e5" in state) == (True, False)
-        check_page(page, "ops")
+        flow.look("ops")
         page.get_by_label("Match id or link").fill("a" * 16)
         press(page, "Inspect")
         expect(page.locator("#toasts")).to_contain_text("There is no match")
         expect(page.locator("#abort")).to_be_hidden()
 
         page.locator("#failed").get_by_role("button", name=stuck).click()
-        expect(page.locator("#about")).to_contain_text(MARKUP)
+        flow.step(page.locator("#about", has_text=MARKUP))
         page.locator("#retry").click()
         expect(page.locator("#toasts")).to_contain_text("failed again")
         press(page, "Abort")
-        expect(page.locator("#about")).to_contain_text("ended")
-        expect(page.locator("#health")).to_have_text("All is served.")
+        flow.step(page.locator("#about", has_text="ended"), is_all_served)
 
         page.get_by_label("Player id or link").fill(f"{url}/p/{troll.id}")
         press(page, "Ban")
@@ -91,26 +117,28 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_repairs_it(brow
         press(page, "Unban")
         wait_for(lambda: troll.get("/v1/sessions/current").is_success, "its end")
         press(page, "Pause the clocks")
-        expect(page.locator("#health")).to_contain_text("Every clock is paused.")
+        flow.step(page.locator("#health", has_text="Every clock is paused."))
         press(page, "Resume the clocks")
-        expect(page.locator("#health")).to_have_text("All is served.")
+        flow.step(is_all_served)
         press(page, "Stop new matches")
         expect(page.locator("#toasts")).to_contain_text("New matches are stopped")
         assert problem(black.post("/v1/matches", json={"game": "chess"})) == (503, "no_new_matches")
+        flow.step(page.get_by_role("button", name="Take new matches"))
         press(page, "Take new matches")
-        page.locator("#rollout-game").select_option("chess")
-        page.locator("#rollout-version").fill("2")
-        press(page, "Roll out")
-        expect(page.locator("#running tr", has_text="chess").locator("td:last-child")).to_have_text(["90%", "10%"])
-        press(page, "Withdraw")
-        expect(page.locator("#running")).to_contain_text("It is withdrawn.")
+        flow.step(is_all_served)
+        press_for_chess_2("Roll out")
+        shares = page.locator("#running tr", has_text="chess").locator("td:last-child")
+        flow.step(lambda: expect(shares).to_have_text(["90%", "10%"]))
+        press_for_chess_2("Withdraw")
+        flow.step(page.locator("#running", has_text="It is withdrawn."))
 
-        later = ["ban", "unban", "pause", "resume", "close", "open", "rollout", "withdraw"]
-        expect(page.locator("#log td:nth-child(2)")).to_have_text([*["inspect"] * 3, "retry", "abort", *later][::-1])
-        done = [*["inspect"] * 4, "retry", "abort", "inspect", *later]
+        done = ["retry", "abort", "ban", "unban", "pause", "resume", "close", "open", "rollout", "withdraw"]
+        # Each reload inspects the open match again.
+        expect(page.locator("#log td:nth-child(2)").filter(has_not_text="inspect")).to_have_text(done[::-1])
         lines = [json.loads(line) for line in gateway.log.splitlines() if "operator acted" in line]
-        assert [(line["action"], line["operator"]) for line in lines] == [(action, 2) for action in done]
-        assert (lines[1]["match"], lines[1]["seq"], lines[2]["outcome"]) == (chess, 5, "unknown_match")
+        assert [line["action"] for line in lines if line["action"] != "inspect"] == done
+        assert {line["operator"] for line in lines} == {2}
+        assert (lines[2]["match"], lines[2]["seq"], lines[4]["outcome"]) == (chess, 5, "unknown_match")
         assert TOKEN not in gateway.log
 
         # Seven commands of chess, three of them through the other gateway; two of the trial; and its abort.
@@ -125,6 +153,7 @@ def test_an_operator_unlocks_the_page_sees_the_whole_cluster_and_repairs_it(brow
         assert [address for address in requested if "token" in address] == []
         press(page, "Lock")
         expect(page.get_by_label("Operator token")).to_be_visible()
+        flow.step(page.get_by_label("Operator token"))
         assert page.evaluate("sessionStorage.length") == 0
 
 
@@ -147,15 +176,15 @@ def test_a_long_log_is_paged_a_damaged_state_is_shown_and_the_operators_log_is_b
     play(white, black, match, "Nf3 Nf6 Nc3 Nc6 a1a2 a8a7 h1h2 h8h7 a2a3 a7a6 h2h3 h7h6 a3a1 a6a8 h3h1 h6h8")
     ops_cluster.redis.rpush(log_key, *["{}"] * KEPT_ENTRIES)
 
-    def at(**query):
+    def inspect(**query):
         return operator.get("/ops/match", params={"id": match, **query})
 
     for seq, first, last in ((1, 1, 50), (50, 1, 50), (51, 3, 52)):
-        assert [entry["seq"] for entry in at(seq=seq).json()["log"]] == list(range(first, last + 1))
-    assert problem(at(seq=53)) == (404, "unknown_seq")
-    assert problem(at(id="Ann")) == (422, "invalid_request")
+        assert [entry["seq"] for entry in inspect(seq=seq).json()["log"]] == list(range(first, last + 1))
+    assert problem(inspect(seq=53)) == (404, "unknown_seq")
+    assert problem(inspect(id="Ann")) == (422, "invalid_request")
     ops_cluster.redis.hset(ops_cluster.key("match", match), "state", "{")
-    assert (at().json()["state"], at().headers["cache-control"]) == ("Not JSON: {", "no-store")
+    assert (inspect().json()["state"], inspect().headers["cache-control"]) == ("Not JSON: {", "no-store")
     assert ops_cluster.redis.llen(log_key) == KEPT_ENTRIES
 
 
