@@ -1,9 +1,9 @@
 // The client's calls for OpenID providers, and for the player's identities at them. index.d.ts describes each.
 
 import { Refused } from "./refused.js";
+import { path } from "./transport.js";
 
 const OWN = "/v1/account/identities";
-const PROVIDERS = "/v1/identity-providers";
 
 export class Identities {
   #http;
@@ -15,12 +15,12 @@ export class Identities {
   }
 
   async providers() {
-    return (await this.#http.json("GET", PROVIDERS)).items;
+    return (await this.#http.json("GET", "/v1/identity-providers")).items;
   }
 
   async authorize(provider, redirectUri) {
     const body = { redirect_uri: String(redirectUri) };
-    const flow = await this.#http.json("POST", `${PROVIDERS}/${encodeURIComponent(provider)}/authorizations`, { body });
+    const flow = await this.#http.json("POST", path(["identity-providers", provider, "authorizations"]), { body });
     return { ...flow, ...body, provider };
   }
 
@@ -30,8 +30,7 @@ export class Identities {
     if (!flow || searchParams.get("state") !== flow.state || pathname !== new URL(flow.redirect_uri).pathname)
       throw new Refused("invalid_code", "This answer belongs to another sign-in. Start again.");
     const body = { code: searchParams.get("code"), code_verifier: flow.code_verifier, redirect_uri: flow.redirect_uri };
-    return (await this.#http.json("POST", `${PROVIDERS}/${encodeURIComponent(flow.provider)}/id-tokens`, { body }))
-      .id_token;
+    return (await this.#http.json("POST", path(["identity-providers", flow.provider, "id-tokens"]), { body })).id_token;
   }
 
   async mine() {
@@ -43,6 +42,6 @@ export class Identities {
   }
 
   async unlink(identityId) {
-    await this.#http.text("DELETE", `${OWN}/${encodeURIComponent(identityId)}`, { token: this.#token() });
+    await this.#http.text("DELETE", path(["account", "identities", identityId]), { token: this.#token() });
   }
 }

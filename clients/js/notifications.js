@@ -1,5 +1,7 @@
 // The client's calls for what the player is notified of while away. index.d.ts describes each.
 
+import { path } from "./transport.js";
+
 const BASE = "/v1/notifications";
 
 export class Notifications {
@@ -29,6 +31,6 @@ export class Notifications {
   }
 
   async unsubscribe(subscriptionId) {
-    await this.#http.text("DELETE", `${BASE}/push/${encodeURIComponent(subscriptionId)}`, { token: this.#token() });
+    await this.#http.text("DELETE", path(["notifications", "push", subscriptionId]), { token: this.#token() });
   }
 }

@@ -1,6 +1,7 @@
 // The client's calls for parties. index.d.ts describes each.
 
 import { newCommandId } from "./commands.js";
+import { path } from "./transport.js";
 
 export class Parties {
   #http;
@@ -31,7 +32,7 @@ export class Parties {
   }
 
   async leave(partyId) {
-    await this.#http.text("POST", path([partyId, "leave"]), { token: this.#token(), key: newCommandId() });
+    await this.#http.text("POST", path(["parties", partyId, "leave"]), { token: this.#token(), key: newCommandId() });
   }
 
   invite(partyId, player) {
@@ -58,12 +59,8 @@ export class Parties {
     return this.#follow({ party: partyId });
   }
 
-  #request(method, parts, body) {
+  async #request(method, parts, body) {
     const key = method === "GET" ? undefined : newCommandId();
-    return this.#http.json(method, path(parts), { token: this.#token(), body, key });
+    return this.#http.json(method, path(["parties", ...parts]), { token: this.#token(), body, key });
   }
-}
-
-function path(parts) {
-  return ["/v1/parties", ...parts.map(encodeURIComponent)].join("/");
 }

@@ -1,6 +1,7 @@
 // The client's calls for tournaments. index.d.ts describes each.
 
 import { newCommandId } from "./commands.js";
+import { path } from "./transport.js";
 
 // Few enough for one request's time limit.
 const EXPORTED_AT_ONCE = 100;
@@ -27,7 +28,7 @@ export class Tournaments {
 
   async ofPlayer(playerId, { offset, limit } = {}) {
     const request = { token: this.#token(), query: { offset, limit } };
-    return (await this.#http.json("GET", `/v1/players/${encodeURIComponent(playerId)}/tournaments`, request)).items;
+    return (await this.#http.json("GET", path(["players", playerId, "tournaments"]), request)).items;
   }
 
   get(id) {
@@ -79,7 +80,7 @@ export class Tournaments {
   }
 
   async export(id, name, { round } = {}) {
-    const part = (query) => this.#http.text("GET", path([id, name]), { token: this.#token(), query });
+    const part = (query) => this.#http.text("GET", path(["tournaments", id, name]), { token: this.#token(), query });
     if (name === "trf") return part();
     const { pairings } = await this.get(id);
     let text = "";
@@ -93,15 +94,12 @@ export class Tournaments {
     return this.#follow({ tournament: id });
   }
 
-  #get(parts, query) {
-    return this.#http.json("GET", path(parts), { token: this.#token(), query });
+  async #get(parts, query) {
+    return this.#http.json("GET", path(["tournaments", ...parts]), { token: this.#token(), query });
   }
 
-  #post(parts, body, key) {
-    return this.#http.json("POST", path(parts), { token: this.#token(), body, key: key ?? newCommandId() });
+  async #post(parts, body, key) {
+    const request = { token: this.#token(), body, key: key ?? newCommandId() };
+    return this.#http.json("POST", path(["tournaments", ...parts]), request);
   }
-}
-
-function path(parts) {
-  return ["/v1/tournaments", ...parts.map(encodeURIComponent)].join("/");
 }

@@ -87,11 +87,11 @@ export class Transport {
     if (earlier instanceof Tokens) earlier.close(closed);
   }
 
-  json(method, parts, request) {
+  async json(method, parts, request) {
     return this.http.json(method, path(parts), { token: this.#token, ...request });
   }
 
-  text(method, parts) {
+  async text(method, parts) {
     return this.http.text(method, path(parts), { token: this.#token });
   }
 
@@ -108,6 +108,13 @@ export class Transport {
   }
 }
 
-function path(parts) {
-  return `/v1/${parts.map(encodeURIComponent).join("/")}`;
+export function path(parts) {
+  return `/v1/${parts.map(String).map(segment).join("/")}`;
+}
+
+function segment(part) {
+  // Each would lead to another route: fetch resolves dots, and the gateway decodes a slash before it routes.
+  if (["", ".", ".."].includes(part) || part.includes("/"))
+    throw new Refused("invalid_request", `"${part}" is not an id or a name.`, { status: 422 });
+  return encodeURIComponent(part);
 }

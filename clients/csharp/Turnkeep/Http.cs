@@ -49,9 +49,9 @@ namespace Turnkeep
             }
         }
 
-        // Escaping leaves these as they are, and each would lead to another route.
+        // Each would lead to another route: Uri resolves dots, and the gateway decodes a slash before it routes.
         static string Escaped(string part) =>
-            part is null or "" or "." or ".."
+            part is null or "" or "." or ".." || part.Contains("/")
                 ? throw new ArgumentException($"\"{part}\" is not an id or a name.")
                 : Uri.EscapeDataString(part);
     }

@@ -19,6 +19,10 @@ ATTEMPT_TIMEOUT_S = limits.ANSWER_WAIT_MS / 1000 + 5
 
 
 def api_path(*parts: str) -> str:
+    for part in parts:
+        # Each would lead to another route: httpx resolves dots, and the gateway decodes a slash before it routes.
+        if part in ("", ".", "..") or "/" in part:
+            raise Refused("invalid_request", f'"{part}" is not an id or a name.')
     return "/v1/" + "/".join(quote(part, safe="") for part in parts)
 
 

@@ -155,7 +155,8 @@ static class ClusterTests
         await Expect.Refused("unknown_match", () => ann.CommandAsync("no id", "join"));
         await Expect.Refused("too_large", () => ann.CommandAsync(id, "mark", new { cell = new string('я', 40_000) }));
         await Expect.Refused("invalid_json", () => ann.SayAsync(id, "😀".Substring(0, 1)));
-        await Expect.Throws<ArgumentException>(() => ann.GetMatchAsync(".."));
+        foreach (var bad in new[] { "", ".", "..", "a/b" })
+            await Expect.Throws<ArgumentException>(() => ann.GetMatchAsync(bad));
         Expect.Fails<ArgumentException>(() => new Client("ftp://127.0.0.1"));
     }
 

@@ -99,6 +99,9 @@ func mistakes_are_refused_by_name() -> void:
 	same((await ann.command("nonsense", "roll")).code, "unknown_match")
 	same((await filled(collect(ann.watch("nonsense").failed)))[0].code, "unknown_match")
 	same((await ann.watch("a".repeat(16)).failed).code, "unknown_match")
+	for bad: String in ["", ".", "..", "a/b"]:
+		same((await ann.get_match(bad)).detail.begins_with("An id or a name in /v1/matches/"), true)
+		same((await ann.parties.leave(bad)).code, "invalid_request")
 	same((await ann.request("GET", "v1/games")).code, "invalid_request")
 	same((await TurnkeepClient.new("ftp://127.0.0.1").me()).code, "invalid_request")
 	same((await TurnkeepClient.new([]).watch(id).started()).code, "invalid_request")

@@ -42,6 +42,20 @@ await run({
     await refused(changes.next(), "not_in_party", 403);
     await ann.parties.leave(id);
     await refused(ann.parties.get(id), "unknown_party", 404);
+    for (const bad of ["", ".", "..", "a/b"]) {
+      const calls = [
+        ann.identities.unlink(bad),
+        ann.identities.authorize(bad, urls[0]),
+        ann.notifications.unsubscribe(bad),
+        ann.parties.join(bad),
+        ann.tournaments.get(bad),
+        ann.tournaments.cancel(bad),
+        ann.getMatch(bad),
+      ];
+      const refusal = { code: "invalid_request", status: 422, detail: `"${bad}" is not an id or a name.` };
+      await Promise.all(calls.map((call) => assert.rejects(call, refusal)));
+    }
+    assert.equal((await ann.me()).name, "Ann");
   },
 
   async aPlayerSignsOutAndInPastADeadGateway() {

@@ -19,6 +19,8 @@ const METHODS = {
 }
 
 static var _path := RegEx.create_from_string(r"\A/[!-~]*\z")
+# Each would lead to another route: browsers and proxies resolve dots, and the gateway decodes a slash before it routes.
+static var _bad_segment := RegEx.create_from_string(r"/\.{0,2}(/|\z)|%2[Ff]")
 static var _traceparent := RegEx.create_from_string(r"\A[ -~]{1,%d}\z" % TRACEPARENT_CHARS)
 
 var tokens: Tokens
@@ -50,6 +52,9 @@ func current_traceparent() -> String:
 func request(method: String, path: String, body: Variant = null, more := {}) -> TurnkeepResult:
 	if method not in METHODS or not _path.search(path):
 		var detail := "%s %s is not a method and an encoded path, such as GET /v1/games." % [method, path]
+		return TurnkeepResult.refused("invalid_request", detail, 422)
+	if _bad_segment.search(path.get_slice("?", 0)):
+		var detail := 'An id or a name in %s is empty, is "." or "..", or has a slash.' % path
 		return TurnkeepResult.refused("invalid_request", detail, 422)
 	var outgoing := Outgoing.new()
 	outgoing.method = METHODS[method]

@@ -30,6 +30,9 @@ export function lock() {
 }
 
 export async function request(method, path, query = {}, { bearer = token, json } = {}) {
+  // Each would lead to another route: fetch resolves dots, and the gateway decodes a slash before it routes.
+  if (path.split("/").some((part) => /^\.{0,2}$|%2F/.test(part)))
+    throw refusal("invalid_request", 'An id cannot be empty, be "." or "..", or have a slash.');
   const headers = { Authorization: `Bearer ${bearer}`, "Content-Type": "application/json" };
   const options = { method, headers, body: JSON.stringify(json), signal: AbortSignal.timeout(TIMEOUT_MS) };
   const response = await fetch(`/ops/${path}?${new URLSearchParams(query)}`, options).catch(() => null);

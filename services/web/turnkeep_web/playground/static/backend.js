@@ -4,6 +4,7 @@ import { newCommandId } from "./client/commands.js";
 import { Gateways } from "./client/gateways.js";
 import { Http } from "./client/http.js";
 import { Client } from "./client/index.js";
+import { path } from "./client/transport.js";
 import { requireSavedRules } from "./saves.js";
 
 export const TIMEOUT_MS = 15_000;
@@ -26,7 +27,7 @@ export class Backend {
     const create = async (chosen) => {
       const players = await Promise.all(chosen.map(({ bot }, seat) => bot ?? this.#player(seat)));
       const own = chosen.flatMap(({ personal }, seat) => (personal ? [[players[seat], personal]] : []));
-      return this.#post("matches", { game, players, options, setup, personal: Object.fromEntries(own) });
+      return this.#post(["matches"], { game, players, options, setup, personal: Object.fromEntries(own) });
     };
     if (seats.length > 0) return create(seats);
     try {
@@ -65,37 +66,37 @@ export class Backend {
   }
 
   match(matchId, at) {
-    return this.#get(`matches/${encodeURIComponent(matchId)}`, { at });
+    return this.#get(["matches", matchId], { at });
   }
 
   logFrom(matchId, offset) {
-    return everyItem((query) => this.#get(`matches/${matchId}/log`, query), offset);
+    return everyItem((query) => this.#get(["matches", matchId, "log"], query), offset);
   }
 
   async command(matchId, name, params) {
     await requireSavedRules();
-    return this.#post(`matches/${matchId}/commands/${encodeURIComponent(name)}`, params);
+    return this.#post(["matches", matchId, "commands", name], params);
   }
 
   async tokenFor(playerId) {
-    return (await this.#post(`players/${playerId}/tokens`, { expires_in_ms: TOKEN_LIFE_MS })).token;
+    return (await this.#post(["players", playerId, "tokens"], { expires_in_ms: TOKEN_LIFE_MS })).token;
   }
 
   async #player(number) {
     const name = NAMES[number] ?? `Player ${number}`;
-    return (await this.#post("players", { external_id: `playground-seat-${number}`, name })).id;
+    return (await this.#post(["players"], { external_id: `playground-seat-${number}`, name })).id;
   }
 
-  #get(path, query) {
-    return this.#call("GET", path, { query });
+  #get(parts, query) {
+    return this.#call("GET", parts, { query });
   }
 
-  #post(path, body) {
-    return this.#call("POST", path, { body, key: newCommandId() });
+  #post(parts, body) {
+    return this.#call("POST", parts, { body, key: newCommandId() });
   }
 
-  async #call(method, path, request) {
-    const send = () => http.json(method, `/v1/server/${path}`, { ...request, token: this.#key });
+  async #call(method, parts, request) {
+    const send = () => http.json(method, path(["server", ...parts]), { ...request, token: this.#key });
     try {
       if (this.#key) return await send();
     } catch (error) {
