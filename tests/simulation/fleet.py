@@ -12,6 +12,7 @@ from turnkeep.admin.verify import Verifier
 from turnkeep.engine.catalog import Catalog
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis.durability import Durability
+from turnkeep.redis.stream import SocketlessStream
 from turnkeep.redis.topology import Topology
 from turnkeep.runtime.deployment import Deployment
 from turnkeep_gateway.gateway import Gateway
@@ -33,7 +34,7 @@ class Fleet:
         self._scenario = scenario
 
     def deployment_for(self, process):
-        topology = Topology("simulated", lambda _address, _name: Connection(self._server, process))
+        topology = Topology("simulated", lambda *_: Connection(self._server, process), stream_class=SocketlessStream)
         durability = Durability.parse(self._scenario.durability)
         return Deployment(topology, self._prefix, self._scenario.partitions, wanted_durability=durability)
 

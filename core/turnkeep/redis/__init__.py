@@ -18,6 +18,7 @@ A deployment is set up with these:
 The router is built on these:
 
     connection  one pipelined connection to one node, which never resends a call that may have run
+    stream      one socket, whose replies go to a callback
     discovery   asks Sentinel or Redis Cluster where the masters are
     replicas    how many replicas a write must reach
     urls        parses Redis URLs, and creates redis-py connections from them

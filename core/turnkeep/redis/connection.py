@@ -14,12 +14,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 import hiredis
-from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import NoScriptError, RedisError, ResponseError
 
 from turnkeep.redis.durability import Barrier
 from turnkeep.redis.errors import Unavailable
 from turnkeep.redis.scripts import SOURCE_BY_SHA, Call
+from turnkeep.redis.stream import OnReplies, Stream
 from turnkeep.redis.topology import TIMEOUT_S
 
 ASKING: Call = ("ASKING",)
@@ -39,46 +39,95 @@ class _Request(NamedTuple):
     replies: asyncio.Future[list[Any]]
 
 
+class _Exchange:
+    """Some requests' calls and then the barrier's. It takes further round trips if a script must be loaded."""
+
+    def __init__(self, requests: list[_Request], barrier: Barrier | None, timer: asyncio.TimerHandle) -> None:
+        self.requests, self.barrier, self.timer = requests, barrier, timer
+        self.calls = [call for request in requests for call in request.calls]
+        self.barrier_calls = barrier.calls() if barrier else []
+        # Those of the current round trip.
+        self.sent = self.calls + self.barrier_calls
+        self.received: list[Any] = []
+        self.replies: list[Any] = []
+        self._barrier_replies: list[Any] = []
+        self._resent: list[int] = []
+        self._retries = 0
+
+    def needs_retry(self) -> bool:
+        """Called at the end of each round trip. If it returns True, `sent` is the next."""
+        end = len(self.sent) - len(self.barrier_calls)
+        self._barrier_replies = self.received[end:]
+        self.replies = self.replies or self.received[:end]
+        for index, reply in zip(self._resent, self.received[end - len(self._resent) : end], strict=True):
+            self.replies[index] = reply
+        # NOSCRIPT proves that a call did not run.
+        not_loaded = [index for index, reply in enumerate(self.replies) if type(reply) is NoScriptError]
+        barrier = self.barrier_calls and self.barrier
+        must_retry = (barrier and barrier.should_retry(self.barrier_calls, self._barrier_replies)) or not_loaded
+        if not must_retry or self._retries == _MAX_RETRIES:
+            return False
+        self._prepare_retry(not_loaded)
+        return True
+
+    def barrier_error(self) -> Unavailable | None:
+        if self.barrier and self.barrier_calls:
+            return self.barrier.failure(self.barrier_calls, self._barrier_replies)
+        return None
+
+    def _prepare_retry(self, not_loaded: list[int]) -> None:
+        self._retries += 1
+        self.barrier_calls = self.barrier.calls() if self.barrier else []
+        # ASKING applies only to the next command, so it is resent with that command.
+        self._resent = sorted({*not_loaded, *(i - 1 for i in not_loaded if i and self.calls[i - 1] is ASKING)})
+        retries = [self.calls[index] for index in self._resent] + self.barrier_calls
+        shas = {call[1] for call in retries if call is not ASKING} & SOURCE_BY_SHA.keys()
+        loads: list[Call] = [("SCRIPT", "LOAD", SOURCE_BY_SHA[sha]) for sha in shas]
+        self.sent, self.received = loads + retries, []
+
+
 class PipelinedConnection:
-    def __init__(self, connection: AbstractConnection, barrier: Barrier | None) -> None:
+    """A round trip runs on the event loop's callbacks alone, so it costs its callers one task switch."""
+
+    def __init__(self, new_stream: Callable[[OnReplies], Stream], barrier: Barrier | None) -> None:
         # Replaced whenever the socket is lost. A request that names a session runs only in that one.
         self.session = object()
-        self._connection = connection
+        self._loop = asyncio.get_running_loop()
+        self._new_stream = new_stream
+        self._stream: Stream | None = None
+        self._running: asyncio.Task[None] | None = None
         self._barrier = barrier
         self._barrier_due_s = 0.0
         self._waiting: list[_Request] = []
-        self._sender: asyncio.Task[None] | None = None
+        self._exchange: _Exchange | None = None
         self._outage: Unavailable | None = None
-        self._is_closing = False
+        self._probing: asyncio.Task[None] | None = None
 
     def send(self, calls: Sequence[Call], durable: bool, session: object = None) -> asyncio.Future[list[Any]]:
         """Resolves to one item for each call: its reply, Redis's error, or an Unavailable."""
-        request = _Request(calls, durable, session, asyncio.get_running_loop().create_future())
+        request = _Request(calls, durable, session, self._loop.create_future())
         if self._outage:
             _fail([request], self._outage)
         else:
-            self._waiting.append(request)
-            self._sender = self._sender or asyncio.create_task(self._send_waiting())
+            self._enqueue(request)
         return request.replies
 
     async def close(self) -> None:
-        self._is_closing = True
-        if self._sender is not None:
-            if self._outage:
-                self._sender.cancel()
-            await asyncio.wait([self._sender])
-        await self._connection.disconnect(nowait=True)
+        while self._exchange and not self._outage:
+            await self.send([("PING",)], durable=False)
+        tasks = [task for task in (self._probing, self._running) if task]
+        self._abort(ConnectionAbortedError("the connection was closed"))
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _send_waiting(self) -> None:
-        try:
-            while self._waiting:
-                await self._send_batch(self._next_requests())
-            while self._outage and not self._is_closing:
-                await self._send_batch([_Request([("PING",)], True, None, asyncio.get_running_loop().create_future())])
-                if self._outage:
-                    await asyncio.sleep(_PROBE_EVERY_S)
-        finally:
-            self._sender = None
+    def _enqueue(self, request: _Request) -> None:
+        if request.session not in (None, self.session):
+            _fail([request], Unavailable("the connection was lost between two calls that need the same master"))
+        elif self._exchange:
+            self._waiting.append(request)
+        else:
+            self._begin([request])
 
     def _next_requests(self) -> list[_Request]:
         size = count = 0
@@ -88,82 +137,89 @@ class PipelinedConnection:
         requests, self._waiting = self._waiting[:count], self._waiting[count:]
         return requests
 
-    async def _send_batch(self, requests: list[_Request]) -> None:
-        calls = [call for request in requests for call in request.calls]
+    def _begin(self, requests: list[_Request]) -> None:
         needs_barrier = self._barrier and (time.monotonic() > self._barrier_due_s or any(r.durable for r in requests))
+        timer = self._loop.call_later(TIMEOUT_S, self._time_out)
+        self._exchange = _Exchange(requests, self._barrier if needs_barrier else None, timer)
+        self._write(self._exchange.sent)
+
+    def _write(self, calls: list[Call]) -> None:
         try:
-            async with asyncio.timeout(TIMEOUT_S):
-                if self._connection.is_connected and await self._was_closed_while_idle():
-                    await self._disconnect()
-                if any(request.session not in (None, self.session) for request in requests):
-                    raise ConnectionResetError("the connection was lost between two calls that need the same master")
-                replies, barrier_error = await self._exchange(calls, self._barrier if needs_barrier else None)
+            if self._stream is None:
+                self._stream = self._new_stream(self._on_replies)
+                self._running = asyncio.create_task(self._run(self._stream))
+            self._stream.write(b"".join(map(pack, calls)))
         except Exception as error:
-            await self._disconnect()
-            failure = Unavailable(str(error) or "Redis timed out") if isinstance(error, RedisError | OSError) else error
-            if isinstance(error, TimeoutError) and isinstance(failure, Unavailable):
-                self._outage = failure
-            # Queued requests would only wait as long again and then fail the same way.
-            requests, self._waiting = requests + self._waiting, []
-            _fail(requests, failure)
+            self._abort(error)
+
+    def _on_replies(self, replies: list[Any]) -> None:
+        exchange = self._exchange
+        if exchange is None:
+            raise ConnectionResetError("Redis sent a reply to no call")
+        exchange.received += replies
+        if len(exchange.received) < len(exchange.sent):
             return
-        self._outage = barrier_error
-        if barrier_error:
-            replies = [reply if isinstance(reply, ResponseError) else barrier_error for reply in replies]
+        if exchange.needs_retry():
+            self._write(exchange.sent)
+            return
+        self._finish(exchange)
+        if self._waiting:
+            self._begin(self._next_requests())
+
+    def _finish(self, exchange: _Exchange) -> None:
+        replies, self._outage = exchange.replies, exchange.barrier_error()
+        if self._outage:
+            replies = [reply if isinstance(reply, ResponseError) else self._outage for reply in replies]
             unsent, self._waiting = self._waiting, []
-            _fail(unsent, barrier_error)
-        elif needs_barrier:
+            _fail(unsent, self._outage)
+            self._open_breaker(self._outage)
+        elif exchange.barrier:
             self._barrier_due_s = time.monotonic() + _BARRIER_AT_LEAST_EVERY_S
-        start = 0
-        for request in requests:
+        exchange.timer.cancel()
+        self._exchange, start = None, 0
+        for request in exchange.requests:
             if not request.replies.done():
                 request.replies.set_result(replies[start : start + len(request.calls)])
             start += len(request.calls)
 
-    async def _exchange(self, calls: list[Call], barrier: Barrier | None) -> tuple[list[Any], Unavailable | None]:
-        """Returns the replies, and the error if the barrier failed. Loads missing scripts and resends their calls."""
-        barrier_calls = barrier.calls() if barrier else []
-        replies = await self._round_trip(calls + barrier_calls)
-        replies, barrier_replies = replies[: len(calls)], replies[len(calls) :]
-        for _ in range(_MAX_RETRIES):
-            # NOSCRIPT proves that a call did not run.
-            not_loaded = [index for index, reply in enumerate(replies) if isinstance(reply, NoScriptError)]
-            retry_barrier = barrier and barrier_calls and barrier.should_retry(barrier_calls, barrier_replies)
-            if not retry_barrier and not not_loaded:
-                break
-            barrier_calls = barrier.calls() if barrier else []
-            # ASKING applies only to the next command, so it is resent with that command.
-            resend = sorted({*not_loaded, *(index - 1 for index in not_loaded if index and calls[index - 1] is ASKING)})
-            retries = [calls[index] for index in resend] + barrier_calls
-            shas = {call[1] for call in retries if call is not ASKING} & SOURCE_BY_SHA.keys()
-            loads: list[Call] = [("SCRIPT", "LOAD", SOURCE_BY_SHA[sha]) for sha in shas]
-            retried = (await self._round_trip(loads + retries))[len(loads) :]
-            for index, reply in zip(resend, retried, strict=False):
-                replies[index] = reply
-            barrier_replies = retried[len(resend) :]
-        return replies, barrier.failure(barrier_calls, barrier_replies) if barrier and barrier_calls else None
-
-    async def _disconnect(self) -> None:
-        self.session = object()
-        await self._connection.disconnect(nowait=True)
-
-    async def _was_closed_while_idle(self) -> bool:
+    async def _run(self, stream: Stream) -> None:
         try:
-            return bool(await self._connection.can_read())
-        except RedisError:
-            return True
+            await stream.run()
+        except Exception as error:
+            if stream is self._stream:
+                self._running = None
+                self._abort(error)
 
-    async def _round_trip(self, calls: list[Call]) -> list[Any]:
-        connection = self._connection
-        await connection.send_packed_command(b"".join(map(pack, calls)), check_health=False)
-        replies: list[Any] = []
-        for _ in calls:
-            try:
-                replies.append(await connection.read_response())
-            except ResponseError as error:
-                # Its traceback would keep this frame, and with it all of these calls, alive in a reference cycle.
-                replies.append(error.with_traceback(None))
-        return replies
+    def _time_out(self) -> None:
+        self._abort(TimeoutError("Redis timed out"))
+        self._open_breaker(Unavailable("Redis timed out"))
+
+    def _abort(self, error: Exception) -> None:
+        """Closes the socket and fails every request. Queued ones would only wait as long, and fail the same way."""
+        if self._stream:
+            self._stream.end(error)
+        if self._running:
+            self._running.cancel()
+        requests, self._waiting = self._waiting, []
+        if self._exchange:
+            self._exchange.timer.cancel()
+            requests = self._exchange.requests + requests
+        self.session, self._stream, self._running, self._exchange = object(), None, None, None
+        _fail(requests, Unavailable(str(error)) if isinstance(error, RedisError | OSError) else error)
+
+    def _open_breaker(self, outage: Unavailable) -> None:
+        self._outage = outage
+        self._probing = self._probing or asyncio.create_task(self._probe())
+
+    async def _probe(self) -> None:
+        try:
+            while self._outage:
+                self._enqueue(probe := _Request([("PING",)], True, None, self._loop.create_future()))
+                await probe.replies
+                if self._outage:
+                    await asyncio.sleep(_PROBE_EVERY_S)
+        finally:
+            self._probing = None
 
 
 def _fail(requests: list[_Request], failure: Exception) -> None:

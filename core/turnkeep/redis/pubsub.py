@@ -7,14 +7,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from typing import Any
 
-from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import MovedError, RedisError
 
-from turnkeep.process.tasks import in_own_task, running, sleep_unless_woken
+from turnkeep.process.tasks import in_own_task, running
 from turnkeep.redis.connection import pack
 from turnkeep.redis.errors import Unavailable
 from turnkeep.redis.keys import slot_of
+from turnkeep.redis.scripts import Argument
+from turnkeep.redis.stream import Stream
 from turnkeep.redis.topology import TIMEOUT_S, Node, Topology
 
 _PING_EVERY_S = 0.5
@@ -83,10 +85,8 @@ class NodeSubscriber:
         self._node = node
         self._reassign = reassign
         self._channels: dict[bytes, _Channel] = {}
-        self._unsent: list[bytes] = []
-        self._has_unsent = asyncio.Event()
-        self._is_connected = False
-        self._pinged_s: float | None = None
+        self._stream: Stream | None = None
+        self._has_ponged = asyncio.Event()
 
     def add(self, channel: _Channel) -> None:
         self._channels[channel.name] = channel
@@ -100,37 +100,36 @@ class NodeSubscriber:
         for name in list(self._channels):
             self._lose(name)
 
-    async def listen(self, connection: AbstractConnection) -> None:
+    async def listen(self, name: str) -> None:
         """Runs until the node stops being a master."""
-        async with running(self._keep_connected(connection)):
+        async with running(self._keep_connected(name)):
             await self._node.retired.wait()
 
-    async def _keep_connected(self, connection: AbstractConnection) -> None:
+    async def _keep_connected(self, name: str) -> None:
         while True:
+            self._stream = self._topology.stream(self._node, name, self._on_replies)
+            for channel in self._channels:
+                self._send("SSUBSCRIBE", channel)
             try:
-                async with asyncio.timeout(TIMEOUT_S):
-                    await connection.connect()  # type: ignore[no-untyped-call]
-                self._is_connected = True
-                for name in self._channels:
-                    self._send("SSUBSCRIBE", name)
-                await in_own_task(self._read_and_write(connection))
+                await in_own_task(self._run(self._stream))
             except* (RedisError, OSError):
                 self._topology.refresh_soon()
-            finally:
-                self._is_connected, self._unsent, self._pinged_s = False, [], None
-                await connection.disconnect(nowait=True)
+            self._stream = None
             self.lose_all()
             await asyncio.sleep(_RETRY_S)
 
-    async def _read_and_write(self, connection: AbstractConnection) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._read(connection))
-            tasks.create_task(self._write(connection))
+    async def _run(self, stream: Stream) -> None:
+        async with running(stream.run()):
+            while True:
+                self._has_ponged.clear()
+                self._send("PING")
+                async with asyncio.timeout(TIMEOUT_S):
+                    await self._has_ponged.wait()
+                await asyncio.sleep(_PING_EVERY_S)
 
-    def _send(self, command: str, channel: bytes) -> None:
-        if self._is_connected:
-            self._unsent.append(pack((command, channel)))
-            self._has_unsent.set()
+    def _send(self, *words: Argument) -> None:
+        if self._stream:
+            self._stream.write(pack(words))
 
     def _lose(self, name: bytes) -> None:
         if channel := self._channels.pop(name, None):
@@ -138,32 +137,10 @@ class NodeSubscriber:
             if channel.is_live:
                 channel.set_live(False)
 
-    async def _write(self, connection: AbstractConnection) -> None:
-        loop = asyncio.get_running_loop()
-        while True:
-            await sleep_unless_woken(self._has_unsent, _PING_EVERY_S)
-            commands, self._unsent = self._unsent, []
-            if self._pinged_s is None:
-                self._pinged_s = loop.time()
-                commands.append(pack(("PING",)))
-            elif loop.time() - self._pinged_s > TIMEOUT_S:
-                raise TimeoutError
-            if commands:
-                async with asyncio.timeout(TIMEOUT_S):
-                    await connection.send_packed_command(b"".join(commands), check_health=False)
-
-    async def _read(self, connection: AbstractConnection) -> None:
-        while True:
-            try:
-                reply = await connection.read_response()
-            except MovedError as moved:
-                self._topology.moved(moved.slot_id, self._node.redirect_address(moved.host, moved.port))
-                for name, pending in list(self._channels.items()):
-                    if not pending.is_live and slot_of(name) == moved.slot_id:
-                        self._lose(name)
-                continue
-            if reply == b"PONG" or reply[0] == b"pong":
-                self._pinged_s = None
+    def _on_replies(self, replies: list[Any]) -> None:
+        for reply in replies:
+            if type(reply) is not list or reply[0] == b"pong":
+                self._on_other_reply(reply)
             elif channel := self._channels.get(reply[1]):
                 if reply[0] == b"smessage":
                     channel.deliver(reply[2])
@@ -172,6 +149,17 @@ class NodeSubscriber:
                 elif channel.is_live:
                     # Redis unsubscribes us from a slot that has moved.
                     self._lose(reply[1])
+
+    def _on_other_reply(self, reply: object) -> None:
+        if isinstance(reply, MovedError):
+            self._topology.moved(reply.slot_id, self._node.redirect_address(reply.host, reply.port))
+            for name, pending in list(self._channels.items()):
+                if not pending.is_live and slot_of(name) == reply.slot_id:
+                    self._lose(name)
+        elif isinstance(reply, RedisError):
+            raise reply
+        else:
+            self._has_ponged.set()
 
 
 class Subscriber:
@@ -223,7 +211,7 @@ class Subscriber:
 
     async def _listen_at(self, node: Node) -> None:
         node_subscriber = self._node_subscribers[node]
-        await node_subscriber.listen(self._topology.connection(node, self._name))
+        await node_subscriber.listen(self._name)
         del self._node_subscribers[node]
         node_subscriber.lose_all()
 

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from redis import exceptions
@@ -163,7 +164,7 @@ class RedisRouter:
         connection = self._connections.get(node)
         if connection is None:
             barrier = self._barrier_for(node) if self._barrier_for else None
-            connection = PipelinedConnection(self._topology.connection(node, self._name), barrier)
+            connection = PipelinedConnection(partial(self._topology.stream, node, self._name), barrier)
             for retired in [known for known in self._connections if known.retired.is_set()]:
                 closing = asyncio.create_task(self._connections.pop(retired).close())
                 self._closing.add(closing)

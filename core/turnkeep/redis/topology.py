@@ -16,6 +16,7 @@ from turnkeep.redis.errors import Unavailable
 from turnkeep.redis.keys import SLOTS
 from turnkeep.redis.replicas import ReplicaCount, attached_in, read_info, replicas_in_cluster
 from turnkeep.redis.scripts import Call
+from turnkeep.redis.stream import OnReplies, SocketlessStream, Stream
 from turnkeep.redis.urls import Address, new_connection, read_url
 
 TIMEOUT_S = 2.0
@@ -42,7 +43,9 @@ class Node:
 
 
 class Topology:
-    def __init__(self, description: str, opener: Opener, discovery: Discovery | None = None) -> None:
+    def __init__(
+        self, description: str, opener: Opener, discovery: Discovery | None = None, stream_class: type[Stream] = Stream
+    ) -> None:
         self.description = description
         self.is_cluster = isinstance(discovery, ClusterDiscovery)
         self.masters: list[Node] = []
@@ -50,6 +53,7 @@ class Topology:
         if self.is_cluster:
             self.replica_info_calls.append(("CLUSTER", "NODES"))
         self._open = opener
+        self._stream_class = stream_class
         self.discovery = discovery
         self._nodes: dict[Address | None, Node] = {}
         self._by_slot: list[Node | None] = [None] * SLOTS
@@ -76,10 +80,13 @@ class Topology:
 
         client = fakeredis.FakeAsyncRedis(server=fakeredis.FakeServer(), protocol=2, socket_timeout=None)
         connect: Callable[[], AbstractConnection] = client.connection_pool.make_connection
-        return cls(IN_MEMORY, lambda _address, _name: connect())
+        return cls(IN_MEMORY, lambda _address, _name: connect(), stream_class=SocketlessStream)
 
     def connection(self, node: Node, name: str) -> AbstractConnection:
         return self._open(node.address, name)
+
+    def stream(self, node: Node, name: str, on_replies: OnReplies) -> Stream:
+        return self._stream_class(self.connection(node, name), on_replies)
 
     def master_of(self, slot: int) -> Node | None:
         return self._by_slot[slot]
