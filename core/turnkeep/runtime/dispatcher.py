@@ -29,10 +29,11 @@ from turnkeep.runtime.mailbox import Envelope, Outcome, decode_answers
 
 OnOutcome = Callable[[Outcome], None]
 
-# A script call costs more than one more command in it. While many commands are waiting for workers, new ones would wait
-# too, so they lose little by being batched here for a fraction of that time.
-_BUSY_UNANSWERED = 32
+# A batch wakes Redis and a worker and waits for the disk, which costs several times as much as one more command in it.
+# So once commands overlap, new ones collect between batches: for longer if many are waiting, as they would wait anyway.
+_BUSY_UNANSWERED = 2
 _LINGER_PER_UNANSWERED_S = 0.000_05
+_SHORTEST_LINGER_S = 0.003
 _LONGEST_LINGER_S = 0.01
 _SWEEP_EVERY_S = 0.2
 _UNDECIDED_WAIT_S = 0.1
@@ -160,7 +161,8 @@ class Dispatcher:
                 self.delay.hold_clocks()
             self._finish(envelope.reply_number, refusal)
         if len(self._unanswered) >= _BUSY_UNANSWERED:
-            await asyncio.sleep(min(len(self._unanswered) * _LINGER_PER_UNANSWERED_S, _LONGEST_LINGER_S))
+            linger_s = max(len(self._unanswered) * _LINGER_PER_UNANSWERED_S, _SHORTEST_LINGER_S)
+            await asyncio.sleep(min(linger_s, _LONGEST_LINGER_S))
         return ()
 
     def _sent_s(self, envelope: Envelope, default_s: float) -> float:
