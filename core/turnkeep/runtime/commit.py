@@ -1,6 +1,7 @@
 """The Redis calls of a worker's round, in order: take.lua, commit.lua, and under a strict durability publish.lua.
 
-A move's path: the worker's loop.py gets it from `take`. The actor adds a Write to a Batch -> `commit` -> commit.lua.
+A move's path: the worker's loop.py gets it from `taken_from` or `take`. The actor adds a Write to a Batch -> `commit`
+-> commit.lua.
 """
 
 from collections import defaultdict
@@ -80,13 +81,28 @@ def _taken(reply: list[Any], known: KnownOutageLog, runners: RunnerHeartbeat) ->
     _, now_ms, ended, ongoing, held, flat, horizon_ms = reply
     if ended is not None or ongoing or known.ongoing:
         known = known.updated(ended, ongoing)
+    outage_log = known.at(now_ms) if ongoing else known.ended
+    return Taken(now_ms, known, outage_log, held > 0, _mailboxes(flat), horizon_ms, runners)
+
+
+def taken_from(wake_up: bytes, known: KnownOutageLog, runners: RunnerHeartbeat) -> Taken | None:
+    """What `take` would have returned just after submit.lua sent this wake-up, or None if only `take` can tell."""
+    if not wake_up or known.ongoing:
+        return None
+    count, now_ms, horizon_ms, newest_outage, *flat = wake_up.split(b"\0")
+    # Params are opaque, so they may contain the separator.
+    if len(flat) != 5 * int(count) or newest_outage != known.newest_line:
+        return None
+    return Taken(int(now_ms), known, known.ended, False, _mailboxes(flat), int(horizon_ms), runners)
+
+
+def _mailboxes(flat: list[bytes]) -> list[Mailbox]:
     mailboxes: list[Mailbox] = []
     for actor_id, tip, stream_id, header, params in zip(*[iter(flat)] * 5, strict=True):
         if actor_id:
             mailboxes.append(mailbox := Mailbox(actor_id.decode(), tip.decode(), []))
         mailbox.envelopes.append(decode_envelope(mailbox.actor_id, stream_id, header, params))
-    outage_log = known.at(now_ms) if ongoing else known.ended
-    return Taken(now_ms, known, outage_log, held > 0, mailboxes, horizon_ms, runners)
+    return mailboxes
 
 
 class Write(Struct):

@@ -1,7 +1,7 @@
 """Envelopes, and how they get into an actor's mailbox.
 
-A move's path: the gateway wraps it in an Envelope -> `submit`, here -> submit.lua. A worker's take.lua reads it from
-the mailbox, and the worker's answer comes back to the gateway over pub/sub.
+A move's path: the gateway wraps it in an Envelope -> `submit`, here -> submit.lua. The worker gets it with its wake-up
+or from take.lua, and its answer comes back to the gateway over pub/sub.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from turnkeep.redis.errors import FaultLog
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.runtime.deployment import Deployment
 
-SUBMIT = Script("redis/clock", "runtime/partition", "runtime/submit")
+SUBMIT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/submit")
 
 _FAULTS = FaultLog()
 

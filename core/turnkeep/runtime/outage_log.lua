@@ -47,6 +47,11 @@ function outage_log.ongoing(...)
   return lines
 end
 
+-- No timer fires past the time that all gateways have served: a move may be in transit, or an outage may have begun.
+function outage_log.horizon()
+  return math.min(partition.now, outage_log.served_ms.gateway, outage_log.paused_ms or partition.now)
+end
+
 -- The outages that have ended, or false if the caller has the newest already.
 function outage_log.unless_known(newest)
   return outage_log.newest ~= newest and redis.call('LRANGE', partition.key('outages'), 0, -1)

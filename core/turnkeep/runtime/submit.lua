@@ -1,7 +1,7 @@
 -- Append envelopes to their actors' mailboxes, mark those actors ready, and wake the partition's owner.
--- A move's path: mailbox.py -> this script -> take.lua, which the woken worker calls.
+-- A move's path: mailbox.py -> this script -> the wake-up, or take.lua if the partition is busy -> loop.py.
 --
--- Prelude  partition.lua, which takes KEYS and defines `partition`
+-- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     the mailbox limit, how much of it is reserved for members;
 --          then for each envelope: actor id, header, params, '1' if it may create the actor
 -- Returns  for each envelope that was not queued: {its index from 0, 'unknown' | 'full' | 'damaged'}
@@ -9,6 +9,7 @@
 
 local FIRST, PER_ENVELOPE = 3, 4
 local UNPACK_LIMIT = 4000
+local MOST_IN_A_WAKE_UP = 64
 
 local mailboxes, heads, ready = partition.key('mailbox:'), partition.key('match:'), partition.key('ready')
 
@@ -35,36 +36,51 @@ local function has_room(actor, header)
   return waiting < limit and string.find(partition.try('HGET', heads .. actor, 'record') or '', sender, 1, true) ~= nil
 end
 
--- Returns nil if the envelope was queued, or else the reason.
+-- Returns the envelope's stream id, or else nil and the reason.
 local function append(actor, header, params, may_create)
   -- An actor that was not ready had an empty mailbox.
   if newly_ready < count and not has_room(actor, header) then
-    return 'full'
+    return nil, 'full'
   end
   -- An actor with a mailbox exists or is about to, so most envelopes need no further check.
   local queued = partition.try('XADD', mailboxes .. actor, 'NOMKSTREAM', '*', 'mail', header, 'params', params)
   if queued then
-    return nil
+    return queued
   elseif queued == false and (may_create or redis.call('EXISTS', heads .. actor) == 1) then
-    redis.call('XADD', mailboxes .. actor, '*', 'mail', header, 'params', params)
+    queued = redis.call('XADD', mailboxes .. actor, '*', 'mail', header, 'params', params)
     -- An earlier envelope of this batch may have unmarked it.
     redis.call('ZADD', ready, 'NX', partition.now_text, actor)
-    return nil
+    return queued
   end
   redis.call('ZREM', ready, actor)
-  return queued == nil and 'damaged' or 'unknown'
+  return nil, queued == nil and 'damaged' or 'unknown'
 end
 
-local refused = {}
+local refused, stream_ids = {}, {}
 for i = FIRST, #ARGV, PER_ENVELOPE do
-  local reason = append(ARGV[i], ARGV[i + 1], ARGV[i + 2], ARGV[i + 3] == '1')
+  local stream_id, reason = append(ARGV[i], ARGV[i + 1], ARGV[i + 2], ARGV[i + 3] == '1')
+  stream_ids[#stream_ids + 1] = stream_id
   if reason then
     refused[#refused + 1] = { (i - FIRST) / PER_ENVELOPE, reason }
   end
 end
 
+-- In a partition that was idle, these envelopes are all that take.lua would find. `taken_from` in commit.py reads this.
+local function wake_up()
+  if #refused > 0 or newly_ready < count or count > MOST_IN_A_WAKE_UP or outage_log.ongoing('gateway', 'worker')[1] then
+    return ''
+  end
+  local parts = { count, partition.now_text, string.format('%.0f', outage_log.horizon()), outage_log.newest }
+  for n, stream_id in ipairs(stream_ids) do
+    local i, size = FIRST + (n - 1) * PER_ENVELOPE, #parts
+    parts[size + 1], parts[size + 2], parts[size + 3] = ARGV[i], partition.tip_in(heads .. ARGV[i]), stream_id
+    parts[size + 4], parts[size + 5] = ARGV[i + 1], ARGV[i + 2]
+  end
+  return table.concat(parts, '\0')
+end
+
 -- An owner that already has ready actors starts another round without being woken.
 if was_idle and #refused < count then
-  redis.call('SPUBLISH', partition.key('wake'), '')
+  redis.call('SPUBLISH', partition.key('wake'), wake_up())
 end
 return refused

@@ -1,6 +1,6 @@
 -- Queue signals for due timers and expired presence, then read the mailboxes of the actors that have waited longest.
 -- Envelopes stay in their mailboxes until commit.lua removes them.
--- A move's path: submit.lua -> this script, called through commit.py -> the worker's loop.py.
+-- A move comes this way only if its partition was busy. Otherwise submit.lua sends it with the wake-up.
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     lease token, most actors, most envelopes for each, the newest outage that the caller has,
@@ -19,8 +19,7 @@ end
 outage_log.mark_served('worker', partition.now)
 local ready, timers = partition.key('ready'), partition.key('timers')
 
--- No timer fires past the time that all gateways have served: a move may be in transit, or an outage may have begun.
-local horizon = math.min(partition.now, outage_log.served_ms.gateway, outage_log.paused_ms or partition.now)
+local horizon = outage_log.horizon()
 for _, actor in ipairs(redis.call('ZRANGEBYSCORE', timers, '-inf', horizon - 1, 'LIMIT', 0, most_actors)) do
   partition.signal(actor, string.format('tick %.0f', horizon))
   redis.call('ZREM', timers, actor)

@@ -1,9 +1,10 @@
 """A worker's round: take the envelopes of every partition that has some, let the actors handle them, and commit.
 
-A move's path: take.lua -> `RoundLoop.run_round`, here -> actors/match.py, and then back here for commit.py.
+A move's path: submit.lua -> `RoundLoop.run_round`, here -> actors/match.py, and then back here for commit.py.
 
-A round takes two trips to Redis. Under a strict durability the commit holds its messages back and waits for a barrier,
-and a third trip publishes them. They are held in Redis, so the next owner publishes them if this one dies in between.
+An idle partition's envelopes come with its wake-up, and a busy one's take a trip to Redis. The commit is another. Under
+a strict durability it holds its messages back and waits for a barrier, and a last trip publishes them. They are held
+in Redis, so the next owner publishes them if this one dies in between.
 """
 
 import time
@@ -16,7 +17,7 @@ from turnkeep.engine.live import Supervisor
 from turnkeep.process import tracing
 from turnkeep.process.logs import log
 from turnkeep.process.metrics import Timings
-from turnkeep.redis import RedisErrorLog, RedisRouter, StorageFault, Unavailable
+from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, StorageFault, Unavailable
 from turnkeep.redis.keys import MAX_PARTITIONS
 from turnkeep.runtime import commit
 from turnkeep.runtime.actor import Actor, ToFetch
@@ -42,10 +43,24 @@ class OwnedPartition:
     lease: Lease
     since_ms: int
     known_outages: KnownOutageLog = field(default_factory=KnownOutageLog)
+    # The last message from submit.lua, until a round has seen it.
+    wake_up: bytes = b""
+    # Set at each heartbeat, since only take.lua finds due timers and records that this worker serves.
+    must_take: bool = True
+    taken_ms: int = 0
     backlog: Backlog = field(init=False)
 
     def __post_init__(self) -> None:
         self.backlog = Backlog(self.lease.partition)
+
+    def taken_from_wake_up(self, runners: RunnerHeartbeat) -> Taken | None:
+        wake_up, self.wake_up = self.wake_up, b""
+        if self.must_take or not self.taken_ms:
+            self.must_take = False
+            return None
+        taken = commit.taken_from(wake_up, self.known_outages, runners)
+        # A take may have overtaken the wake-up, and then its envelopes are handled already.
+        return taken if taken and taken.now_ms > self.taken_ms else None
 
 
 @dataclass
@@ -68,7 +83,7 @@ class RoundLoop:
     supervisor: Supervisor
     cache: "ActorCache"
     worker_id: str
-    on_events: Callable[[], None]
+    on_events: Callable[[Partition], None]
 
     def __post_init__(self) -> None:
         self.changes = 0
@@ -102,11 +117,17 @@ class RoundLoop:
         return [work.owned for work in works[len(served) :]] + later + unfinished
 
     async def _take(self, partitions: Sequence[OwnedPartition]) -> list[_Work]:
-        requests = [(owned.lease, owned.known_outages) for owned in partitions]
+        results: dict[OwnedPartition, Taken | Rejected | Unavailable | None]
+        results = {owned: owned.taken_from_wake_up(self.runners) for owned in partitions}
+        if unread := [owned for owned, taken in results.items() if taken is None]:
+            requests = [(owned.lease, owned.known_outages) for owned in unread]
+            for owned, reply in zip(unread, await commit.take(self.router, requests, self.runners), strict=True):
+                results[owned] = reply
+                if isinstance(reply, Taken):
+                    owned.known_outages, owned.taken_ms = reply.known_outages, reply.now_ms
         works = []
-        for owned, result in zip(partitions, await commit.take(self.router, requests, self.runners), strict=True):
+        for owned, result in results.items():
             if isinstance(result, Taken):
-                owned.known_outages = result.known_outages
                 if result.mailboxes or result.has_unpublished:
                     holds_messages = result.has_unpublished or self.deployment.durability.is_strict
                     works.append(work := _Work(owned, result, Batch(owned.lease, holds_messages)))
@@ -210,7 +231,7 @@ class RoundLoop:
                     self.cache.check_in(actor)
             work.owned.backlog.count_round(is_drained=not result.still_ready)
             if work.batch.events:
-                self.on_events()
+                self.on_events(work.owned.lease.partition)
         # A full batch may have left timers that are due.
         full = commit.ACTORS_PER_BATCH
         return [work.owned for work, result in stored if result.still_ready or len(work.taken.mailboxes) == full]

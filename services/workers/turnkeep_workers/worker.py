@@ -57,9 +57,7 @@ class Worker:
         self._season_clock = SeasonClock(outbox_router, deployment, self._partitions)
         self._adopt_older_matches = partial(adopt_older_matches, compaction_router, deployment, self._partitions)
         self.cache = ActorCache(cached_matches)
-        self.rounds = RoundLoop(
-            round_router, deployment, catalog, watchdog, self.cache, self.id, self.relay.wake_up.set
-        )
+        self.rounds = RoundLoop(round_router, deployment, catalog, watchdog, self.cache, self.id, self.relay.wake)
         self._batcher = PerNodeBatcher(deployment.topology, self._run_round)
         self._subscriber = Subscriber(deployment.topology, f"{name}-wakes")
         self._subscriber.subscribe(
@@ -108,8 +106,10 @@ class Worker:
         unfinished = await self.rounds.run_round([owned[partition] for partition in partitions if partition in owned])
         return [remaining.lease.partition for remaining in unfinished]
 
-    def _wake(self, partition: Partition, _message: bytes) -> None:
-        self._batcher.wake(partition)
+    def _wake(self, partition: Partition, message: bytes) -> None:
+        if owned := self.lease_manager.owned.get(partition):
+            owned.wake_up = message
+            self._batcher.wake(partition)
 
     def _wake_all(self) -> None:
         """Runs at each heartbeat, since a wake-up message may be lost and a due timer sends none."""
@@ -120,4 +120,5 @@ class Worker:
             if partition not in self._wake_subscriptions:
                 wake = partial(self._wake, partition)
                 self._wake_subscriptions[partition] = self._subscriber.subscribe(partition.key("wake"), wake)
+            owned[partition].must_take = True
             self._batcher.wake(partition)

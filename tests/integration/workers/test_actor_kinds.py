@@ -82,7 +82,7 @@ class Counters:
 
     def restart_worker(self):
         self.cache = ActorCache(10)
-        self.rounds = RoundLoop(self.router, self.deployment, Catalog([]), Watchdog(), self.cache, "worker", list)
+        self.rounds = RoundLoop(self.router, self.deployment, Catalog([]), Watchdog(), self.cache, "worker", id)
 
     async def submit(self, *envelopes):
         refused = await mailbox.submit(self.router, {self.partition: envelopes})

@@ -31,7 +31,7 @@ async def test_a_round_that_runs_out_of_time_reads_less_next_time_and_starves_no
     monkeypatch.setattr(
         commit, "take", lambda router, requests, *more: read.append(len(requests)) or take(router, requests, *more)
     )
-    rounds = loop.RoundLoop(router, cluster, Catalog([game]), Bench(game), ActorCache(10), "worker", lambda: None)
+    rounds = loop.RoundLoop(router, cluster, Catalog([game]), Bench(game), ActorCache(10), "worker", lambda _: None)
 
     monkeypatch.setattr(loop, "_ROUND_S", -1)
     left = await rounds.run_round(owned)
@@ -64,7 +64,7 @@ async def test_a_long_log_is_read_over_several_rounds_while_other_matches_are_se
     decoded, decode = [], formats.decode_entry
     monkeypatch.setattr(formats, "decode_entry", lambda item: decoded.append(item) or decode(item))
     monkeypatch.setattr(loop, "_ROUND_S", 60)
-    rounds = loop.RoundLoop(router, cluster, Catalog([trial]), bench, ActorCache(1), "worker", lambda: None)
+    rounds = loop.RoundLoop(router, cluster, Catalog([trial]), bench, ActorCache(1), "worker", lambda _: None)
 
     totals = [0]
     while await rounds.run_round([owned]):

@@ -49,7 +49,13 @@ class Relay:
         }
         self._read_errors = RedisErrorLog("reading the outboxes")
         self._ack_errors = RedisErrorLog("acknowledging outbox events")
-        self._report_at_s = 0.0
+        self._report_at_s = self._poll_at_s = 0.0
+        # The outboxes that may hold events. The others are read only by the poll.
+        self._unfinished: set[Partition] = set()
+
+    def wake(self, partition: Partition) -> None:
+        self._unfinished.add(partition)
+        self.wake_up.set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -76,9 +82,15 @@ class Relay:
         owned = self._owned()
         for runner in self.runners:
             runner.forget({*runner.behind_since_ms, *runner.faults}.difference(owned))
+        unfinished, self._unfinished = self._unfinished, set()
+        if unfinished and time.monotonic() < self._poll_at_s:
+            owned = [partition for partition in owned if partition in unfinished]
+        else:
+            self._poll_at_s = time.monotonic() + _POLL_EVERY_S
         ready = {partition: [r for r in self.runners if r.is_ready_for(partition)] for partition in owned}
         names = {partition: [runner.name for runner in runners] for partition, runners in ready.items() if runners}
         replies = await outbox.read_pages(self._router, names)
+        self._unfinished.update(each for each in owned if replies.get(each) or len(ready[each]) < len(self.runners))
         work = defaultdict(list)
         for partition, pages in replies.items():
             if isinstance(pages, Unavailable):
