@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from turnkeep.engine.packing import Packed
 from turnkeep.matches.archive_databases import Run, database_at
+from turnkeep.matches.archive_tables import TABLES
 from turnkeep.refusals import Refused
 
 T = TypeVar("T")
@@ -20,12 +21,6 @@ _CONCURRENT_CALLS = 4
 _READ_TIMEOUT_S = 3
 _WRITE_TIMEOUT_S = 60
 _RETRY_AFTER_MS = 5000
-_TABLES = (
-    "CREATE TABLE IF NOT EXISTS turnkeep_shelves (id TEXT PRIMARY KEY)",
-    """CREATE TABLE IF NOT EXISTS turnkeep_matches (
-        shelf TEXT NOT NULL, id TEXT NOT NULL, summary BYTEA NOT NULL, history BYTEA NOT NULL, PRIMARY KEY (shelf, id)
-    )""",
-)
 _INSERT = "INSERT INTO turnkeep_matches (shelf, id, summary, history) VALUES (?, ?, ?, ?) ON CONFLICT (shelf, id) DO"
 _PUT = f"{_INSERT} UPDATE SET summary = excluded.summary, history = excluded.history"
 _ADD = f"{_INSERT} NOTHING"
@@ -56,25 +51,28 @@ class Archive:
         """Creates the file and the tables. If they exist, the database role needs no right to create tables."""
         if await self._has_tables():
             return
+        statements = [statement for table in TABLES.values() for statement in table]
         try:
-            await self._call(lambda run: [run(table, ()) for table in _TABLES], writes=True)
+            await self.transact(lambda run: [run(statement, ()) for statement in statements], writes=True)
         except ArchiveUnavailable:
             # In PostgreSQL, if two processes create a table at once, the second fails.
             if not await self._has_tables():
                 raise
 
     async def add_namespace(self, namespace: str) -> None:
-        await self._call(lambda run: run("INSERT INTO turnkeep_shelves (id) VALUES (?)", (namespace,)), writes=True)
+        await self.transact(lambda run: run("INSERT INTO turnkeep_shelves (id) VALUES (?)", (namespace,)), writes=True)
 
     async def has_namespace(self, namespace: str) -> bool:
-        return bool(await self._call(lambda run: run("SELECT 1 FROM turnkeep_shelves WHERE id = ?", (namespace,))))
+        return bool(await self.transact(lambda run: run("SELECT 1 FROM turnkeep_shelves WHERE id = ?", (namespace,))))
 
     async def namespaces(self) -> list[str]:
-        return [namespace for (namespace,) in await self._call(lambda run: run("SELECT id FROM turnkeep_shelves", ()))]
+        return [
+            namespace for (namespace,) in await self.transact(lambda run: run("SELECT id FROM turnkeep_shelves", ()))
+        ]
 
     async def put(self, namespace: str, matches: Mapping[str, Packed]) -> None:
         rows = [(namespace, match_id, *packed) for match_id, packed in matches.items()]
-        await self._call(lambda run: [run(_PUT, row) for row in rows], writes=True)
+        await self.transact(lambda run: [run(_PUT, row) for row in rows], writes=True)
 
     async def add(self, namespace: str, matches: Mapping[str, Packed]) -> dict[str, Packed]:
         """Like `put`, but it overwrites no row. Returns the rows that it has with other contents."""
@@ -85,7 +83,7 @@ class Archive:
             rows = {match_id: Packed(*run(_ROW, (namespace, match_id))[0]) for match_id in matches}
             return {match_id: row for match_id, row in rows.items() if row != matches[match_id]}
 
-        return await self._call(work, writes=True)
+        return await self.transact(work, writes=True)
 
     async def replace(self, namespace: str, match_id: str, old: Packed, new: Packed) -> bool:
         """Does nothing unless the row is still `old`. Returns whether it is now `new`."""
@@ -94,28 +92,30 @@ class Archive:
             run(_REPLACE, (*new, namespace, match_id, *old))
             return [Packed(*row) for row in run(_ROW, (namespace, match_id))] == [new]
 
-        return await self._call(work, writes=True)
+        return await self.transact(work, writes=True)
 
     async def page(self, namespace: str, after_id: str, count: int) -> dict[str, Packed]:
         """In the order of their ids."""
-        rows = await self._call(lambda run: run(_PAGE, (namespace, after_id, count)))
+        rows = await self.transact(lambda run: run(_PAGE, (namespace, after_id, count)))
         return {match_id: Packed(summary, history) for match_id, summary, history in rows}
 
     async def get(self, namespace: str, match_ids: Sequence[str], *, with_history: bool) -> dict[str, Packed]:
         """Omits the matches that the archive lacks. Without `with_history`, each history is empty."""
         columns, marks = "id, summary" + ", history" * with_history, ", ".join("?" * len(match_ids))
         statement = f"SELECT {columns} FROM turnkeep_matches WHERE shelf = ? AND id IN ({marks})"
-        rows = await self._call(lambda run: run(statement, (namespace, *match_ids)))
+        rows = await self.transact(lambda run: run(statement, (namespace, *match_ids)))
         return {match_id: Packed(summary, b"".join(history)) for match_id, summary, *history in rows}
 
     async def _has_tables(self) -> bool:
         try:
-            await self._call(lambda run: run("SELECT 1 FROM turnkeep_shelves, turnkeep_matches WHERE 0 = 1", ()))
+            await self.transact(lambda run: run(f"SELECT 1 FROM {', '.join(TABLES)} WHERE 0 = 1", ()))
         except ArchiveUnavailable:
             return False
         return True
 
-    async def _call(self, work: Callable[[Run], T], *, writes: bool = False) -> T:
+    async def transact(self, work: Callable[[Run], T], *, writes: bool = False) -> T:
+        """Runs `work` in one transaction, in a thread. Raises ArchiveUnavailable."""
+
         def transact() -> T:
             with self._database.transaction(writes=writes) as run:
                 return work(run)

@@ -43,15 +43,20 @@ async def read_archived(
     """Omits the matches that are not archived."""
     if not (wanted := await archived_among(router, deployment, match_ids)):
         return {}
-    if archive is None:
-        raise _no_archive_given()
-    namespace = await _recorded_namespace(router, deployment.keys) or ""
+    archive, namespace = await open_for_reading(router, deployment.keys, archive)
     found = await archive.get(namespace, wanted, with_history=with_history)
     if lost := [match_id for match_id in wanted if match_id not in found]:
         await check_namespace(router, deployment.keys, archive)
         cause = f"The archive at {archive.description} has lost match {lost[0]}."
         raise MissingFromArchive(cause, "lacks it at present")
     return found
+
+
+async def open_for_reading(router: RedisRouter, keys: Keys, archive: Archive | None) -> tuple[Archive, str]:
+    """The archive and the deployment's namespace, for reading what Redis says is archived. It makes no query."""
+    if archive is None:
+        raise _no_archive_given()
+    return archive, await _recorded_namespace(router, keys) or ""
 
 
 async def check_namespace(router: RedisRouter, keys: Keys, archive: Archive | None) -> str | None:

@@ -1,17 +1,34 @@
-"""The job that moves a partition's compacted matches to the archive."""
+"""The job that moves history from Redis to the archive. To move another kind, add an ArchivingStep to STEPS."""
 
 import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from turnkeep.jobs.queues import Arguments, JobKind, JobQueue
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import archive_batch, partitions_to_archive
 from turnkeep.process.logs import log
+from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
 from turnkeep_workers.jobs.failures import JobFailed
 from turnkeep_workers.jobs.rq_executor import JobHandler
 
-# A job stops after this long, so that other partitions get their turn. What is left falls due again.
+# A job stops after this long, so that others get their turn. What is left falls due again.
 _TIME_SLICE_S = 2
+
+
+class ArchivingStep(NamedTuple):
+    """Both functions take, last, the time before which things are old enough for the archive."""
+
+    # Letters and dashes. It is stored in jobs.
+    name: str
+    # Called each second. Returns the units that have work, such as ladders. Each gets a job.
+    due: Callable[[RedisRouter, Deployment, int], Awaitable[list[str]]]
+    # Moves a bounded batch of a unit, and returns its size. It may run twice at once, and may die at any point.
+    move: Callable[[RedisRouter, Deployment, Archive, str, int], Awaitable[int]]
+
+
+STEPS: tuple[ArchivingStep, ...] = ()
 
 
 class Archiving(JobHandler):
@@ -21,18 +38,30 @@ class Archiving(JobHandler):
         self._after_ms = after_s * 1000
 
     async def enqueue_due(self, queue: JobQueue) -> None:
-        if self._archive is not None:
-            for partition in await partitions_to_archive(self.router, self.deployment, self._ended_before_ms()):
-                await queue.add(str(partition.number), {"partition": partition.number})
+        if self._archive is None:
+            return
+        for partition in await partitions_to_archive(self.router, self.deployment, self._before_ms()):
+            await queue.add(str(partition.number), {"partition": partition.number})
+        for step in STEPS:
+            for unit in await step.due(self.router, self.deployment, self._before_ms()):
+                await queue.add(f"{step.name}-{unit.encode().hex()}", {"step": step.name, "unit": unit})
 
     async def perform(self, arguments: Arguments) -> None:
         if (archive := self._archive) is None:
             raise JobFailed("This process was started without --archive.")
-        partition, until_s = self.deployment.partitions[arguments["partition"]], time.monotonic() + _TIME_SLICE_S
-        while moved := await archive_batch(self.router, self.deployment, archive, partition, self._ended_before_ms()):
-            log.info("matches archived", partition=partition.number, count=moved)
+        until_s = time.monotonic() + _TIME_SLICE_S
+        while moved := await self._move(archive, arguments):
+            log.info(f"{arguments.get('step', 'matches')} archived", **arguments, count=moved)
             if time.monotonic() > until_s:
                 return
 
-    def _ended_before_ms(self) -> int:
+    async def _move(self, archive: Archive, arguments: Arguments) -> int:
+        # Release 0.1 shares these jobs, so they name no step.
+        if "partition" in arguments:
+            partition = self.deployment.partitions[arguments["partition"]]
+            return await archive_batch(self.router, self.deployment, archive, partition, self._before_ms())
+        step = next(step for step in STEPS if step.name == arguments["step"])
+        return await step.move(self.router, self.deployment, archive, arguments["unit"], self._before_ms())
+
+    def _before_ms(self) -> int:
         return self.deployment.now_ms() - self._after_ms
