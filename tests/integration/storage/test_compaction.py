@@ -170,7 +170,7 @@ async def test_archiving_may_crash_after_any_step_and_run_twice_at_once(shared_r
 
             with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Crashed):
                 patch.setattr(store.router, "try_all", crashing(store.router.try_all))
-                patch.setattr(archive, "_call", crashing(archive._call))
+                patch.setattr(archive, "transact", crashing(archive.transact))
                 await store.archive(archive)
                 break
             assert await store.read_log(match, archive) == store.log
