@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import resource
 import signal
 import socket
@@ -13,7 +12,7 @@ import uvloop
 
 from turnkeep.process.failure import Failure, value_errors_as_failures
 from turnkeep.process.logs import log
-from turnkeep.process.memory import Collector
+from turnkeep.process.memory import collector
 from turnkeep.redis.durability import Durability
 from turnkeep.redis.topology import Topology
 from turnkeep.runtime.deployment import Deployment
@@ -22,16 +21,9 @@ T = TypeVar("T")
 
 _BACKLOG = 4096
 _OPEN_FILES = 1_048_576
-# The default of 700 traverses the young objects of a batch many times, though refcounting frees nearly all of them.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
-# The survivors are long-lived matches and sockets. If they piled up in the middle generation, collecting it would pause
-# for 100 ms. So that generation is collected every other time, and the whole heap only when it grows.
-_OLDER_THRESHOLDS = 0, 120
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
-    gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, *_OLDER_THRESHOLDS)
     _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         wanted = _OPEN_FILES if hard_limit == resource.RLIM_INFINITY else hard_limit
@@ -40,7 +32,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 
 async def _with_collector(main: Coroutine[Any, Any, T]) -> T:
-    collecting = asyncio.create_task(Collector().run())
+    collecting = asyncio.create_task(collector.run())
     try:
         return await main
     finally:

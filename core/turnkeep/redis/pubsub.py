@@ -25,6 +25,10 @@ _RETRY_S = 0.1
 _ASSIGN_EVERY_S = 0.02
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 @dataclass(slots=True, eq=False)
 class Subscription:
     """One listener to a channel. `on_lost` is called whenever messages may have been missed."""
@@ -173,7 +177,7 @@ class Subscriber:
         self._has_unassigned = asyncio.Event()
 
     def subscribe(
-        self, channel: str, on_message: Callable[[bytes], None], on_lost: Callable[[], None] = lambda: None
+        self, channel: str, on_message: Callable[[bytes], None], on_lost: Callable[[], None] = _ignore
     ) -> Subscription:
         subscription = Subscription(channel.encode(), on_message, on_lost)
         shared = self._channels.get(subscription.channel) or self._open(subscription.channel)
@@ -190,6 +194,8 @@ class Subscriber:
             for node_subscriber in self._node_subscribers.values():
                 node_subscriber.remove(channel.name)
         subscription.is_live = False
+        # A listener usually holds its subscription, and that would be a reference cycle.
+        subscription.on_message = subscription.on_lost = _ignore
         subscription.wake_waiters()
 
     async def run(self) -> None:

@@ -17,6 +17,7 @@ from turnkeep.hosting.edit_check import checked_for_edits
 from turnkeep.hosting.storage import archive_at, check_archive
 from turnkeep.matches.archive import Archive
 from turnkeep.process import logs, tracing
+from turnkeep.process.memory import collector
 from turnkeep.process.tasks import running
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.runtime.deployment import Deployment
@@ -147,7 +148,9 @@ def gateway_factory(
         deployment: Deployment, listener: socket, metrics_listener: socket | None
     ) -> tuple[Gateway, GatewayServer]:
         service = Gateway(deployment, catalog, watchdog, settings, archive, public_url)
-        return service, GatewayServer(service, listener, pages, metrics_listener)
+        server = GatewayServer(service, listener, pages, metrics_listener)
+        collector.allow_for(server.server_state.connections, service.feeds)
+        return service, server
 
     return build
 
@@ -157,12 +160,17 @@ def worker_factory(
 ) -> "Callable[[Deployment], Worker]":
     from turnkeep_workers.worker import Worker
 
-    return lambda deployment: Worker(
-        deployment,
-        catalog,
-        watchdog,
-        flags.cached_matches,
-        flags.rated_per_day,
-        flags.compact_after_s,
-        rate_limits=rate_limits,
-    )
+    def build(deployment: Deployment) -> Worker:
+        service = Worker(
+            deployment,
+            catalog,
+            watchdog,
+            flags.cached_matches,
+            flags.rated_per_day,
+            flags.compact_after_s,
+            rate_limits=rate_limits,
+        )
+        collector.allow_for(service.cache)
+        return service
+
+    return build

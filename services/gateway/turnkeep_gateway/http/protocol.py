@@ -122,6 +122,8 @@ class BoundedHttp(HttpToolsProtocol):
             needed = [header for header in self.headers if header[0] in _WEBSOCKET_HEADERS]
             self.scope["method"], self.scope["headers"] = method.decode(), [(b"connection", b"upgrade"), *needed]
             self.handle_websocket_upgrade()
+            # uvicorn breaks this reference cycle only when the connection is lost, which it will now never hear of.
+            del self.parser
         else:
             # The parser stops before the body of such a request, so it is parsed again without the Upgrade header.
             head = self._head([header for header in self.headers if header[0] != b"upgrade"])

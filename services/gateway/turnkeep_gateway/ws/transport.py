@@ -69,6 +69,8 @@ class Socket(picows.WSListener):
         self._open_sockets.discard(self)
         self._queues.forget(transport.underlying_transport)
         self._connection.end()
+        # It refers to this socket, and a reference cycle would keep both in memory.
+        del self._connection
 
     def pause_writing(self) -> None:
         self._is_behind = True
