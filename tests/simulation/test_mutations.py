@@ -18,7 +18,8 @@ from turnkeep.redis import scripts
 from turnkeep.redis.durability import Barrier
 from turnkeep.runtime.commit import COMMIT, PUBLISH
 from turnkeep.runtime.heartbeats import HEARTBEAT
-from turnkeep_gateway.matches import feeds
+from turnkeep_gateway.matches.feed import Feed
+from turnkeep_gateway.matches.watch import Watch
 
 _MOST_SEEDS = 30
 
@@ -76,18 +77,18 @@ def test_without_cursors_a_result_is_fed_twice(edit_script):
 
 
 def test_a_rollback_must_be_reported(monkeypatch):
-    monkeypatch.setattr(feeds, "_is_lost", lambda *_: False)
+    monkeypatch.setattr(Watch, "is_lost", lambda *_: False)
 
     assert is_noticed("unreported", "commit", "fail_over", at=("project",), every_s=1.5)
 
 
 def test_a_gateway_that_trusts_its_subscription_leaves_a_gap(monkeypatch):
-    def forward_anything(_feeds, feed, watch, update):
+    def forward_anything(feed, update, watch):
         watch.seq, watch.tip = update.seq, update.tip
         watch.watcher.send_frame(feed.match_id, update.seq, update.private.get(watch.viewer, update.public))
 
-    monkeypatch.setattr(feeds.Feeds, "_forward", forward_anything)
-    monkeypatch.setattr(feeds.Feeds, "_resync", lambda *_: None)
+    monkeypatch.setattr(Feed, "forward", forward_anything)
+    monkeypatch.setattr(Feed, "resync", lambda *_: None)
 
     assert is_noticed("gap", "commit", "drop_subscriptions", at=("take", "commit"))
 

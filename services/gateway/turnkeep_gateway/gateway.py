@@ -28,7 +28,6 @@ from turnkeep.redis.topology import TIMEOUT_S
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.dispatcher import Dispatcher
 from turnkeep.runtime.leases import present_workers
-from turnkeep.runtime.presence import note_presence
 from turnkeep.tournaments.quota import Quota
 from turnkeep.tournaments.series import SeriesStore
 from turnkeep.tournaments.service import TournamentService
@@ -46,6 +45,7 @@ from turnkeep_gateway.matches.commands import CommandSender
 from turnkeep_gateway.matches.contacts import Contacts
 from turnkeep_gateway.matches.creation import Creation
 from turnkeep_gateway.matches.feeds import Feeds
+from turnkeep_gateway.matches.presence import PresenceRenewal
 from turnkeep_gateway.matches.reader import Reader
 from turnkeep_gateway.matchmaking.service import Matchmaking
 from turnkeep_gateway.messaging.chat import Chat
@@ -69,7 +69,7 @@ from turnkeep_gateway.ws.flusher import Flusher
 from turnkeep_gateway.ws.followed_inboxes import FollowedInboxes
 from turnkeep_gateway.ws.registry import ConnectionRegistry
 
-_BEATS_PER_PRESENCE_RENEWAL = 5
+_BEATS_PER_MEMORY_CHECK = 5
 
 
 class Gateway:
@@ -135,6 +135,7 @@ class Gateway:
         players.name_registry.filter = self._text_filter.name
         self.chat = Chat(durable, deployment, reader, self._text_filter, rate_limits=rate_limits)
         self._party_followers = PartyFollowers(durable, deployment, self._subscriber, self.parties, self.chat)
+        self._presence = PresenceRenewal(plain, deployment, self.feeds, self._party_followers.connected)
 
         service = TournamentService(durable, deployment, dispatcher, catalog, watchdog)
         quota = Quota(durable, keys) if rate_limits else None
@@ -200,6 +201,7 @@ class Gateway:
                     self.scheduler.run(),
                     self._clock_updates.run(),
                     self._attendance.run(),
+                    self._presence.run(),
                     self._roll_calls.run(),
                     self.metrics.record_history(),
                     watch_archive(self.no_barrier_router, self.deployment, self.archive),
@@ -214,7 +216,7 @@ class Gateway:
                 await router.close()
 
     async def _housekeeping(self) -> None:
-        """Measures the load, refreshes the settings and the list of workers, rechecks tokens, and renews presence."""
+        """Measures the load, refreshes the settings and the list of workers, and rechecks tokens."""
         errors = RedisErrorLog("the gateway's housekeeping")
         for beat in itertools.count():
             self.admission.measure_load(len(self.connections))
@@ -225,10 +227,8 @@ class Gateway:
                 self.creation.worker_offers = workers.values()
                 if self._token_changes.is_live:
                     await self.connections.recheck_tokens()
-                if beat % _BEATS_PER_PRESENCE_RENEWAL == 0:
+                if beat % _BEATS_PER_MEMORY_CHECK == 0:
                     self.admission.memory_ratio = await memory_ratio(self.no_barrier_router)
-                    connected = [*self.feeds.connected_seats(), *self._party_followers.connected]
-                    await note_presence(self.no_barrier_router, self.deployment, "seen", connected)
                 await announce_rate_limits(
                     self.no_barrier_router, self.deployment.keys, are_on=self.settings.rate_limits
                 )

@@ -2,34 +2,58 @@
 
 import asyncio
 from functools import partial
+from types import SimpleNamespace
+
+import pytest
 
 from turnkeep_gateway.ws import flusher
-from turnkeep_gateway.ws.flusher import SPECTATORS_PER_TURN, Flusher
+from turnkeep_gateway.ws.flusher import MOST_SPECTATORS_PER_TURN, SPECTATORS_PER_TURN, Flusher
 
-CROWD = list(range(3 * SPECTATORS_PER_TURN))
+CROWD = list(range(1000))
 
 
-def crowded(written):
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now_s=0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr(flusher, "time", clock)
+    return clock
+
+
+def crowded(written, is_overloaded=False):
     turns = Flusher()
+    turns.is_overloaded = is_overloaded
     for spectator in CROWD:
         turns.schedule(partial(written.append, spectator), False)
     return turns
 
 
-async def test_a_player_does_not_wait_for_a_crowd(monkeypatch):
-    monkeypatch.setattr(flusher, "LONGEST_SPECTATOR_WAIT_S", 3600)
+async def written_per_turn(written):
+    counts = []
+    while (before := len(written)) < len(CROWD):
+        await asyncio.sleep(0)
+        counts.append(len(written) - before)
+    return counts
+
+
+async def test_a_player_does_not_wait_for_a_crowd(clock):
     written = []
     turns = crowded(written)
     await asyncio.sleep(0)
     turns.schedule(partial(written.append, "player"), True)
-    for _ in range(2):
-        await asyncio.sleep(0)
+    await written_per_turn(written)
     assert written == [*CROWD[:SPECTATORS_PER_TURN], "player", *CROWD[SPECTATORS_PER_TURN:]]
 
 
-async def test_spectators_who_have_waited_too_long_go_all_at_once(monkeypatch):
-    monkeypatch.setattr(flusher, "LONGEST_SPECTATOR_WAIT_S", -1)
+async def test_after_a_slow_turn_more_spectators_are_written_to_but_never_all(clock):
     written = []
     crowded(written)
     await asyncio.sleep(0)
-    assert written == CROWD
+    clock.now_s += 60
+    assert (await written_per_turn(written))[:2] == [MOST_SPECTATORS_PER_TURN, SPECTATORS_PER_TURN]
+
+
+async def test_spectators_who_were_postponed_by_an_overload_are_not_written_to_all_at_once(clock, monkeypatch):
+    monkeypatch.setattr(flusher, "OVERLOADED_SPECTATOR_WAIT_S", 0.01)
+    written = []
+    crowded(written, is_overloaded=True)
+    assert max(await written_per_turn(written)) == SPECTATORS_PER_TURN

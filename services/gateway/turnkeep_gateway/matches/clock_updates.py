@@ -11,7 +11,7 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep_gateway.clocks.service import Clocks, ClockStatus
 from turnkeep_gateway.matches.feeds import Feeds
 
-_MATCHES_BETWEEN_YIELDS = 200
+_MATCHES_BETWEEN_YIELDS = 50
 # A clock that restarted before its credit came would briefly show too little time.
 _CREDIT_ARRIVES_S = 0.2
 
@@ -42,8 +42,9 @@ class ClockUpdates:
         if not changed:
             return
         watched: defaultdict[Group, list[str]] = defaultdict(list)
-        for match_id, partition, has_bot in self._feeds.watched():
-            watched[partition, has_bot].append(match_id)
+        async for feeds in self._feeds.in_slices():
+            for feed in feeds:
+                watched[feed.partition, feed.has_bot].append(feed.match_id)
         credited = {group: self._sent.get(group, ClockStatus()).newest_entries for group in changed}
         if owed := [group for group in changed if watched[group] and changed[group].newest_entries != credited[group]]:
             for group in owed:

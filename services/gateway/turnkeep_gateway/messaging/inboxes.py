@@ -1,4 +1,4 @@
-"""Delivers notices to the sockets that follow an inbox. All followers of an inbox share one read.
+"""Delivers notices to the sockets that follow an inbox. Its followers share reads, a hundred at a time.
 
 Pub/sub only signals that there is something new. Notices are always read from the inbox, from each follower's own
 cursor, so a lost message delays a notice until the next resubscription and cannot lose it.
@@ -7,6 +7,7 @@ cursor, so a lost message delays a notice until the next resubscription and cann
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
 import orjson
@@ -17,6 +18,9 @@ from turnkeep.redis import RedisRouter, Subscriber, Subscription, Unavailable
 _RETRY_S = 0.5
 # How often to ask again about notices that a follower must wait for.
 _WITHHELD_S = 1
+# So that a crowded chat room does not hold up moves.
+FOLLOWERS_PER_READ = 100
+_NOTICES_PER_TURN = 200
 
 # Awaited before a follower gets new notices. It unfollows if they have lost access, and may raise Unavailable.
 Recheck = Callable[[], Awaitable[None]]
@@ -46,7 +50,8 @@ class _Inbox:
     present: Present | None
     subscription: Subscription = field(init=False)
     cursors: dict[Follower, _Cursor] = field(default_factory=dict)
-    has_changed: bool = False
+    # Those who may have something to read, longest waiting first.
+    due: dict[Follower, _Cursor] = field(default_factory=dict)
     reading: asyncio.Task[None] | None = None
     next_offer: asyncio.TimerHandle | None = None
 
@@ -75,29 +80,32 @@ class Inboxes:
         if inbox is None:
             inbox = self._inboxes[key] = _Inbox(key, address, present)
             inbox.subscription = self._subscriber.subscribe(key, lambda _: self._wake(inbox), lambda: self._wake(inbox))
-        inbox.cursors[follower] = _Cursor(after, recheck, viewer)
-        self._wake(inbox)
+        inbox.cursors[follower] = inbox.due[follower] = _Cursor(after, recheck, viewer)
+        self._start_reading(inbox)
 
     def unfollow(self, follower: Follower, key: str) -> None:
         inbox = self._inboxes[key]
         del inbox.cursors[follower]
+        inbox.due.pop(follower, None)
         if not inbox.cursors:
             del self._inboxes[key]
             self._subscriber.unsubscribe(inbox.subscription)
 
     def _wake(self, inbox: _Inbox) -> None:
-        inbox.has_changed = True
+        inbox.due |= inbox.cursors
+        self._start_reading(inbox)
+
+    def _start_reading(self, inbox: _Inbox) -> None:
         if inbox.reading is None:
             inbox.reading = asyncio.create_task(self._read(inbox))
 
     async def _read(self, inbox: _Inbox) -> None:
         try:
-            while inbox.has_changed and inbox.cursors:
-                inbox.has_changed = False
+            while followers := list(islice(inbox.due, FOLLOWERS_PER_READ)):
                 try:
-                    await self._deliver(inbox, dict(inbox.cursors))
+                    await self._deliver(inbox, {follower: inbox.due.pop(follower) for follower in followers})
                 except Unavailable:
-                    inbox.has_changed = True
+                    inbox.due |= inbox.cursors
                     await asyncio.sleep(_RETRY_S)
         finally:
             inbox.reading = None
@@ -125,7 +133,10 @@ class Inboxes:
         shown = await inbox.present(notices, viewers) if inbox.present else dict.fromkeys(viewers, notices)
         # By identity, so that a notice which viewers see alike is encoded once.
         messages: dict[int, bytes] = {}
-        for follower, cursor in behind.items():
+        per_turn = max(1, _NOTICES_PER_TURN // len(notices))
+        for number, (follower, cursor) in enumerate(behind.items(), 1):
+            if number % per_turn == 0:
+                await asyncio.sleep(0)
             if cursor.viewer not in shown:
                 continue
             for notice in shown[cursor.viewer]:
@@ -137,7 +148,9 @@ class Inboxes:
                         )
                     follower.send(messages[id(notice)])
             cursor.after = newest
-        if inbox.next_offer:
-            inbox.next_offer.cancel()
-        if len(shown) < len(viewers):
-            inbox.next_offer = asyncio.get_running_loop().call_later(_WITHHELD_S, self._wake, inbox)
+        if len(shown) < len(viewers) and inbox.next_offer is None:
+            inbox.next_offer = asyncio.get_running_loop().call_later(_WITHHELD_S, self._offer_again, inbox)
+
+    def _offer_again(self, inbox: _Inbox) -> None:
+        inbox.next_offer = None
+        self._wake(inbox)

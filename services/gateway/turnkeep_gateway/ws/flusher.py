@@ -5,13 +5,16 @@ to a few at a time, with the event loop running in between, so that a crowd does
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 
-SPECTATORS_PER_TURN = 16
-# On a busy gateway the loop turns rarely, and a few spectators per turn would let frames pile up.
-LONGEST_SPECTATOR_WAIT_S = 0.1
-# Under overload they do pile up, and go out in fewer writes.
+SPECTATORS_PER_TURN = 8
+# On a busy gateway the loop turns rarely, and a few spectators per turn would let frames pile up. So a turn writes to
+# more of them the longer the last one took.
+SPECTATORS_PER_S = 20_000
+MOST_SPECTATORS_PER_TURN = 256
+# Under overload frames do pile up, and go out in fewer writes.
 OVERLOADED_SPECTATOR_WAIT_S = 1
 
 Flush = Callable[[], None]
@@ -21,33 +24,46 @@ class Flusher:
     def __init__(self) -> None:
         self.is_overloaded = False
         self._players: list[Flush] = []
-        # Each spectator's flush, with its deadline.
-        self._spectators: deque[tuple[float, Flush]] = deque()
+        self._spectators: deque[Flush] = deque()
+        self._postponed: list[Flush] = []
         self._next_turn: asyncio.Handle | None = None
-        self._deadline_s = 0.0
+        # When the last turn ended, if it left spectators waiting.
+        self._waiting_since_s: float | None = None
 
     def schedule(self, flush: Flush, is_player: bool) -> None:
-        if self.is_overloaded and not is_player:
-            asyncio.get_running_loop().call_later(OVERLOADED_SPECTATOR_WAIT_S, flush)
-            return
-        if self._next_turn is None:
-            self._plan_turn()
         if is_player:
             self._players.append(flush)
+        elif not self.is_overloaded:
+            self._spectators.append(flush)
         else:
-            self._spectators.append((self._deadline_s, flush))
+            if not self._postponed:
+                asyncio.get_running_loop().call_later(OVERLOADED_SPECTATOR_WAIT_S, self._release_postponed)
+            self._postponed.append(flush)
+            return
+        self._plan_turn()
+
+    def _release_postponed(self) -> None:
+        self._spectators += self._postponed
+        self._postponed.clear()
+        self._plan_turn()
 
     def _plan_turn(self) -> None:
-        loop = asyncio.get_running_loop()
-        self._next_turn, self._deadline_s = loop.call_soon(self._take_turn), loop.time() + LONGEST_SPECTATOR_WAIT_S
+        if self._next_turn is None:
+            self._next_turn = asyncio.get_running_loop().call_soon(self._take_turn)
 
     def _take_turn(self) -> None:
         flushes, self._players, self._next_turn = self._players, [], None
-        spectators, now_s = self._spectators, asyncio.get_running_loop().time()
-        enough = len(flushes) + SPECTATORS_PER_TURN
-        while spectators and (len(flushes) < enough or spectators[0][0] < now_s):
-            flushes.append(spectators.popleft()[1])
-        if spectators:
-            self._plan_turn()
         for flush in flushes:
             flush()
+        if self._spectators:
+            self._write_to_some_spectators()
+
+    def _write_to_some_spectators(self) -> None:
+        spectators = self._spectators
+        waited_s = 0 if self._waiting_since_s is None else time.monotonic() - self._waiting_since_s
+        count = min(SPECTATORS_PER_TURN + int(waited_s * SPECTATORS_PER_S), MOST_SPECTATORS_PER_TURN, len(spectators))
+        if count < len(spectators):
+            self._plan_turn()
+        for _ in range(count):
+            spectators.popleft()()
+        self._waiting_since_s = time.monotonic() if spectators else None

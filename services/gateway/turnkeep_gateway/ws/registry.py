@@ -4,6 +4,7 @@ Such a change is published on the token changes channel. Where a connection may 
 come, the connection's token is checked again in Redis.
 """
 
+import asyncio
 import time
 from typing import Protocol
 
@@ -13,7 +14,8 @@ from turnkeep.accounts.sanctions import BAN_FOLLOWS, Sanction, decode_sanction
 from turnkeep.ids import is_id
 from turnkeep.refusals import Refused
 
-_TOKENS_PER_CHECK = 500
+_TOKENS_PER_CHECK = 100
+_SENDS_PER_TURN = 200
 # Far longer than a token's check, or the steps of a ban, can take before they time out.
 _CHANGES_KEPT_S = 60
 # By then, the call that may bind a session key has been answered.
@@ -36,6 +38,8 @@ class ConnectionRegistry:
         # Dicts serve as ordered sets, so that a simulated run can be repeated.
         self._connections: dict[Connection, None] = {}
         self._by_token: dict[str, dict[Connection, None]] = {}
+        # Each connection with its token's digest.
+        self._by_player: dict[str, dict[Connection, str]] = {}
         # How often messages may have been lost since every token was checked. Sockets can open before we subscribe.
         self._gaps = 1
         # The token digests and player ids that changed lately, each with the time until which that matters.
@@ -58,11 +62,15 @@ class ConnectionRegistry:
     def bind(self, connection: Connection, digest: str) -> None:
         """Records the connection's token. Call it again once its player is known."""
         self._by_token.setdefault(digest, {})[connection] = None
+        if connection.viewer:
+            self._by_player.setdefault(connection.viewer, {})[connection] = digest
         if until_s := max(self._recent_changes.get(subject, 0) for subject in (digest, connection.viewer)):
             self._suspects[digest] = until_s
 
     def remove(self, connection: Connection, digest: str | None) -> None:
         del self._connections[connection]
+        if (of_player := self._by_player.get(connection.viewer)) and of_player.pop(connection, None) and not of_player:
+            del self._by_player[connection.viewer]
         if digest:
             del self._by_token[digest][connection]
             if not self._by_token[digest]:
@@ -71,8 +79,14 @@ class ConnectionRegistry:
                 self._binding.pop(digest, None)
 
     def broadcast(self, message: bytes) -> None:
-        for connection in self._connections:
+        self._send_in_slices(message, list(self._connections))
+
+    def _send_in_slices(self, message: bytes, connections: list[Connection]) -> None:
+        for connection in connections[-_SENDS_PER_TURN:]:
             connection.send(message)
+        del connections[-_SENDS_PER_TURN:]
+        if connections:
+            asyncio.get_running_loop().call_soon(self._send_in_slices, message, connections)
 
     def on_token_change(self, message: bytes) -> None:
         """Takes a revoked token's digest, a deleted or banned player's id, or a session key's digest and its match.
@@ -134,12 +148,7 @@ class ConnectionRegistry:
     def _affected_by(self, subject: str) -> list[tuple[str, Connection]]:
         """The connections of a player's id or a token's digest, each with its token's digest."""
         if is_id(subject):
-            return [
-                (digest, connection)
-                for digest, connections in self._by_token.items()
-                for connection in connections
-                if connection.viewer == subject
-            ]
+            return [(digest, connection) for connection, digest in self._by_player.get(subject, {}).items()]
         return [(subject, connection) for connection in self._by_token.get(subject, ())]
 
 
