@@ -1,69 +1,27 @@
--- Record a gateway's heartbeat, or pause or resume the clocks for an operator.
--- Clocks run only as far as every gateway has served, so one that is frozen or overloaded stops them all.
+-- Pass the gateways' heartbeats on to a partition, and read the state of its clocks. See report_gateway.lua.
 --
--- ARGV     'pause' | 'resume' from an operator, or from a gateway:
---              'serving' | 'unreachable' if players cannot reach it | 'impaired' if it cannot reach all of Redis,
---              its id, the newest outage that it has, how far behind it is in ms
--- Returns  to a gateway: {the outage log or nil if unchanged, ongoing outages, when a pause last ended,
---          ms since a worker was seen, ms since a gateway that reaches all of Redis was seen}
--- Retry    safe
+-- ARGV     up to when all gateways have served, or 0 if none serves;
+--          when one was last impaired, overloaded and unreachable; the newest outage that the caller has
+-- Returns  {the outage log or nil if unchanged, ongoing outages, when a pause last ended, ms since a worker was seen}
+-- Retry    safe, even if delayed: it claims nothing beyond the time that it was given
 
--- A gateway that reports being further behind still stops the clocks, but is not treated as dead.
-local FURTHEST_BEHIND_MS = 2000
-local LATE_MS = 500
--- By then our clients have left a silent gateway for another.
-local ABANDONED_AFTER_MS = 15000
+local served_ms = tonumber(ARGV[1])
 
-local action, gateway, gateways = ARGV[1], ARGV[2], partition.key('gateways')
-
-local function is_gone(other, served_ms)
-  local late_ms = partition.now - served_ms
-  -- A process that has ended has closed its clients' sockets, and has no subscription left.
-  return late_ms > ABANDONED_AFTER_MS
-    or late_ms > LATE_MS and redis.call('SPUBLISH', partition.key('answers:' .. other), '[]') == 0
-end
-
-local function served_by_all_ms()
-  while true do
-    local last = redis.call('ZRANGE', gateways, 0, 0, 'WITHSCORES')
-    if last[1] == gateway or not is_gone(last[1], tonumber(last[2])) then
-      return tonumber(last[2])
-    end
-    redis.call('ZREM', gateways, last[1])
+for i, field in ipairs({ 'impaired_ms', 'overloaded_ms', 'unreachable_ms' }) do
+  -- They only explain a silence.
+  if tonumber(ARGV[i + 1]) > outage_log.served_ms.gateway then
+    redis.call('HSET', KEYS[1], field, ARGV[i + 1])
   end
 end
-
-if action == 'pause' then
-  redis.call('HSETNX', KEYS[1], 'paused_ms', partition.now_text)
-  return
-elseif action == 'resume' then
-  if outage_log.paused_ms then
-    outage_log.add(outage_log.pause())
-    redis.call('HSET', KEYS[1], 'resumed_ms', partition.now_text)
-    redis.call('HDEL', KEYS[1], 'paused_ms')
-  end
-  return
-elseif action == 'impaired' then
-  redis.call('HSET', KEYS[1], 'impaired_ms', partition.now_text)
-elseif action == 'unreachable' then
-  redis.call('ZREM', gateways, gateway)
-  outage_log.expect('gateway')
-  redis.call('HSET', KEYS[1], 'unreachable_ms', partition.now_text)
+if served_ms > 0 then
+  outage_log.mark_served('gateway', math.min(served_ms, partition.now))
 else
-  local behind_ms = math.min(tonumber(ARGV[4]), FURTHEST_BEHIND_MS)
-  redis.call('ZADD', gateways, string.format('%.0f', partition.now - behind_ms), gateway)
-  if behind_ms > LATE_MS and not outage_log.silence('gateway') then
-    redis.call('HSET', KEYS[1], 'overloaded_ms', partition.now_text)
-  end
-  outage_log.mark_served('gateway', served_by_all_ms())
+  outage_log.expect('gateway')
 end
 
-local freshest = redis.call('ZRANGE', gateways, -1, -1, 'WITHSCORES')
-local any_gateway_ms = math.max(outage_log.served_ms.gateway, tonumber(freshest[2]) or 0)
 return {
-  outage_log.unless_known(ARGV[3]),
+  outage_log.unless_known(ARGV[5]),
   outage_log.ongoing('gateway', 'worker'),
   outage_log.resumed_ms,
   partition.now - outage_log.served_ms.worker,
-  partition.now - any_gateway_ms,
 }

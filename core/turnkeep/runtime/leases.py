@@ -1,13 +1,15 @@
 """Partition leases, and the list of live workers that share the partitions: lease.lua and register_process.lua."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal, Self
 
 from turnkeep.redis import Keys, Partition, RedisRouter, Script, Unavailable
 
-LEASE = Script("redis/clock", "runtime/partition", "runtime/lease")
+LEASE = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/lease")
+REGISTER_WORKER = Script("redis/clock", "runtime/drop_dead_workers", "runtime/register_process")
 REGISTER_PROCESS = Script("redis/clock", "runtime/register_process")
 
 LEASE_TTL_MS = 2000
@@ -26,17 +28,32 @@ class Lease:
         return cls(partition, f"{worker_id} {secrets.token_hex(8)}")
 
 
+class Renewal(Enum):
+    LOST = 0
+    # Envelopes, timers or held messages are waiting for a round.
+    HAS_WORK = 1
+    IDLE = 2
+
+
+async def renew(router: RedisRouter, leases: Sequence[Lease]) -> list[Renewal | Unavailable]:
+    calls = [LEASE(lease.partition.script_keys, "renew", lease.token, LEASE_TTL_MS) for lease in leases]
+    return [reply if isinstance(reply, Unavailable) else Renewal(reply) for reply in await router.try_all(calls)]
+
+
 async def update(
-    router: RedisRouter, action: Literal["take", "renew", "release"], leases: Sequence[Lease]
+    router: RedisRouter, action: Literal["take", "release", "cut"], leases: Sequence[Lease]
 ) -> list[bool | Unavailable]:
     """For each lease, whether its token held it or has now taken it."""
     calls = [LEASE(lease.partition.script_keys, action, lease.token, LEASE_TTL_MS) for lease in leases]
     return [reply if isinstance(reply, Unavailable) else reply == 1 for reply in await router.try_all(calls)]
 
 
-async def register_worker(router: RedisRouter, keys: Keys, worker_id: str, offer: Offer) -> dict[str, Offer]:
+async def register_worker(
+    router: RedisRouter, keys: Keys, worker_id: str, offer: Offer, *, drops_dead: bool
+) -> dict[str, Offer]:
     """Returns the live workers, including this one."""
-    call = REGISTER_PROCESS(keys.cluster.guarded("workers"), _encode_worker(worker_id, offer), LEASE_TTL_MS)
+    channels = worker_channel(keys, "") if drops_dead else ""
+    call = REGISTER_WORKER(keys.cluster.guarded("workers"), _encode_worker(worker_id, offer), LEASE_TTL_MS, channels)
     return _decode_workers(await router.call(call))
 
 
@@ -52,6 +69,11 @@ async def request_rebalance(router: RedisRouter, keys: Keys) -> None:
     await router.call(("SPUBLISH", rebalance_channel(keys), ""))
 
 
+def worker_channel(keys: Keys, worker_id: str) -> str:
+    """Nothing is said on it. Its subscription shows that the worker's process exists."""
+    return keys.cluster.key(f"worker:{worker_id}")
+
+
 def rebalance_channel(keys: Keys) -> str:
     return keys.cluster.key("rebalance")
 
@@ -59,6 +81,13 @@ def rebalance_channel(keys: Keys) -> str:
 async def unleased(router: RedisRouter, partitions: Sequence[Partition]) -> list[Partition]:
     leased = await router.try_all([("EXISTS", partition.key("lease")) for partition in partitions])
     return [partition for partition, is_leased in zip(partitions, leased, strict=True) if is_leased == 0]
+
+
+async def held_by_others(router: RedisRouter, partitions: Sequence[Partition], workers: Collection[str]) -> list[Lease]:
+    """The leases that belong to none of these workers."""
+    tokens = await router.try_all([("GET", partition.key("lease")) for partition in partitions])
+    held = (Lease(each, token.decode()) for each, token in zip(partitions, tokens, strict=True) if type(token) is bytes)
+    return [lease for lease in held if lease.token.partition(" ")[0] not in workers]
 
 
 async def running_matches(

@@ -7,8 +7,8 @@ local OUTAGE_GAP_MS = 1000
 local WRITE_EVERY_MS = 50
 local MOST_OUTAGES = 1000
 
-local stored = redis.call('HMGET', KEYS[1],
-  'worker_ms', 'gateway_ms', 'job_runner_ms', 'impaired_ms', 'overloaded_ms', 'paused_ms', 'resumed_ms', 'last_outage')
+local stored = redis.call('HMGET', KEYS[1], 'worker_ms', 'gateway_ms', 'job_runner_ms',
+  'impaired_ms', 'overloaded_ms', 'paused_ms', 'resumed_ms', 'last_outage', 'abandoned_ms')
 -- Up to when each role is known to have served.
 outage_log.served_ms = {
   worker = tonumber(stored[1]) or 0, gateway = tonumber(stored[2]) or 0, job_runner = tonumber(stored[3]) or 0,
@@ -25,10 +25,11 @@ local function reason_for(role)
   return 'no_' .. role
 end
 
--- The outage so far, if a role has sent no heartbeat for too long.
+-- The outage so far, if a role has sent no heartbeat for too long. A dead owner's counts however short it is.
 function outage_log.silence(role)
   local served_ms = outage_log.served_ms[role]
-  if served_ms > 0 and partition.now - served_ms > OUTAGE_GAP_MS then
+  local has_died = role == 'worker' and (tonumber(stored[9]) or 0) > served_ms
+  if served_ms > 0 and (has_died or partition.now - served_ms > OUTAGE_GAP_MS) then
     return string.format('%.0f %s %s', served_ms, partition.now_text, reason_for(role))
   end
 end
@@ -99,9 +100,13 @@ function outage_log.mark_served(role, until_ms)
     end
     outage_log.add(silence)
     until_ms = partition.now
+    if role == 'worker' and stored[9] then
+      stored[9] = false
+      redis.call('HDEL', KEYS[1], 'abandoned_ms')
+    end
   end
   -- A new master's clock may be behind the old one's.
-  if until_ms - served_ms >= WRITE_EVERY_MS or served_ms - partition.now >= WRITE_EVERY_MS then
+  if silence or until_ms - served_ms >= WRITE_EVERY_MS or served_ms - partition.now >= WRITE_EVERY_MS then
     outage_log.served_ms[role] = until_ms
     redis.call('HSET', KEYS[1], role .. '_ms', string.format('%.0f', until_ms))
   end

@@ -15,7 +15,9 @@ from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, StorageFault, 
 from turnkeep.runtime import leases
 from turnkeep.runtime.deployment import Deployment
 
-_CHECK_EVERY_S = 1
+# A match may be compacted late by this share of its wait, within these bounds.
+_CHECK_EVERY_SHARE = 0.1
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 1, 5
 _MATCHES_PER_PASS = 64
 _POSTPONE_MS = 3600 * 1000
 
@@ -30,7 +32,7 @@ class Compactor:
     async def run(self) -> None:
         errors = RedisErrorLog("compaction")
         while True:
-            await asyncio.sleep(_CHECK_EVERY_S)
+            await asyncio.sleep(min(max(self.after_s * _CHECK_EVERY_SHARE, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
             with errors.attempt():
                 while await self.compact_some():
                     pass

@@ -4,11 +4,12 @@ There is no leader. Each worker counts the live workers, releases what exceeds i
 to it. Safety never depends on this: every take and commit checks the lease itself.
 
 While some worker lacks rules that running matches need, placement.py assigns particular partitions instead.
+liveness.py says how a killed worker is found before its leases expire.
 """
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from turnkeep.engine.catalog import Catalog
@@ -17,7 +18,8 @@ from turnkeep.process.tasks import running, sleep_unless_woken
 from turnkeep.redis import Partition, PerNodeBatcher, RedisErrorLog, RedisRouter, Unavailable
 from turnkeep.runtime import leases
 from turnkeep.runtime.deployment import Deployment
-from turnkeep.runtime.leases import Lease, Offer
+from turnkeep.runtime.leases import Lease, Offer, Renewal
+from turnkeep_workers.liveness import Liveness
 from turnkeep_workers.loop import OwnedPartition
 from turnkeep_workers.placement import place
 
@@ -38,7 +40,10 @@ class LeaseManager:
     deployment: Deployment
     catalog: Catalog
     worker_id: str
+    liveness: Liveness
     on_heartbeat: Callable[[], None]
+    # Called for a partition that needs a round.
+    on_work: Callable[[Partition], None]
 
     def __post_init__(self) -> None:
         self.owned: dict[Partition, OwnedPartition] = {}
@@ -53,6 +58,8 @@ class LeaseManager:
         self._placement: dict[Partition, str] | None = None
         self._free_since_s: dict[Partition, float] = {}
         self._takes_in_flight = 0
+        # The live workers, or None while a lease of any other must be left to expire.
+        self._alive: Collection[str] | None = None
 
     def stop(self) -> None:
         """Makes `run` return once no lease is being taken, so that `hand_over` knows every lease."""
@@ -79,13 +86,16 @@ class LeaseManager:
             try:
                 await self.deployment.sync_settings(self.router)
                 partitions = len(self.deployment.partitions)
+                can_judge = self.liveness.can_judge_others()
                 offers = await leases.register_worker(
-                    self.router, self.deployment.keys, self.worker_id, self.catalog.offered
+                    self.router, self.deployment.keys, self.worker_id, self.catalog.offered, drops_dead=can_judge
                 )
+                self._alive = offers.keys() if can_judge else None
                 await self._compute_share(offers)
                 self.errors.succeeded()
             except Unavailable as error:
                 self.errors.failed(error)
+                self._alive = None
                 # The list of workers may be on a shard that is down, and free partitions should not wait for it.
                 if self.deployment.topology.is_cluster:
                     self._share, self._assigned = partitions, None
@@ -122,6 +132,9 @@ class LeaseManager:
                 await self._release(held[-excess:])
             elif excess < 0:
                 await self._take_free([partition for partition in partitions if partition not in self.owned])
+            if len(self.owned) < self._share and (alive := self._alive):
+                others = [partition for partition in partitions if partition not in self.owned]
+                await leases.update(self.router, "cut", await leases.held_by_others(self.router, others, alive))
         except Unavailable as error:
             self._lease_errors.failed(error)
         return ()
@@ -130,15 +143,19 @@ class LeaseManager:
         return [partition for partition in partitions if partition in self.owned]
 
     async def _renew(self, held: list[Lease]) -> None:
-        for lease, renewed in zip(held, await leases.update(self.router, "renew", held), strict=True):
-            if isinstance(renewed, Unavailable):
-                self._lease_errors.failed(renewed)
-            elif renewed:
-                self._lease_errors.succeeded()
-            else:
+        for lease, renewal in zip(held, await leases.renew(self.router, held), strict=True):
+            if renewal is Renewal.LOST:
                 del self.owned[lease.partition]
                 self.leases_lost += 1
                 log.warning("lease lost", partition=lease.partition.number)
+                continue
+            if isinstance(renewal, Unavailable):
+                self._lease_errors.failed(renewal)
+            else:
+                self._lease_errors.succeeded()
+            # A wake-up message may be lost, and a due timer sends none.
+            if renewal is not Renewal.IDLE:
+                self.on_work(lease.partition)
 
     async def _take_free(self, partitions: list[Partition]) -> None:
         free = await leases.unleased(self.router, partitions)
@@ -152,6 +169,7 @@ class LeaseManager:
             for lease, is_taken in zip(wanted, outcomes, strict=True):
                 if is_taken is True:
                     self.owned[lease.partition] = OwnedPartition(lease, self.deployment.now_ms())
+                    self.on_work(lease.partition)
                     taken.append(lease.partition.number)
         if taken:
             log.info("partitions taken", partitions=taken)

@@ -18,6 +18,7 @@ from turnkeep_workers.consumers.registry import all_consumers
 from turnkeep_workers.consumers.relay import Relay
 from turnkeep_workers.guest_expiry import GuestExpiry
 from turnkeep_workers.leases import HEARTBEAT_S, LeaseManager
+from turnkeep_workers.liveness import Liveness
 from turnkeep_workers.loop import ActorCache, RoundLoop
 from turnkeep_workers.older_matches import adopt_older_matches
 from turnkeep_workers.season_clock import SeasonClock
@@ -45,7 +46,11 @@ class Worker:
         compaction_router = RedisRouter(deployment.topology, f"{name}-compaction")
         self.deployment, self._lease_router = deployment, lease_router
         self._routers = [round_router, lease_router, outbox_router, compaction_router]
-        self.lease_manager = LeaseManager(lease_router, deployment, catalog, self.id, on_heartbeat=self._wake_all)
+        self._subscriber = Subscriber(deployment.topology, f"{name}-wakes")
+        liveness = Liveness(self._subscriber, deployment.keys, self.id)
+        self.lease_manager = LeaseManager(
+            lease_router, deployment, catalog, self.id, liveness, self._subscribe_to_owned, self._take_soon
+        )
         consumers = all_consumers(
             outbox_router, deployment, catalog, rated_per_day, rate_limits=rate_limits, watchdog=watchdog
         )
@@ -59,7 +64,6 @@ class Worker:
         self.cache = ActorCache(cached_matches)
         self.rounds = RoundLoop(round_router, deployment, catalog, watchdog, self.cache, self.id, self.relay.wake)
         self._batcher = PerNodeBatcher(deployment.topology, self._run_round)
-        self._subscriber = Subscriber(deployment.topology, f"{name}-wakes")
         self._subscriber.subscribe(
             leases.rebalance_channel(deployment.keys), lambda _: self.lease_manager.wake_up.set()
         )
@@ -111,8 +115,11 @@ class Worker:
             owned.wake_up = message
             self._batcher.wake(partition)
 
-    def _wake_all(self) -> None:
-        """Runs at each heartbeat, since a wake-up message may be lost and a due timer sends none."""
+    def _take_soon(self, partition: Partition) -> None:
+        self.lease_manager.owned[partition].must_take = True
+        self._batcher.wake(partition)
+
+    def _subscribe_to_owned(self) -> None:
         owned = self.lease_manager.owned
         for partition in self._wake_subscriptions.keys() - owned.keys():
             self._subscriber.unsubscribe(self._wake_subscriptions.pop(partition))
@@ -120,5 +127,4 @@ class Worker:
             if partition not in self._wake_subscriptions:
                 wake = partial(self._wake, partition)
                 self._wake_subscriptions[partition] = self._subscriber.subscribe(partition.key("wake"), wake)
-            owned[partition].must_take = True
-            self._batcher.wake(partition)
+                self.relay.wake(partition)

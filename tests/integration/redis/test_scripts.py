@@ -20,8 +20,8 @@ from turnkeep.runtime import commit, heartbeats, leases, mailbox, outbox
 from turnkeep.runtime.commit import Batch, Committed, Rejected, Write
 from turnkeep.runtime.deployment import Deployment, Incompatible
 from turnkeep.runtime.events import ChallengeClosed, ChallengeOpened, PlayerNotified
-from turnkeep.runtime.heartbeats import KnownOutageLog, RunnerHeartbeat
-from turnkeep.runtime.leases import Lease
+from turnkeep.runtime.heartbeats import HeartbeatState, KnownOutageLog, RunnerHeartbeat
+from turnkeep.runtime.leases import Lease, Renewal
 from turnkeep.runtime.mailbox import MATCH, Envelope
 
 
@@ -34,7 +34,7 @@ class Store:
     async def open(self):
         await self.deployment.sync_settings(self.router)
         (self.partition,) = self.deployment.partitions
-        await heartbeats.send_gateway_heartbeat(self.router, {self.partition: KnownOutageLog()}, "gateway")
+        await heartbeats.send_gateway_heartbeat(self.router, {self.partition: HeartbeatState()}, "gateway")
         self.lease = Lease.for_worker(self.partition, "worker")
         await leases.update(self.router, "take", [self.lease])
         self.redis.persist(self.partition.key("lease"))
@@ -90,8 +90,9 @@ async def test_a_worker_that_lost_its_lease_can_neither_commit_nor_publish(store
     before = store.dump(), store.publications()
     assert await store.commit(mailbox) is Rejected.FENCED
     assert await store.take() is Rejected.FENCED
-    for action in ("renew", "take", "release"):
+    for action in ("cut", "take", "release"):
         assert await leases.update(store.router, action, [store.lease]) == [False]
+    assert await leases.renew(store.router, [store.lease]) == [Renewal.LOST]
     assert (store.dump(), store.publications()) == before
 
 
@@ -107,7 +108,7 @@ async def test_one_stale_match_stops_the_whole_batch_before_any_write(store):
 
 async def test_an_expired_lease_is_not_renewed(store):
     store.redis.delete(store.partition.key("lease"))
-    assert await leases.update(store.router, "renew", [store.lease]) == [False]
+    assert await leases.renew(store.router, [store.lease]) == [Renewal.LOST]
 
 
 async def test_a_busy_match_goes_to_the_back_of_the_queue(store):
@@ -136,7 +137,7 @@ async def test_no_timer_fires_past_the_last_gateway_until_the_outage_is_logged(s
     await store.commit(*taken.mailboxes, wake_ms=taken.now_ms - 3000)
     store.redis.hset(store.partition.key("pulse"), "gateway_ms", taken.now_ms - 5000)
     assert (await store.take()).mailboxes == []
-    await heartbeats.send_gateway_heartbeat(store.router, {store.partition: KnownOutageLog()}, "gateway")
+    await heartbeats.send_gateway_heartbeat(store.router, {store.partition: HeartbeatState()}, "gateway")
     later = await store.take()
     assert [envelope.params for envelope in later.mailboxes[0].envelopes] == [b""]
     lines = store.redis.lrange(store.partition.key("outages"), 0, -1)
@@ -250,7 +251,7 @@ async def test_a_full_outage_log_merges_two_outages_and_loses_no_time(store):
 
 async def test_clocks_run_only_as_far_as_every_live_gateway_has_served(store):
     async def heartbeat_of(gateway, behind_ms=0):
-        known = {store.partition: KnownOutageLog()}
+        known = {store.partition: HeartbeatState()}
         (heartbeat,) = (
             await heartbeats.send_gateway_heartbeat(store.router, known, gateway, "serving", behind_ms)
         ).values()

@@ -6,11 +6,13 @@ while any shard is down, some player of any match may be unable to move.
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from turnkeep.redis import RedisErrorLog, RedisRouter, StorageFault, Unavailable
+from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, StorageFault, Unavailable
+from turnkeep.redis.topology import Node
 from turnkeep.runtime import heartbeats
 from turnkeep.runtime.deployment import Deployment, not_synced
 from turnkeep.runtime.dispatcher import Dispatcher
@@ -22,8 +24,6 @@ BEAT_S = 0.2
 
 _STRANDED_S = 1.5
 _GATEWAY_SILENCE_MS = 1000
-# Longer than a takeover, so that one worker's death does not take every gateway out of rotation.
-_WORKER_SILENCE_MS = 3000
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Heartbeat:
             # A damaged partition gets no heartbeat, so its clocks stop. The others can be played.
             if isinstance(answer, Unavailable) and not (has_heartbeat and isinstance(answer, StorageFault)):
                 raise answer
-        return max(heartbeat.worker_silence_ms for heartbeat in self.clocks.heartbeats.values()) < _WORKER_SILENCE_MS
+        return all(heartbeat.has_worker for heartbeat in self.clocks.heartbeats.values())
 
     async def run(self) -> None:
         warn_at_s = time.monotonic() + _STRANDED_S
@@ -91,11 +91,16 @@ class Heartbeat:
     async def _send(
         self, condition: Literal["serving", "unreachable", "impaired"]
     ) -> list[HeartbeatState | Unavailable]:
-        known = {partition: self.clocks.heartbeat_of(partition).outage_log for partition in self.deployment.partitions}
-        behind_ms = self.dispatcher.behind_ms() + self.public_url.waiting_ms()
-        answers = await heartbeats.send_gateway_heartbeat(
-            self.router, known, self.dispatcher.gateway_id, condition, behind_ms
+        by_master: defaultdict[Node | None, dict[Partition, HeartbeatState]] = defaultdict(dict)
+        for partition in self.deployment.partitions:
+            master = self.deployment.topology.master_of(partition.slot)
+            by_master[master][partition] = self.clocks.heartbeat_of(partition)
+        gateway_id, behind_ms = self.dispatcher.gateway_id, self.dispatcher.behind_ms() + self.public_url.waiting_ms()
+        sends = (
+            heartbeats.send_gateway_heartbeat(self.router, known, gateway_id, condition, behind_ms)
+            for known in by_master.values()
         )
+        answers = {partition: state for each in await asyncio.gather(*sends) for partition, state in each.items()}
         self.clocks.heartbeats |= {
             partition: state for partition, state in answers.items() if isinstance(state, HeartbeatState)
         }

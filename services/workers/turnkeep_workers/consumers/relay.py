@@ -23,7 +23,9 @@ from turnkeep.runtime.outbox import Page
 from turnkeep_workers.consumers.consumer import Consumer
 from turnkeep_workers.consumers.runner import ConsumerRunner, Undelivered
 
-_POLL_EVERY_S = 0.5
+_RETRY_EVERY_S = 0.5
+# Only the events of a commit whose reply was lost wait for this.
+_POLL_EVERY_S = 3
 # Between passes, so that events collect into batches.
 _PAUSE_S = 0.02
 # A pass does not wait longer for a consumer, which then sends its own acknowledgement.
@@ -60,7 +62,7 @@ class Relay:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
-                await sleep_unless_woken(self.wake_up, _POLL_EVERY_S)
+                await sleep_unless_woken(self.wake_up, _RETRY_EVERY_S)
                 # Abort on reconnect: after a fail-over we might acknowledge events whose effects were lost.
                 with self._router.on_the_same_master():
                     await self._run_pass(tasks)
@@ -83,7 +85,7 @@ class Relay:
         for runner in self.runners:
             runner.forget({*runner.behind_since_ms, *runner.faults}.difference(owned))
         unfinished, self._unfinished = self._unfinished, set()
-        if unfinished and time.monotonic() < self._poll_at_s:
+        if time.monotonic() < self._poll_at_s:
             owned = [partition for partition in owned if partition in unfinished]
         else:
             self._poll_at_s = time.monotonic() + _POLL_EVERY_S
