@@ -17,9 +17,14 @@ from turnkeep.parties.store import POINT
 from turnkeep.redis import scripts
 from turnkeep.redis.durability import Barrier
 from turnkeep.runtime.commit import COMMIT, PUBLISH
+<<<<<<< ours
 from turnkeep.runtime.heartbeats import HEARTBEAT
 from turnkeep_gateway.matches.feed import Feed
 from turnkeep_gateway.matches.watch import Watch
+=======
+from turnkeep.runtime.heartbeats import REPORT_GATEWAY
+from turnkeep_gateway.matches import feeds
+>>>>>>> theirs
 
 _MOST_SEEDS = 30
 
@@ -146,7 +151,7 @@ WAITS = {
     ),
     "one gateway of two": (
         {"durability": "commit", "faults": ("freeze",), "targets": ("submit",), "gateways": 2},
-        (HEARTBEAT, b"served_by_all_ms())", b"partition.now)"),
+        (REPORT_GATEWAY, b"served_by_all_ms(),", b"partition.now,"),
     ),
 }
 

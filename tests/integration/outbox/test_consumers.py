@@ -73,7 +73,7 @@ class Rig:
         for event in events:
             pipeline.xadd(partition.key("outbox"), {"fact": outbox.encode_event(event)}, id=entry_id)
         pipeline.execute()
-        self.relay.wake_up.set()
+        self.relay.wake(partition)
 
     def applied(self):
         keys = self.deployment.keys
