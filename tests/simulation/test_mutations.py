@@ -17,14 +17,9 @@ from turnkeep.parties.store import POINT
 from turnkeep.redis import scripts
 from turnkeep.redis.durability import Barrier
 from turnkeep.runtime.commit import COMMIT, PUBLISH
-<<<<<<< ours
-from turnkeep.runtime.heartbeats import HEARTBEAT
+from turnkeep.runtime.heartbeats import REPORT_GATEWAY
 from turnkeep_gateway.matches.feed import Feed
 from turnkeep_gateway.matches.watch import Watch
-=======
-from turnkeep.runtime.heartbeats import REPORT_GATEWAY
-from turnkeep_gateway.matches import feeds
->>>>>>> theirs
 
 _MOST_SEEDS = 30
 

@@ -27,6 +27,11 @@ class Lease:
     def for_worker(cls, partition: Partition, worker_id: str) -> Self:
         return cls(partition, f"{worker_id} {secrets.token_hex(8)}")
 
+    @property
+    def worker_id(self) -> str:
+        """Empty if the token is not a worker's."""
+        return self.token.rpartition(" ")[0]
+
 
 class Renewal(Enum):
     LOST = 0
@@ -84,10 +89,10 @@ async def unleased(router: RedisRouter, partitions: Sequence[Partition]) -> list
 
 
 async def held_by_others(router: RedisRouter, partitions: Sequence[Partition], workers: Collection[str]) -> list[Lease]:
-    """The leases that belong to none of these workers."""
+    """The leases of workers other than these."""
     tokens = await router.try_all([("GET", partition.key("lease")) for partition in partitions])
     held = (Lease(each, token.decode()) for each, token in zip(partitions, tokens, strict=True) if type(token) is bytes)
-    return [lease for lease in held if lease.token.partition(" ")[0] not in workers]
+    return [lease for lease in held if lease.worker_id and lease.worker_id not in workers]
 
 
 async def running_matches(
