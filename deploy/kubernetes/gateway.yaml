@@ -48,8 +48,8 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 3
             failureThreshold: 600
-          # Not /readyz, which fails on all gateways at once when one partition or shard is down. That would
-          # cut off the players of every other partition, whose clocks may be running.
+          # Not /readyz, which fails on all gateways at once when Redis or every worker is down. Players would
+          # then get no page, and no error that their clients understand.
           readinessProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2

@@ -59,6 +59,20 @@ tests:
         exp_samples:
           - { labels: '{alertname="TurnkeepRedisUnreachable"}', value: 1 }
 
+  - name: one gateway loses a shard, then all do
+    interval: 1m
+    input_series:
+      - { series: 'up{job="turnkeep-gateway", instance="a"}', values: 1x99 }
+      - { series: 'turnkeep_gateway_lost_shards{instance="a"}', values: 1x19 }
+      - { series: 'turnkeep_gateway_lost_shards{instance="b"}', values: 0x9 1x9 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="TurnkeepShardDown"}', value: 1 }
+
   - name: a takeover fires no alert, and a lasting gap fires one however many gateways see it
     interval: 1m
     input_series:

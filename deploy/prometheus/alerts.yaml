@@ -12,7 +12,13 @@ groups:
         expr: max(turnkeep_gateway_redis_up) == 0
         for: 30s
         labels: { severity: critical }
-        annotations: { summary: No gateway can use Redis. }
+        annotations: { summary: No gateway can use all of Redis. }
+
+      - alert: TurnkeepShardDown
+        expr: min(turnkeep_gateway_lost_shards) > 0
+        for: 30s
+        labels: { severity: critical }
+        annotations: { summary: "{{ $value }} shards of Redis Cluster are down, and their matches wait." }
 
       - alert: TurnkeepPartitionsUnowned
         expr: max(turnkeep_cluster_unowned_partitions) > 0

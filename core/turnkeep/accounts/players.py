@@ -14,7 +14,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.stored_types import PROFILE, TOKEN
 from turnkeep.game.bots import is_bot
 from turnkeep.ids import derived_id, is_id, new_id
-from turnkeep.redis import Call, Keys, RedisRouter, Script
+from turnkeep.redis import Call, Keys, RedisRouter, Script, Unavailable
 from turnkeep.refusals import Refused, invalid_token, quoted
 
 USE_TOKEN = Script("accounts/use_token")
@@ -32,6 +32,7 @@ KEY_PREFIX = "tks_"
 EXPIRING_PREFIX = "tke_"
 TOKEN_PREFIX = "tk_"
 _FIXED_EXPIRY = (KEY_PREFIX, EXPIRING_PREFIX)
+_MOST_UNCHECKED = 500
 TOKEN_IDLE_MS = limits.TOKEN_IDLE_DAYS * 24 * 3600 * 1000
 
 
@@ -100,6 +101,7 @@ class Players:
         self._router = router
         self._keys = keys
         self.name_registry = NameRegistry(router, keys)
+        self._unchecked: set[str] = set()
 
     async def create(self, name: str, password_hash: str | None) -> Player:
         player = Player(new_id(), name, is_guest=password_hash is None)
@@ -208,11 +210,21 @@ class Players:
 
     async def authenticate(self, digest: str) -> Player:
         """The holder of this token. Refuses an unknown token and a banned player."""
-        (player,) = await self.holders([digest])
+        try:
+            (player,) = await self.holders([digest])
+        except Unavailable:
+            if len(self._unchecked) < _MOST_UNCHECKED:
+                self._unchecked.add(digest)
+            raise
         if player is None:
             raise invalid_token()
         check_not_banned(player)
         return player
+
+    def take_unchecked(self) -> set[str]:
+        """The digests of the tokens that could not be checked since the last call."""
+        unchecked, self._unchecked = self._unchecked, set()
+        return unchecked
 
     async def holders(self, digests: Sequence[str]) -> list[Player | None]:
         calls = [

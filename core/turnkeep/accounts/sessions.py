@@ -96,6 +96,15 @@ class Sessions:
         is_listed = any(session.digest == caller.digest for session in sessions)
         return sessions if is_listed else [*sessions, Session(caller.digest, expires_ms=caller.expires_ms)]
 
+    async def token_digests(self, player_id: str) -> list[str] | None:
+        """Those of the player's sessions and session keys. None if the player may have tokens that are not listed."""
+        stored_format, signed_out_ms = await self._router.call(
+            ("HMGET", self._profile(player_id), "format", "signed_out_ms")
+        )
+        if stored_format == b"1" and signed_out_ms is None:
+            return None
+        return [each.digest for each in (*await self._listed(player_id), *await self._session_keys.all_of(player_id))]
+
     async def sign_out(self, caller: Player) -> None:
         own = (session for session in await self._listed(caller.id) if session.digest == caller.digest)
         await self.end(caller.id, next(own, Session(caller.digest)))

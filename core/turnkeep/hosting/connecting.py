@@ -7,6 +7,7 @@ from turnkeep.admin.cluster_stats import read_cluster_stats
 from turnkeep.matches.archive import ArchiveUnavailable
 from turnkeep.process.failure import Failure
 from turnkeep.redis import RedisRouter, Unavailable
+from turnkeep.redis.checks import describe_lost_shards
 from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
 
@@ -17,7 +18,8 @@ async def connected(deployment: Deployment, command: str) -> AsyncIterator[Redis
     try:
         yield router
     except Unavailable as error:
-        raise Failure(f"Cannot use the Redis at {deployment.topology.description}: {error.cause}") from None
+        cause = (deployment.topology.is_cluster and await describe_lost_shards(router)) or error.cause
+        raise Failure(f"Cannot use the Redis at {deployment.topology.description}: {cause}") from None
     except ArchiveUnavailable as error:
         raise Failure(error.cause) from None
     finally:

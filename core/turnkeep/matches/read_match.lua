@@ -2,11 +2,11 @@
 --
 -- KEYS     the match's head, and its log if that is requested
 -- ARGV     the last index of the log to read, or the number of updates to look for
--- Returns  {tip, committed_ms, parked_ms, record, state, log items or updates in no order, last_views}; the first five
---          are nil without a match. For a compacted match {tip, its packed value as far as the summary's end}
+-- Returns  {tip, committed_ms, parked_ms, record, state, log items or updates in no order, last_views, hold}; the
+--          first five are nil without a match. For a compacted match {tip, its packed value up to the summary's end}
 
 local match = redis.call('HMGET', KEYS[1], 'tip', 'committed_ms', 'parked_ms', 'record', 'state', 'packed',
-  'last_views')
+  'last_views', 'hold')
 local packed = match[6]
 if packed then
   local length = string.match(packed, '^(%d+) ') or '0'

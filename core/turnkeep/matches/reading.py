@@ -15,6 +15,7 @@ from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import read_archived
 from turnkeep.redis import RedisRouter, Script, StorageFault
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.lockouts import Hold
 
 READ_MATCH = Script("matches/read_match")
 
@@ -33,12 +34,14 @@ class WholeMatch(NamedTuple):
     items: list[bytes]
     # The small part of its recording, if it has one.
     last_views: bytes = b""
+    # Its latest, which may have ended.
+    hold: Hold | None = None
 
 
 class CompactMatch:
     """Reads like a WholeMatch with no items. It is unpacked lazily, so a damaged one does not fail its batch."""
 
-    parked_ms = None
+    parked_ms = hold = None
 
     def __init__(self, tip: str, summary: bytes) -> None:
         self.tip = tip
@@ -138,6 +141,7 @@ async def read_packed(
 def _decode(tip: bytes, *fields: Any) -> StoredMatch:
     if len(fields) == 1:
         return CompactMatch(tip.decode(), Packed.split(fields[0]).summary)
-    committed_ms, parked_ms, record, state, items, last_views = fields
+    committed_ms, parked_ms, record, state, items, last_views, hold = fields
     times_ms = int(committed_ms), parked_ms and int(parked_ms)
-    return WholeMatch(tip.decode(), *times_ms, record, state, items, b64decode(last_views) if last_views else b"")
+    last_views = b64decode(last_views) if last_views else b""
+    return WholeMatch(tip.decode(), *times_ms, record, state, items, last_views, hold and Hold.parse(hold))

@@ -52,6 +52,7 @@ async def check_redis(router: RedisRouter, durability: Durability) -> list[Findi
     findings = [_worst([check(info) for info in infos]) for check in (_version, _eviction, _memory)]
     findings.append(_persistence(infos, configs, durability))
     findings += await _default_user(router, infos)
+    findings += await _full_coverage(router, infos)
     if durability.fsync:
         findings.append(await _fsync(router, infos, configs, durability))
     elif durability.replicas:
@@ -60,6 +61,13 @@ async def check_redis(router: RedisRouter, durability: Durability) -> list[Findi
         text = "Under --durability commit, a fail-over or a power cut can take back moves that players saw."
         findings.append(Finding("durability", "warn", text))
     return findings
+
+
+async def _full_coverage(router: RedisRouter, infos: list[Info]) -> list[Finding]:
+    setting = "cluster-require-full-coverage"
+    if len(infos) > 1 and any(b"yes" in reply for reply in await call_if_allowed(router, ("CONFIG", "GET", setting))):
+        return [Finding("coverage", "warn", f"While one shard is down, all others refuse work. Set {setting} to no.")]
+    return []
 
 
 async def _default_user(router: RedisRouter, infos: list[Info]) -> list[Finding]:
@@ -77,8 +85,22 @@ async def _default_user(router: RedisRouter, infos: list[Info]) -> list[Finding]
 
 
 async def memory_ratio(router: RedisRouter) -> float:
-    """How full the fullest master is, or 0 if there is no limit or INFO is denied."""
-    return max(map(_fullness, await _infos(router, "memory")), default=0)
+    """How full the fullest master that answers is, or 0 if there is no limit or INFO is denied."""
+    replies = (await router.try_each_master(("INFO", "memory"))).values()
+    return max((_fullness(read_info(reply)) for reply in replies if not isinstance(reply, Unavailable)), default=0)
+
+
+async def describe_lost_shards(router: RedisRouter) -> str | None:
+    """Names the masters that do not answer, if another does."""
+    try:
+        replies = await router.try_each_master(("PING",), durable=False)
+    except Unavailable:
+        return None
+    lost = [node.address for node, reply in replies.items() if node.address and isinstance(reply, Unavailable)]
+    if not 0 < len(lost) < len(replies):
+        return None
+    masters = ", ".join(f"{host}:{port}" for host, port in lost)
+    return f"Shards down: {len(lost)} of {len(replies)} ({masters}). Their matches wait."
 
 
 async def call_if_allowed(router: RedisRouter, call: Call) -> list[Any]:

@@ -63,9 +63,14 @@ class RedisRouter:
         return await self._on_node(self._topology.masters[0], calls, durable)
 
     async def call_each_master(self, call: Call, *, durable: bool = True) -> list[Any]:
+        return _raise_if_failed([*(await self.try_each_master(call, durable=durable)).values()])
+
+    async def try_each_master(self, call: Call, *, durable: bool = True) -> dict[Node, Any]:
+        """Each master's reply, or an Unavailable in its place. Raises it only if no master is known."""
         await self._topology.refresh_if_stale()
-        replies = await asyncio.gather(*(self._on_node(node, [call], durable) for node in self._topology.masters))
-        return _raise_if_failed([reply for (reply,) in replies])
+        masters = self._topology.masters
+        replies = await asyncio.gather(*(self._on_node(node, [call], durable) for node in masters))
+        return {node: reply for node, (reply,) in zip(masters, replies, strict=True)}
 
     async def scan(self, pattern: str) -> AsyncIterator[list[bytes]]:
         """Pages of the keys on every master. A key may appear twice, or be missed if its slot migrates."""

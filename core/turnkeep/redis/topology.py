@@ -49,6 +49,8 @@ class Topology:
         self.description = description
         self.is_cluster = isinstance(discovery, ClusterDiscovery)
         self.masters: list[Node] = []
+        # In a cluster, the masters that a gateway's last heartbeat could not use. None stands for slots that have none.
+        self.lost: frozenset[Node | None] = frozenset()
         self.replica_info_calls: list[Call] = [("INFO", "replication")]
         if self.is_cluster:
             self.replica_info_calls.append(("CLUSTER", "NODES"))
@@ -90,6 +92,9 @@ class Topology:
 
     def master_of(self, slot: int) -> Node | None:
         return self._by_slot[slot]
+
+    def is_lost(self, slot: int) -> bool:
+        return self._by_slot[slot] in self.lost
 
     def node_at(self, address: Address | None) -> Node:
         if address not in self._nodes:

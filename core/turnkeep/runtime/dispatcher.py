@@ -84,33 +84,37 @@ class Dispatcher:
     def behind_ms(self) -> int:
         """How far a command that is submitted from now on may be backdated."""
         now_s = time.monotonic()
-        oldest_s = min((self._sent_s(batch[0], now_s) for batch in self._unsent.values()), default=now_s)
+        waiting = (batch[0] for partition, batch in self._unsent.items() if not self._is_lost(partition))
+        oldest_s = min((self._sent_s(envelope, now_s) for envelope in waiting), default=now_s)
         return self.delay.behind_ms() + int((now_s - oldest_s) * 1000)
 
     async def send_echo(self) -> None:
         """Times the round trip of a command and its answer, without the worker, on each partition in turn."""
         self._echoes += 1
-        partitions, now_s = self.deployment.partitions, time.monotonic()
+        partitions, now_s = [each for each in self.deployment.partitions if not self._is_lost(each)], time.monotonic()
+        if not partitions:
+            return
         partition = partitions[self._echoes % len(partitions)]
         self.delay.echo_sent(now_s)
         await self.router.call(("SPUBLISH", partition.answers_channel(self.gateway_id), repr(now_s)))
 
     async def open(self) -> None:
-        """Returns once it is subscribed to every partition's answers. The partitions must be known."""
+        """Returns once it is subscribed to the answers of every partition that is not lost. They must be known."""
         for partition in self.deployment.partitions[len(self._answers) :]:
             channel = partition.answers_channel(self.gateway_id)
             self._answers[partition] = self.subscriber.subscribe(
                 channel, self._on_answers, partial(self._fail_partition, partition)
             )
-        for subscription in self._answers.values():
-            await subscription.confirmed()
+        for partition, subscription in self._answers.items():
+            if not self._is_lost(partition):
+                await subscription.confirmed()
 
     def open_partition_of(self, actor_id: str) -> Partition:
         """Raises Unavailable if an answer from that partition would be missed."""
         partition = self.deployment.partition_of(actor_id)
         answers = self._answers.get(partition)
         if answers is None or not answers.is_live:
-            self.delay.hold_clocks()
+            self._hold_clocks(partition)
             raise _not_subscribed()
         return partition
 
@@ -158,12 +162,20 @@ class Dispatcher:
                 envelope.delay_ms = delay_ms if delay_ms >= _LEAST_DELAY_MS else 0
         for envelope, refusal in await mailbox.submit(self.router, envelopes):
             if refusal.code == "unavailable":
-                self.delay.hold_clocks()
+                self._hold_clocks(self.deployment.partition_of(envelope.actor_id))
             self._finish(envelope.reply_number, refusal)
         if len(self._unanswered) >= _BUSY_UNANSWERED:
             linger_s = max(len(self._unanswered) * _LINGER_PER_UNANSWERED_S, _SHORTEST_LINGER_S)
             await asyncio.sleep(min(linger_s, _LONGEST_LINGER_S))
         return ()
+
+    def _hold_clocks(self, partition: Partition) -> None:
+        """A lost partition gets no heartbeat, so its clocks stand still without stopping the others'."""
+        if not self._is_lost(partition):
+            self.delay.hold_clocks()
+
+    def _is_lost(self, partition: Partition) -> bool:
+        return self.deployment.topology.is_lost(partition.slot)
 
     def _sent_s(self, envelope: Envelope, default_s: float) -> float:
         pending = self._unanswered.get(envelope.reply_number)
@@ -181,7 +193,7 @@ class Dispatcher:
     def _fail_partition(self, partition: Partition) -> None:
         """The partition's answers may have been lost. A sender learns the outcome by sending its command again."""
         if self._unsent.pop(partition, None):
-            self.delay.hold_clocks()
+            self._hold_clocks(partition)
         for number, pending in list(self._unanswered.items()):
             if self.deployment.partition_of(pending.envelope.actor_id) is partition:
                 self._finish(number, _not_subscribed())

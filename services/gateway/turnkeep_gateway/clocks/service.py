@@ -12,6 +12,7 @@ from turnkeep.redis import Partition, RedisRouter
 from turnkeep.runtime import heartbeats
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.heartbeats import HeartbeatState, KnownOutageLog, RunnerHeartbeat
+from turnkeep.runtime.lockouts import Hold
 
 
 class ClockStatus(NamedTuple):
@@ -35,9 +36,13 @@ class Clocks:
     def is_paused(self, match_id: str) -> bool:
         return self.heartbeat_of(self._deployment.partition_of(match_id)).is_paused
 
-    def status(self, partition: Partition, *, has_bot: bool, parked_ms: int | None = None) -> ClockStatus:
+    def status(
+        self, partition: Partition, *, has_bot: bool, parked_ms: int | None = None, hold: Hold | None = None
+    ) -> ClockStatus:
         outage_logs = self._outage_logs(partition, has_bot)
         starts_ms = [outage.start_ms for known in outage_logs for outage in known.ongoing]
+        if hold and hold.end_ms is None:
+            starts_ms.append(hold.start_ms)
         held_ms = min(starts_ms if parked_ms is None else [parked_ms, *starts_ms], default=None)
         return ClockStatus(
             self.heartbeat_of(partition).is_paused, held_ms, tuple(known.newest_line for known in outage_logs)
@@ -52,15 +57,19 @@ class Clocks:
         owed = [outage for known in outage_logs for outage in known.at(now_ms).owed(record.timers, now_ms)]
         if stored.parked_ms is not None:
             owed.append(Outage(stored.parked_ms, now_ms, "parked"))
+        if stored.hold:
+            owed += OutageLog([stored.hold.as_outage(now_ms)]).owed(record.timers, now_ms)
         if not owed:
             return record
         timers = started_timers(record, max(0, stored.committed_ms - record.changed_ms))
         return replace(record, timers=credited(timers, OutageLog(owed).owed(timers, now_ms)))
 
-    def is_owed_credit(self, match_id: str, record: Record) -> bool:
+    def is_owed_credit(self, match_id: str, record: Record, hold: Hold | None = None) -> bool:
         """Counts only outages that have ended."""
         now_ms, partition = self._deployment.now_ms(), self._deployment.partition_of(match_id)
         outage_logs = self._outage_logs(partition, record.has_bot)
+        if hold and hold.end_ms and OutageLog([hold.as_outage(now_ms)]).would_move(record.timers, now_ms):
+            return True
         return any(known.ended.would_move(record.timers, now_ms) for known in outage_logs)
 
     async def request_credit(self, partition: Partition, match_ids: Iterable[str]) -> None:

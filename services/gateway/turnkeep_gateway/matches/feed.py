@@ -17,6 +17,7 @@ from typing import Any
 
 from turnkeep.matches.updates import BOTS_CHANGED, EVERYONE, MatchUpdate
 from turnkeep.redis import Partition, Subscription
+from turnkeep.runtime.lockouts import Hold
 from turnkeep_gateway.clocks.service import ClockStatus
 from turnkeep_gateway.matches.crowd import Crowd, Delivery
 from turnkeep_gateway.matches.watch import Watch, Watcher
@@ -38,6 +39,9 @@ class Feed:
     tracks_presence: bool = False
     has_bot: bool = False
     parked_ms: int | None = None
+    hold: Hold | None = None
+    # Whether a snapshot went out without a name that was on a lost shard.
+    lacks_names: bool = False
 
     catching_up: asyncio.Task[None] | None = None
     published_meanwhile: list[MatchUpdate] = field(default_factory=list)
@@ -146,6 +150,7 @@ class Feed:
         self._start_catch_up()
 
     def resend_snapshots(self) -> None:
+        self.lacks_names = False
         for watch in (*self.front.values(), *(self.crowd.watches.values() if self.crowd else ())):
             watch.tip = None
         self.resync()

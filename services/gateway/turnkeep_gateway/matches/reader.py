@@ -21,6 +21,7 @@ from turnkeep.engine.packing import refusal_once_packed
 from turnkeep.engine.stored_types import UnknownFormat
 from turnkeep.engine.views import Views, plain, render
 from turnkeep.game import Game, Table, Transcript
+from turnkeep.game.bots import is_bot
 from turnkeep.game.params import parse, personal_fields
 from turnkeep.game.record import Record
 from turnkeep.ids import is_id
@@ -29,6 +30,7 @@ from turnkeep.matches.reading import CompactMatch, StoredMatch, read_matches
 from turnkeep.matches.recordings import last_views
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis import RedisRouter
+from turnkeep.redis.keys import slot_of
 from turnkeep.refusals import Refused, quoted, unknown_match
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.tournaments.store import Tournaments
@@ -45,6 +47,7 @@ _Found = tuple[str, StoredMatch]
 
 # Small batches, since a match's size is not known until it has been read, and the connection is shared.
 _MATCHES_PER_BATCH = 10
+_UNKNOWN_NAME = ShownName("Unknown player")
 
 
 @dataclass(eq=False)
@@ -280,7 +283,16 @@ class Reader:
         return match_state.record, self._render(match_id, game, match_state, self.deployment.now_ms())
 
     async def _with_names(self, match_id: str, record: Record, views: Views) -> Reading:
-        return Reading(match_id, record, views, await self._names([record]), self.clocks.is_paused(match_id))
+        """A match can be played without the names that are on a lost shard."""
+        seated = {player for player in record.seats if player is not None}
+        lost = set(filter(self._is_on_lost_shard, seated)) if self.deployment.topology.lost else set()
+        names = dict.fromkeys(lost, _UNKNOWN_NAME) | await self.players.shown(sorted(seated - lost))
+        return Reading(match_id, record, views, names, self.clocks.is_paused(match_id), bool(lost))
+
+    def _is_on_lost_shard(self, player: str) -> bool:
+        return not is_bot(player) and self.deployment.topology.is_lost(
+            slot_of(self.deployment.keys.player(player).key(""))
+        )
 
     def _render(self, match_id: str, game: Game[Any], match_state: MatchState, read_ms: int) -> Views:
         return self.watchdog.evaluate(match_id, "view", lambda: render(game, match_state, read_ms))

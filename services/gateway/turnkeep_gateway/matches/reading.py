@@ -18,6 +18,8 @@ class Reading:
     views: Views
     names: dict[str, ShownName]
     is_paused: bool
+    # Whether a player's name is on a shard that is lost.
+    lacks_names: bool = False
 
     def seen_by(self, viewer: str | None) -> dict[str, Any]:
         check_readable(self.match_id, self.record, viewer)

@@ -64,6 +64,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily(name("watched_matches"), "Matches with a watcher.", len(self.feeds))
         yield GaugeMetricFamily(name("unanswered_commands"), "Commands in flight.", len(self.dispatcher))
         yield GaugeMetricFamily(name("redis_up"), "1 while all of Redis answers.", self.heartbeat.is_healthy)
+        yield GaugeMetricFamily(name("lost_shards"), "Masters that it cannot use.", len(self.deployment.topology.lost))
         yield GaugeMetricFamily(name("reachable"), "0 while its public URL fails.", self.public_url.is_reachable)
         yield GaugeMetricFamily(name("busy"), "1 while it sheds new matches and spectators.", self.admission.is_busy)
         yield GaugeMetricFamily(name("delay_seconds"), "Round-trip time to Redis.", self.dispatcher.delay.ms / 1000)

@@ -5,7 +5,7 @@ Out: matches/feeds.py calls `send_frame`, `_answer` adds the ack to that frame, 
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -177,6 +177,11 @@ class ClientConnection:
             self.transport.write(messages)
 
     # Watching matches
+
+    @property
+    def playable(self) -> Collection[str]:
+        """The watched matches in which it could move without its player's shard. A session key's commands need that."""
+        return self._watched if self.is_playing and not self._key_lock else ()
 
     def _watch(self, watch: Watch) -> None:
         if not is_id(watch.match):

@@ -6,6 +6,7 @@ come, the connection's token is checked again in Redis.
 
 import asyncio
 import time
+from collections.abc import Collection, Iterator
 from typing import Protocol
 
 from turnkeep import limits
@@ -24,6 +25,9 @@ _BINDING_S = 2 * limits.ANSWER_WAIT_MS / 1000
 
 class Connection(Protocol):
     viewer: str
+
+    @property
+    def playable(self) -> Collection[str]: ...
 
     def sign_out(self, refusal: Refused | None, /) -> None: ...
 
@@ -77,6 +81,15 @@ class ConnectionRegistry:
                 del self._by_token[digest]
                 self._suspects.pop(digest, None)
                 self._binding.pop(digest, None)
+
+    def has_token(self, digest: str) -> bool:
+        return digest in self._by_token
+
+    def able_to_move(self, except_for: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each match with a player who can move in it over a socket, except for sockets with these tokens."""
+        for digest, connections in self._by_token.items():
+            if digest not in except_for:
+                yield from ((match_id, each.viewer) for each in connections for match_id in each.playable)
 
     def broadcast(self, message: bytes) -> None:
         self._send_in_slices(message, list(self._connections))

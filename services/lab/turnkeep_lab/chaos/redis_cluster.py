@@ -23,6 +23,7 @@ class RedisCluster(Replicated):
             factory,
             _MASTERS,
             f"cluster-node-timeout {DOWN_AFTER_MS}",
+            "cluster-require-full-coverage no",
             "cluster-replica-validity-factor 0",
             "cluster-allow-replica-migration no",
             spares=_MASTERS * self.replicas,

@@ -9,12 +9,15 @@ from turnkeep.admin.status import status_of, why_no_queues
 from turnkeep.jobs.reports import reported_queues
 from turnkeep.process.metrics import quantile_s
 from turnkeep.redis import RedisRouter
-from turnkeep.redis.checks import check_redis
+from turnkeep.redis.checks import check_redis, describe_lost_shards
 from turnkeep.redis.topology import IN_MEMORY
+from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment, not_synced
 
 
 async def overview(router: RedisRouter, deployment: Deployment) -> dict[str, Any]:
+    if deployment.topology.lost and (fault := await describe_lost_shards(router)):
+        raise Refused("unavailable", fault)
     stats = await read_cluster_stats(router, deployment.keys)
     if stats is None:
         raise not_synced()

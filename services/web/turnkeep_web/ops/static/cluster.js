@@ -29,8 +29,8 @@ export function drawCluster(cluster) {
 
 /** With no status to be had, nothing may look well. */
 export function drawOutage(error) {
-  const cause =
-    error.code === "unavailable" ? "The gateway cannot read Redis, so play may have stopped." : error.message;
+  const isVague = error.code === "unavailable" && !error.message.startsWith("Shards down");
+  const cause = isVague ? "The gateway cannot read Redis, so play may have stopped." : error.message;
   redraw(byId("health"), line("bad")(`The cluster's health is unknown. ${cause}`));
   const since = readAt ? `What follows is from ${readAt.toLocaleTimeString()}.` : "Nothing has been read yet.";
   setText(byId("details"), since);

@@ -1,0 +1,113 @@
+"""Finds the matches and seats of one partition whose players may be locked out by the loss of a shard."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from turnkeep import limits
+from turnkeep.accounts.sessions import Sessions
+from turnkeep.engine.formats import decode_record
+from turnkeep.engine.stored_types import UnknownFormat
+from turnkeep.game.bots import is_bot
+from turnkeep.game.record import Record
+from turnkeep.redis import Keys, Partition, RedisRouter, StorageFault, Unavailable
+from turnkeep.runtime import lockouts
+from turnkeep.runtime.lockouts import CONNECTED_FOR_MS, Lockout
+from turnkeep.runtime.mailbox import is_match_id
+
+# A check covers every timer and absence that falls due within this time.
+LOOK_AHEAD_MS = 2500
+
+# The partition's clocks stand still until the first scan is done, so that one takes larger steps.
+_FIRST_SCAN_PAGE = 1000
+_SCAN_PAGE = 100
+_MOST_KNOWN_PLAYERS = 200_000
+
+
+class LockoutCheck:
+    """For one set of lost shards."""
+
+    def __init__(self, router: RedisRouter, keys: Keys, is_lost: Callable[[str], bool]) -> None:
+        self._router = router
+        self._keys = keys
+        self._is_lost = is_lost
+        self._sessions = Sessions(router, keys)
+        # Whether a player needs a lost shard. No new token can be stored on one, so a False stays true.
+        self._needs_lost_shard: dict[str, bool] = {}
+
+    async def check(self, partition: Partition, lockout: Lockout) -> None:
+        """Looks at what is due soon, at players who have just left, and at the next page of all matches with timers."""
+        timers, soon_ms = partition.key("timers"), lockout.now_ms + LOOK_AHEAD_MS
+        lapsed_ms = lockout.checked_ms - CONNECTED_FOR_MS, lockout.now_ms - CONNECTED_FOR_MS
+        due, (cursor, page), lapsed, absent = await self._router.call_all(
+            [
+                ("ZRANGEBYSCORE", timers, "-inf", soon_ms),
+                ("ZSCAN", timers, lockout.cursor or 0, "COUNT", _SCAN_PAGE if lockout.checked_ms else _FIRST_SCAN_PAGE),
+                ("ZRANGEBYSCORE", partition.key("connected"), *lapsed_ms),
+                ("ZRANGEBYSCORE", partition.key("presence"), "-inf", soon_ms),
+            ]
+        )
+        await self._postpone_absences(partition, [seat.decode() for seat in absent], soon_ms + limits.AWAY_AFTER_MS)
+        actor_ids = dict.fromkeys(each.decode().partition(" ")[0] for each in (*due, *page[::2], *lapsed))
+        records = await self._records(partition, [*filter(is_match_id, actor_ids)])
+        holds = await self._holds(partition, lockout, records)
+        await lockouts.finish_check(self._router, partition, lockout, cursor, holds)
+
+    async def _postpone_absences(self, partition: Partition, seats: list[str], until_ms: int) -> None:
+        locked_out = await self._locked_out(seat.split()[1] for seat in seats)
+        if pairs := [each for seat in seats if seat.split()[1] in locked_out for each in (until_ms, seat)]:
+            await self._router.call(("ZADD", partition.key("presence"), "XX", "GT", *pairs))
+
+    async def _records(self, partition: Partition, match_ids: list[str]) -> dict[str, Record]:
+        """Leaves out a match that cannot be read. Its worker parks it, which stops its clocks."""
+        calls = [("HGET", partition.key(f"match:{match_id}"), "record") for match_id in match_ids]
+        records = {}
+        for match_id, stored in zip(match_ids, await self._router.try_all(calls), strict=True):
+            if isinstance(stored, Unavailable) and not isinstance(stored, StorageFault):
+                raise stored.copy()
+            try:
+                if isinstance(stored, bytes) and (record := decode_record(stored)).timers:
+                    records[match_id] = record
+            except (UnknownFormat, ValueError):
+                continue
+        return records
+
+    async def _holds(self, partition: Partition, lockout: Lockout, records: dict[str, Record]) -> dict[str, int | None]:
+        seats = [(match_id, player) for match_id, record in records.items() for player in _people_in(record)]
+        members = map(" ".join, seats)
+        scores = await self._router.call(("ZMSCORE", partition.key("connected"), *members)) if seats else []
+        seen_ms = {seat: int(float(score or 0)) for seat, score in zip(seats, scores, strict=True)}
+        unconnected = [seat for seat in seats if seen_ms[seat] <= lockout.now_ms - CONNECTED_FOR_MS]
+        locked_out = await self._locked_out(player for _, player in unconnected)
+        bots_wait = self._is_lost(self._keys.jobs.key(""))
+        holds = {
+            match_id: lockout.since_ms if record.has_bot and bots_wait else None for match_id, record in records.items()
+        }
+        for match_id, player in unconnected:
+            if player in locked_out:
+                since_ms = max(lockout.since_ms, seen_ms[match_id, player])
+                holds[match_id] = min(holds[match_id] or since_ms, since_ms)
+        return holds
+
+    async def _locked_out(self, players: Iterable[str]) -> set[str]:
+        known = {player: self._needs_lost_shard.get(player) for player in players}
+        unknown = [player for player, is_needed in known.items() if is_needed is None]
+        found = dict(zip(unknown, await asyncio.gather(*map(self._needs_a_lost_shard, unknown)), strict=True))
+        if len(self._needs_lost_shard) > _MOST_KNOWN_PLAYERS:
+            self._needs_lost_shard.clear()
+        self._needs_lost_shard |= found
+        return {player for player, is_needed in (known | found).items() if is_needed}
+
+    async def _needs_a_lost_shard(self, player: str) -> bool:
+        """In doubt, yes. A player with no token must sign in, which may need any shard."""
+        if self._is_lost(self._keys.player(player).key("")):
+            return True
+        try:
+            digests = await self._sessions.token_digests(player)
+        except (Unavailable, UnknownFormat):
+            return True
+        return not digests or any(self._is_lost(self._keys.token(digest)) for digest in digests)
+
+
+def _people_in(record: Record) -> list[str]:
+    seats = enumerate(record.seats)
+    return [player for seat, player in seats if player and not is_bot(player) and seat not in record.forfeited]
