@@ -84,6 +84,7 @@ ESTABLISHED_AFTER_DAYS = 2  # The wait after the last of those.
 ESTABLISHED_OPPONENTS = 3  # Established players whom one must have gained from, to rise above `NEWCOMER_RATING`.
 POINTS_PER_OPPONENT = 150  # Net gain from one opponent, beyond which they lift nobody above `NEWCOMER_RATING`.
 POINTS_SPARED_PER_LEAVER = 50  # Rating that one teammate can spare a player by leaving.
+KEPT_OPPONENTS = 400  # Those whose points a ladder remembers for a player. When full, it keeps the larger half.
 KEPT_UNCOUNTED = 200  # A player's matches on one ladder that are listed as not having counted in full.
 
 REPORTS_PER_DAY = 20  # Reports that one player makes.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from turnkeep.admin.scans import Scans, StoredLadder
+from turnkeep.matches.archive_index import MissingFromArchive
 from turnkeep.matches.lists import Listing
 from turnkeep.ratings import elo
 from turnkeep.ratings.ladders import meeting_of
@@ -47,7 +48,10 @@ class LadderChecks:
         findings = Findings()
         for name in sorted(self._rated.keys() | await self._scans.mode_ladders() | set(games)):
             if split_ladder(name)[0] in games:
-                faults = await self._check(name, findings, repair=repair)
+                try:
+                    faults = await self._check(name, findings, repair=repair)
+                except MissingFromArchive:
+                    faults = ["has results that are missing from the archive"]
                 findings.faults += (f"ladder {name} {fault}" for fault in faults)
         return findings
 

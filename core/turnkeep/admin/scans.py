@@ -3,10 +3,13 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
+from turnkeep.admin.ladder_archive import ArchivedLadder
+from turnkeep.matches.archive import Archive
 from turnkeep.matches.lists import Listing, Lists
 from turnkeep.ratings.draft import decode_result, decode_standings
 from turnkeep.ratings.elo import Carry, Ladder
-from turnkeep.ratings.seasons import Resets, Seasons
+from turnkeep.ratings.log import read_entries, read_in_redis
+from turnkeep.ratings.seasons import Resets, Seasons, SeasonSlot
 from turnkeep.redis import Keys, Partition, RedisRouter, Slot
 from turnkeep.redis.keys import owner_of
 from turnkeep.runtime.events import Result
@@ -36,7 +39,8 @@ class StoredLadder(NamedTuple):
 
 
 class Scans:
-    def __init__(self, router: RedisRouter, keys: Keys) -> None:
+    def __init__(self, router: RedisRouter, keys: Keys, archive: Archive | None = None) -> None:
+        self._archive = archive
         self._router = router
         self._keys = keys
 
@@ -58,31 +62,34 @@ class Scans:
 
     async def ladder(self, name: str) -> StoredLadder | None:
         """None if results or bans came in while it was being read, or a season ended."""
-        slot = self._keys.ladder(name)
+        slot, archived = self._keys.ladder(name), ArchivedLadder(self._router, self._keys, self._archive, name)
         seasons = await Seasons.read(self._router, slot)
         # Read first, so that none of these matches was counted after the end of the log that is read.
-        counted = await self._members(slot.key("counted"))
+        counted = await self._members(slot.key("counted")) | await archived.counted()
         entered = {
             one: set(map(int, own.split())) for one, own in (await self._pairs("HSCAN", slot.key("entered"))).items()
         }
-        stored = [await self._season(seasons.slot(number)) for number in range(1, seasons.current + 1)]
+        stored = [await self._season(seasons.slot(number), archived) for number in range(1, seasons.current + 1)]
         if None in stored or (await Seasons.read(self._router, slot)).revision != seasons.revision:
             return None
         return StoredLadder([*filter(None, stored)], seasons.resets, counted, entered)
 
-    async def _season(self, season: Slot) -> StoredSeason | None:
+    async def _season(self, season: SeasonSlot, archived: ArchivedLadder) -> StoredSeason | None:
         key = season.key
-        length = await self._router.call(("LLEN", key("log")))
+        length = (await read_in_redis(self._router, season)).length
         banned, applied = await self._bans(season)
         players, factions, carried = [
             await self._pairs("HSCAN", key(one)) for one in ("standings", "factions", "carried")
         ]
         ratings = {player: -int(score) for player, score in (await self._pairs("ZSCAN", key("ratings"))).items()}
-        if await self._router.call(("LLEN", key("log"))) != length or await self._bans(season) != (banned, applied):
+        if (await read_in_redis(self._router, season)).length != length or await self._bans(season) != (
+            banned,
+            applied,
+        ):
             return None
         log: list[Result | Carry] = []
         for start in range(0, length, _PAGE):
-            page = await self._router.call(("LRANGE", key("log"), start, min(length, start + _PAGE) - 1))
+            page = await read_entries(self._router, season, start, min(length - start, _PAGE), archived.entries)
             log += map(decode_result, page)
         brought = {player: int(points) for player, points in carried.items()}
         return StoredSeason(

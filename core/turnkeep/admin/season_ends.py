@@ -12,18 +12,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from turnkeep import limits
-from turnkeep.admin.transfer.pages import read_pages
-from turnkeep.engine.stored_types import RATED_RESULT, SEASON, UnknownFormat
+from turnkeep.engine.stored_types import RATED_RESULT, SEASON
 from turnkeep.jobs.webhook_events import Announcement, WebhookEvents
 from turnkeep.ratings.ladders import LadderStore
+from turnkeep.ratings.log import results_in_outboxes
 from turnkeep.ratings.modes import split_ladder
 from turnkeep.ratings.schedules import Schedule
 from turnkeep.ratings.seasons import EndedSeason, Seasons, schedule_in
 from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
-from turnkeep.runtime.events import MatchRated, Result
-from turnkeep.runtime.outbox import decode_event
+from turnkeep.runtime.events import Result
 
 _TRIES = 20
 _POLL_S = 0.02
@@ -163,14 +162,4 @@ class SeasonEnds:
                 raise Refused("unavailable", detail, retry_after_ms=1000)
 
     async def _in_outboxes(self, ladder: str) -> list[Result]:
-        results = []
-        for partition in self._deployment.partitions:
-            async for page in read_pages(self._router, {partition.key("outbox"): "stream"}):
-                for entry in page.items:
-                    try:
-                        event = decode_event(entry[2])
-                    except UnknownFormat:
-                        continue
-                    if isinstance(event, MatchRated) and event.ladder == ladder:
-                        results.append(event.result)
-        return results
+        return await results_in_outboxes(self._router, self._deployment.partitions, ladder)

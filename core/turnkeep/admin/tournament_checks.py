@@ -47,7 +47,7 @@ class TournamentChecks:
         self._router = router
         self._deployment = deployment
         self._archive = archive
-        self._store = Tournaments(router, deployment)
+        self._store = Tournaments(router, deployment, archive)
         # By tournament, the numbers that its matches give themselves.
         self._matches: defaultdict[str, set[int]] = defaultdict(set)
         self._undelivered: set[tuple[str, int]] = set()
@@ -87,7 +87,7 @@ class TournamentChecks:
                 faults += await self._check_results(stored, stored.pairings[start : start + PAGE])
             return [*faults, *_standings_faults(stored)]
         except MissingFromArchive:
-            return ["has a match that is missing from the archive"]
+            return ["has a match or results that are missing from the archive"]
         except (UnknownFormat, ValueError, LookupError, TypeError) as error:
             return [f"cannot be read ({type(error).__name__})"]
 
@@ -96,7 +96,10 @@ class TournamentChecks:
         if (tournament := await store.find(tournament_id)) is None:
             return None
         entrants = {entrant.id: entrant for entrant in await store.entrants(tournament_id)}
-        standings, playing = [await self._members(store.key(name, tournament_id)) for name in ("standings", "playing")]
+        standings, playing = (
+            await store.standing_keys(tournament_id),
+            await self._members(store.key("playing", tournament_id)),
+        )
         pairings: list[Pairing] = []
         for start in range(0, tournament.pairings, PAGE):
             pairings += await store.numbered(tournament_id, range(tournament.pairings)[start : start + PAGE])

@@ -61,7 +61,7 @@ class Verifier:
     repair: bool = field(kw_only=True)
 
     def __post_init__(self) -> None:
-        self._scans = Scans(self.router, self.deployment.keys)
+        self._scans = Scans(self.router, self.deployment.keys, self.archive)
         self._report = Report()
         self._player_data = PlayerDataChecks(self.router, self.deployment.keys)
         self._pairings = PairingChecks()

@@ -1,17 +1,19 @@
 """An operator's voiding of all of a player's rated results."""
 
 from turnkeep.accounts.players import Players
+from turnkeep.admin.ladder_archive import ArchivedLadder
 from turnkeep.engine.stored_types import RATED_RESULT
 from turnkeep.ids import is_id
 from turnkeep.jobs.rating_notices import send_rating_notices
 from turnkeep.jobs.webhook_events import WebhookEvents
+from turnkeep.matches.archive import Archive
 from turnkeep.ratings.voids import void_on_ladder
 from turnkeep.redis import Keys, RedisRouter
 from turnkeep.redis.keys import owner_of
 from turnkeep.runtime.deployment import Deployment
 
 
-async def void_results(router: RedisRouter, deployment: Deployment, player_id: str) -> int:
+async def void_results(router: RedisRouter, deployment: Deployment, player_id: str, archive: Archive | None) -> int:
     """Returns how many it voided. The player may have been erased, since a cheat could do that to keep the damage."""
     RATED_RESULT.require(2)
     keys, voided = deployment.keys, 0
@@ -20,7 +22,8 @@ async def void_results(router: RedisRouter, deployment: Deployment, player_id: s
     if not ladders:
         await Players(router, keys).name_of(player_id)
     for ladder in ladders:
-        voided += await void_on_ladder(router, keys, ladder, player_id, deployment.now_ms())
+        archived = ArchivedLadder(router, keys, archive, ladder)
+        voided += await void_on_ladder(router, keys, ladder, player_id, deployment.now_ms(), archived.entries)
         await send_rating_notices(router, keys, WebhookEvents(router, deployment), ladder)
     return voided
 

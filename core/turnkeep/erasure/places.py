@@ -28,7 +28,7 @@ PLACES: dict[Handling, str] = {
         {cluster}:ladder-bans {cluster}:ladder-ban-ends {ladder:GAME}:bans-applied {ladder:GAME}:banned
         {ladder:GAME}:established {ladder:GAME}:beaten {ladder:GAME}:taken:ID {ladder:GAME}:uncounted:ID
         {ladder:GAME}:seasons {ladder:GAME}:entered {ladder:GAME}:season:*
-        {cluster}:series
+        {cluster}:series {ladder:GAME}:queue
         {ladder:GAME}:untold {cluster}:new-guests {moderation}:checks {jobs}:link-mails
         {jobs}:notifications:CHANNEL {jobs}:notification-contents:CHANNEL""",
     "none": """barrier:N latest-board:DIGEST {cluster}:settings {cluster}:workers {cluster}:readers {cluster}:shelf
@@ -38,6 +38,7 @@ PLACES: dict[Handling, str] = {
         {ladder:GAME}:counted {ladder:GAME}:factions {ladder:GAME}:modes {results}:cursors {jobs}:bots {jobs}:queues
         {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {board:GAME}:live {cluster}:running-adopted
         {board:GAME}:all-live
+        {ladder:GAME}:archived {ladder:GAME}:unlogged {ladder:GAME}:turn {cluster}:ladders {cluster}:ended-tournaments
         {jobs}:pulse {jobs}:outages {jobs}:receivers {jobs}:paused-receivers {jobs}:withdrawn:ID
         {jobs}:channels {jobs}:notification-outcomes {cluster}:season-ladders {cluster}:series-due
         {names}:state new-players:DIGEST {cluster}:rate-limits {moderation}:open {moderation}:resolved

@@ -12,4 +12,21 @@ TABLES: dict[str, tuple[str, ...]] = {
             PRIMARY KEY (shelf, id)
         )""",
     ),
+    "turnkeep_ladder_logs": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_ladder_logs (
+            shelf TEXT NOT NULL, ladder TEXT NOT NULL, season BIGINT NOT NULL, number BIGINT NOT NULL,
+            entry TEXT NOT NULL, PRIMARY KEY (shelf, ladder, season, number)
+        )""",
+    ),
+    "turnkeep_counted": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_counted (
+            shelf TEXT NOT NULL, ladder TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (shelf, ladder, id)
+        )""",
+    ),
+    "turnkeep_tournament_parts": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_tournament_parts (
+            shelf TEXT NOT NULL, tournament TEXT NOT NULL, seq BIGINT NOT NULL, part TEXT NOT NULL, name TEXT NOT NULL,
+            value TEXT NOT NULL, PRIMARY KEY (shelf, tournament, seq, part, name)
+        )""",
+    ),
 }

@@ -10,11 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from turnkeep import limits
 from turnkeep.engine.stored_types import RATING_CHANGE
+from turnkeep.ratings.draft import by_name
 from turnkeep.ratings.elo import Standing
 from turnkeep.ratings.fairness import Background, sources_of
 from turnkeep.ratings.seasons import Seasons
 from turnkeep.redis import Call, RedisRouter
 from turnkeep.runtime.events import Result
+
+_PER_COMMAND = 1000
 
 
 async def read_background(router: RedisRouter, seasons: Seasons, results: Sequence[Result]) -> Background:
@@ -69,6 +72,27 @@ def background_writes(seasons: Seasons, old: Background, new: Background) -> Ite
             key = ladder.key(f"taken:{player}")
             value = f"{points} {seasons.current}" if seasons.current > 1 else points
             yield ("HSET", key, source, value) if points else ("HDEL", key, source)
+
+
+async def smallest_takings(router: RedisRouter, seasons: Seasons, old: Background, new: Background) -> list[Call]:
+    """The writes that cut a record of points taken, if it is full, to the half with the most points.
+
+    Half at once, since two accomplices could otherwise push each other out after every game.
+    """
+    changed = {source for source, points in new.taken.items() if points != old.taken.get(source, 0)}
+    keys = {player: seasons.ladder.key(f"taken:{player}") for player, _ in changed}
+    sizes = await router.call_all([("HLEN", key) for key in keys.values()], durable=False)
+    full = [player for player, size in zip(keys, sizes, strict=True) if size >= limits.KEPT_OPPONENTS]
+    writes: list[Call] = []
+    records = await router.call_all([("HGETALL", keys[player]) for player in full], durable=False)
+    for player, flat in zip(full, records, strict=True):
+        points = {source: _points_left(seasons, stored) for source, stored in by_name(flat).items()}
+        smallest = sorted(points, key=points.__getitem__)[: -(limits.KEPT_OPPONENTS // 2)]
+        dropped = [source for source in smallest if (player, source) not in changed]
+        writes += (
+            ("HDEL", keys[player], *dropped[at : at + _PER_COMMAND]) for at in range(0, len(dropped), _PER_COMMAND)
+        )
+    return writes
 
 
 def _points_left(seasons: Seasons, stored: bytes) -> int:

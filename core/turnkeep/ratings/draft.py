@@ -14,22 +14,23 @@ from turnkeep import limits
 from turnkeep.engine.stored_types import NOTICE, RATED_RESULT, RATING_CHANGE, STANDING, unknown_fields
 from turnkeep.ratings.carry_over import Entered, entered_seasons, entering, points_brought
 from turnkeep.ratings.elo import Carry, Ladder, Standing
+from turnkeep.ratings.log import LogPart, read_in_redis
 from turnkeep.ratings.seasons import Seasons, SeasonSlot
 from turnkeep.redis import Call, RedisRouter, Script, Slot
 from turnkeep.runtime.events import Result
 
 RATE = Script("ratings/rate")
 
-# Small enough for rate.lua to block Redis for only a few milliseconds.
-RESULTS_PER_WRITE = 40
+# A write takes about ten round trips whatever its size, so this sets a ladder's top rate. It is reached only in a
+# backlog, and rate.lua then blocks Redis for some milliseconds.
+RESULTS_PER_WRITE = 100
 
 
 @dataclass
 class Draft:
     seasons: Seasons
     season: SeasonSlot
-    # The log's length as it was read.
-    length: int
+    log: LogPart
     ladder: Ladder
     entered: Entered
     _stored: dict[str, bytes]
@@ -41,7 +42,7 @@ class Draft:
         players = list(set(players))
         seasons = await Seasons.read(router, slot, durable=False)
         season = seasons.slot(number)
-        length = await router.call(("LLEN", season.key("log")), durable=False)
+        log = await read_in_redis(router, season, durable=False)
         standings, factions = await router.call_all(
             [("HMGET", season.key("standings"), *players), ("HGETALL", season.key("factions"))], durable=False
         )
@@ -49,7 +50,7 @@ class Draft:
         entered = await entered_seasons(router, seasons, players)
         carried = await points_brought(router, seasons, season.number, entered)
         ladder = Ladder(decode_standings(known), decode_standings(by_name(factions)), carried)
-        return cls(seasons, season, length, ladder, entered, known | by_name(factions))
+        return cls(seasons, season, log, ladder, entered, known | by_name(factions))
 
     @property
     def has_ended(self) -> bool:
@@ -88,7 +89,8 @@ class Draft:
         # Drafts of later seasons may have read what this one changes.
         writes = [*self.writes, ("HINCRBY", seasons, "revision", 1)] if self.has_ended else self.writes
         words = [word for write in writes for word in (len(write), *write)]
-        return not self.writes or bool(await router.call(RATE(keys, self.length, self.seasons.revision, *words)))
+        length = self.log.length - self.log.archived
+        return not self.writes or bool(await router.call(RATE(keys, length, self.seasons.revision, *words)))
 
     def _log(self, entry: Result | Carry) -> None:
         self.writes.append(("RPUSH", self.season.key("log"), RATED_RESULT.encode(msgspec.to_builtins(entry))))

@@ -1,6 +1,7 @@
 """Reads a ladder, and records results on it.
 
 The set of counted matches makes a result count once, and so in one season, however often it is delivered.
+admin/ladder_archive.py says why that still holds when its old members have moved to the archive.
 
 A mode's ladder has a slot of its own. It is added to the lists of modes before a result is stored, so that a crash
 between the two leaves no ladder unlisted.
@@ -9,7 +10,7 @@ between the two leaves no ladder unlisted.
 import copy
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from msgspec.structs import replace
 from turnkeep import limits
 from turnkeep.engine.stored_types import RATED_RESULT, RATING_CHANGE
 from turnkeep.ratings import bans
-from turnkeep.ratings.backgrounds import background_writes, qualified_earlier, read_background
+from turnkeep.ratings.backgrounds import background_writes, qualified_earlier, read_background, smallest_takings
 from turnkeep.ratings.carry_over import entered_seasons, points_brought
 from turnkeep.ratings.draft import RESULTS_PER_WRITE, Draft, by_name, decode_standings
 from turnkeep.ratings.elo import START, Ladder, Standing
@@ -32,6 +33,9 @@ READ_LADDER = Script("redis/clock", "ratings/read_ladder")
 # A try fails only because another worker has written, so the ladder as a whole always makes progress.
 TRIES_PER_WRITE = 5
 _DAY_MS = 24 * 3600 * 1000
+
+# Reads the results for a ladder that are in outboxes now.
+ReadWaiting = Callable[[], Awaitable[Sequence[Result]]]
 
 
 class Row(NamedTuple):
@@ -87,7 +91,7 @@ class LadderStore:
         return [player.decode() for player in await self._router.call(("ZRANGE", key, offset, offset + limit - 1))]
 
     async def counted_among(self, match_ids: Sequence[str]) -> set[str]:
-        """Those whose results have reached the ladder."""
+        """Those whose results have reached the ladder, and have not moved to the archive."""
         found = await self._router.call(("SMISMEMBER", self._slot.key("counted"), *match_ids))
         return {*itertools.compress(match_ids, found)}
 
@@ -140,9 +144,17 @@ class LadderStore:
         return [item | {"detail": explanation(item["reason"], item["change"])} for item in items]
 
     async def record(
-        self, results: Sequence[Result], per_pair_per_day: int | None, *, limits_gains: bool = False
+        self,
+        results: Sequence[Result],
+        per_pair_per_day: int | None,
+        *,
+        limits_gains: bool = False,
+        read_waiting: ReadWaiting | None = None,
     ) -> None:
-        """Raises Unavailable if other workers keep writing first. The caller then retries later."""
+        """Raises Unavailable if other workers keep writing first. The caller then retries later.
+
+        A result that may be a forgotten one counts only if `read_waiting` finds it.
+        """
         players = {player for result in results for player in result.players}
         if listings := listings_of(self._keys, self._name, players):
             await self._router.call_all([("ZADD", key, 0, mode) for key, mode in listings])
@@ -150,7 +162,7 @@ class LadderStore:
             for _ in range(TRIES_PER_WRITE):
                 batch = results[start : start + RESULTS_PER_WRITE]
                 draft = await Draft.read(self._router, self._slot, (one for each in batch for one in each.players))
-                admitted = await self._admit(draft, batch, per_pair_per_day)
+                admitted = await self._admit(draft, batch, per_pair_per_day, read_waiting)
                 if limits_gains and admitted:
                     await self._append_judged(draft, admitted)
                 else:
@@ -161,7 +173,9 @@ class LadderStore:
             else:
                 raise Unavailable(f"other workers wrote to a ladder first, {TRIES_PER_WRITE} times in a row")
 
-    async def _admit(self, draft: Draft, results: Sequence[Result], per_pair_per_day: int | None) -> list[Result]:
+    async def _admit(
+        self, draft: Draft, results: Sequence[Result], per_pair_per_day: int | None, read_waiting: ReadWaiting | None
+    ) -> list[Result]:
         """Marks the results as counted, and returns those that are new and within the daily limit."""
         key = self._slot.key
         pair_keys = list({self._pair_key(result) for result in results}) if per_pair_per_day else []
@@ -173,14 +187,19 @@ class LadderStore:
         )
         times_met = Counter({pair_key: int(times or 0) for pair_key, times in zip(pair_keys, met, strict=True)})
         fresh = {result.match: result for result, is_old in zip(results, counted, strict=True) if not is_old}
+        if old := {result.match for result in fresh.values() if result.at_ms <= draft.seasons.forgotten_ms}:
+            for match_id in old.difference(result.match for result in (await read_waiting() if read_waiting else ())):
+                del fresh[match_id]
         admitted = []
         for result in fresh.values():
             draft.writes.append(("SADD", key("counted"), result.match))
             if per_pair_per_day:
                 pair_key = self._pair_key(result)
                 if times_met[pair_key] >= per_pair_per_day:
-                    for seat in range(len(result.players)) if RATED_RESULT.in_use > 1 else ():
-                        self._explain(draft, result, Adjustment(seat, 0, "daily_limit"))
+                    if RATED_RESULT.in_use > 1:
+                        draft.writes.append(("ZADD", key("unlogged"), result.at_ms, result.match))
+                        for seat in range(len(result.players)):
+                            self._explain(draft, result, Adjustment(seat, 0, "daily_limit"))
                     continue
                 times_met[pair_key] += 1
                 draft.writes.append(("SET", pair_key, times_met[pair_key], "PX", 2 * _DAY_MS))
@@ -198,6 +217,7 @@ class LadderStore:
             for adjustment in adjusted:
                 self._explain(draft, result, adjustment)
         draft.writes += background_writes(draft.seasons, stored, background)
+        draft.writes += await smallest_takings(self._router, draft.seasons, stored, background)
 
     def _explain(self, draft: Draft, result: Result, adjustment: Adjustment) -> None:
         player = result.players[adjustment.seat]

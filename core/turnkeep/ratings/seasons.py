@@ -57,18 +57,19 @@ class Seasons:
     """A ladder's `seasons` hash at one instant."""
 
     ladder: Slot
-    # Grows with each end, each change of the schedule, and each change to an ended season.
+    # Grows with each end, each change of the schedule, each change to an ended season, and each move to the archive.
     revision: int
     resets: Resets
     schedule: Schedule | None
+    # The latest end of a match that has moved from `counted` to the archive, or -1.
+    forgotten_ms: int
 
     @classmethod
     async def read(cls, router: RedisRouter, ladder: Slot, *, durable: bool = True) -> Self:
-        call = "HMGET", ladder.key("seasons"), "revision", "resets", "schedule"
-        revision, percents, schedule = await router.call(call, durable=durable)
-        return cls(
-            ladder, int(revision or 0), Resets(tuple(map(int, (percents or b"").split()))), schedule_in(schedule)
-        )
+        call = "HMGET", ladder.key("seasons"), "revision", "resets", "schedule", "forgotten_ms"
+        revision, percents, schedule, forgotten_ms = await router.call(call, durable=durable)
+        resets = Resets(tuple(map(int, (percents or b"").split())))
+        return cls(ladder, int(revision or 0), resets, schedule_in(schedule), int(forgotten_ms or -1))
 
     @property
     def current(self) -> int:

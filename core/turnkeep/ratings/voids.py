@@ -15,6 +15,8 @@ from turnkeep.ratings.carry_over import entered_seasons, points_due
 from turnkeep.ratings.draft import Draft, decode_result
 from turnkeep.ratings.elo import Carry, Ladder, Standing
 from turnkeep.ratings.explanations import voided_notice
+from turnkeep.ratings.log import ReadArchived, read_entries
+from turnkeep.ratings.queue import pause_rating
 from turnkeep.ratings.seasons import Seasons
 from turnkeep.redis import Keys, RedisRouter, Slot, Unavailable
 from turnkeep.runtime.events import Refund, Result
@@ -26,7 +28,9 @@ _LOST_RACES = 100
 _PER_WRITE = 100
 
 
-async def void_on_ladder(router: RedisRouter, keys: Keys, name: str, player: str, now_ms: int) -> int:
+async def void_on_ladder(
+    router: RedisRouter, keys: Keys, name: str, player: str, now_ms: int, read_archived: ReadArchived
+) -> int:
     """Returns how many results it voided. A repeat, also after an interruption, does only what is left."""
     slot, voided, number = keys.ladder(name), 0, 1
     # Those who played in the seasons so far, each with the last such match.
@@ -38,7 +42,7 @@ async def void_on_ladder(router: RedisRouter, keys: Keys, name: str, player: str
             some = {one: affected[one] for one in players[start : start + _PER_WRITE]}
             await _correct_carries(router, slot, number, some, now_ms)
         if number in (await entered_seasons(router, seasons, [player]))[player]:
-            count, played = await _void_in_season(router, seasons, number, name, player, now_ms)
+            count, played = await _void_in_season(router, seasons, number, name, player, now_ms, read_archived)
             voided += count
             affected |= played
         number += 1
@@ -46,7 +50,7 @@ async def void_on_ladder(router: RedisRouter, keys: Keys, name: str, player: str
 
 
 async def _void_in_season(
-    router: RedisRouter, seasons: Seasons, number: int, name: str, player: str, now_ms: int
+    router: RedisRouter, seasons: Seasons, number: int, name: str, player: str, now_ms: int, read_archived: ReadArchived
 ) -> tuple[int, dict[str, str]]:
     """Returns how many it voided, and all who played in the player's matches, each with the last of them."""
     replayed = Ladder()
@@ -54,7 +58,7 @@ async def _void_in_season(
     played: dict[str, str] = {}
     length = voided = lost_races = 0
     while lost_races < _LOST_RACES:
-        page = await router.call(("LRANGE", seasons.slot(number).key("log"), length, length + _PAGE - 1))
+        page = await read_entries(router, seasons.slot(number), length, _PAGE, read_archived)
         length += len(page)
         for entry in map(decode_result, page):
             if isinstance(entry, Carry):
@@ -71,10 +75,11 @@ async def _void_in_season(
             return voided, played
         draft = await Draft.read(router, seasons.ladder, (one for each in batch for one in each.players), number)
         _append_all(draft, name, batch, now_ms)
-        if draft.length == length and await draft.store(router):
+        if draft.log.length == length and await draft.store(router):
             voided += len(batch)
         else:
             lost_races += 1
+            await pause_rating(router, seasons.ladder)
     raise Unavailable(f"workers wrote to a ladder first, {_LOST_RACES} times")
 
 
@@ -88,6 +93,7 @@ async def _correct_carries(router: RedisRouter, slot: Slot, number: int, matches
                 draft.correct_carry(player, change, matches[player], now_ms)
         if await draft.store(router):
             return
+        await pause_rating(router, slot)
     raise Unavailable(f"workers wrote to a ladder first, {_LOST_RACES} times")
 
 

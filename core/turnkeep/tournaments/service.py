@@ -12,6 +12,7 @@ from turnkeep.engine.stored_types import ENVELOPE, LOG_ENTRY, OUTBOX_EVENT, RECO
 from turnkeep.game import Game
 from turnkeep.game.record import SERVER, Brought
 from turnkeep.jsontext import canonical
+from turnkeep.matches.archive import Archive
 from turnkeep.parties.store import Parties
 from turnkeep.player_data.documents import read_for_rules
 from turnkeep.process.watchdog import Watchdog
@@ -21,6 +22,7 @@ from turnkeep.refusals import Refused, created_by_servers
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.dispatcher import Dispatcher
 from turnkeep.tournaments import commands
+from turnkeep.tournaments.archived import restore
 from turnkeep.tournaments.creation import rules_for
 from turnkeep.tournaments.model import Terms, is_tournament_id
 from turnkeep.tournaments.store import Tournaments
@@ -34,9 +36,10 @@ class TournamentService:
     dispatcher: Dispatcher
     catalog: Catalog
     watchdog: Watchdog
+    archive: Archive | None = None
 
     def __post_init__(self) -> None:
-        self.store = Tournaments(self.router, self.deployment)
+        self.store = Tournaments(self.router, self.deployment, self.archive)
 
     async def create(
         self, tournament_id: str, by: str, request: Request, game: Game[Any], series: str | None = None
@@ -89,17 +92,22 @@ class TournamentService:
         await self._send(tournament_id, by, commands.Invite([*players], await self._blocked(by, players)))
 
     async def remove(self, tournament_id: str, by: str, entrant_id: str) -> None:
+        await self._restore_for(by, tournament_id)
         await self._send(tournament_id, by, commands.Remove(entrant_id))
 
     async def correct(
         self, tournament_id: str, by: str, number: int, places: Sequence[int] | None, revision: int | None = None
     ) -> None:
         """`places` are by side, and None makes the match void."""
-        await self.store.read(tournament_id)
+        await self._restore_for(by, tournament_id)
         if not (found := await self.store.numbered(tournament_id, [number])):
             raise commands.unknown_pairing(number)
         command = commands.Correct(number, found[0].entrants[0], None if places is None else [*places], revision)
         await self._send(tournament_id, by, command)
+
+    async def _restore_for(self, by: str, tournament_id: str) -> None:
+        if by in (SERVER, (await self.store.read(tournament_id)).creator):
+            await restore(self.router, self.deployment, self.archive, tournament_id)
 
     async def _blocked(self, by: str, players: Sequence[str]) -> list[str]:
         return [] if by == SERVER else sorted(await Blocks(self.router, self.deployment.keys).between(by, players))

@@ -10,8 +10,10 @@ import msgspec
 from turnkeep import limits
 from turnkeep.engine.stored_types import TOURNAMENT
 from turnkeep.game.record import Record
-from turnkeep.redis import RedisRouter, Script
+from turnkeep.matches.archive import Archive
+from turnkeep.redis import Call, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.tournaments.archived import Copy, open_copy
 from turnkeep.tournaments.commands import Withdraw, envelope_for, queue, unknown_tournament
 from turnkeep.tournaments.model import (
     Action,
@@ -40,7 +42,9 @@ class Standing(NamedTuple):
 
 
 class Tournaments:
-    def __init__(self, router: RedisRouter, deployment: Deployment) -> None:
+    def __init__(self, router: RedisRouter, deployment: Deployment, archive: Archive | None = None) -> None:
+        """The archive is needed only for the entrants, pairings and standings of a tournament that has ended."""
+        self._archive = archive
         self._router = router
         self._deployment = deployment
 
@@ -106,28 +110,40 @@ class Tournaments:
 
     async def standings(self, tournament_id: str, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Standing]:
         keys = self.key("standings", tournament_id), self.key("entrants", tournament_id)
-        flat = await self._router.call(READ_STANDINGS(keys, offset, offset + limit - 1))
+        flat = await self._read(tournament_id, READ_STANDINGS(keys, offset, offset + limit - 1))
+        if isinstance(copy := flat, Copy):
+            members = filter(None, await copy.get("standings", range(offset, offset + limit)))
+            ids = [member.decode().rpartition(" ")[2] for member in members]
+            rows = zip(await copy.get("ranks", ids), await copy.get("entrants", ids), strict=True)
+            return [Standing(int(rank), decode_entrant(stored)) for rank, stored in rows if rank and stored]
         return [Standing(rank, decode_entrant(stored)) for rank, stored in zip(flat[::2], flat[1::2], strict=True)]
 
     async def entrant_of(self, tournament_id: str, player: str) -> Entrant | None:
-        stored = await self._router.call(("HGET", self.key("entrants", tournament_id), player))
+        (stored,) = await self._fields(tournament_id, "entrants", [player])
         if stored and not is_entrant(stored):
-            stored = await self._router.call(("HGET", self.key("entrants", tournament_id), stored))
+            (stored,) = await self._fields(tournament_id, "entrants", [stored.decode()])
         return decode_entrant(stored) if stored and is_entrant(stored) else None
 
     async def standing_of(self, tournament_id: str, player: str) -> Standing | None:
         if (entrant := await self.entrant_of(tournament_id, player)) is None:
             return None
         score = standing_key(entrant).partition(" ")[0]
-        ahead = await self._router.call(("ZLEXCOUNT", self.key("standings", tournament_id), "-", f"({score}"))
+        ahead = await self._read(tournament_id, ("ZLEXCOUNT", self.key("standings", tournament_id), "-", f"({score}"))
+        if isinstance(ahead, Copy):
+            (rank,) = await ahead.get("ranks", [entrant.id])
+            return Standing(int(rank), entrant) if rank else None
         return Standing(ahead + 1, entrant)
 
     async def entrants(self, tournament_id: str) -> list[Entrant]:
         """All of them, best seed first."""
         key, found, cursor = self.key("entrants", tournament_id), dict[str, Entrant](), None
         while cursor != b"0":
-            cursor, flat = await self._router.call(("HSCAN", key, cursor or 0, "COUNT", PAGE))
-            found |= {entrant.id: entrant for entrant in map(decode_entrant, filter(is_entrant, flat[1::2]))}
+            reply = await self._read(tournament_id, ("HSCAN", key, cursor or 0, "COUNT", PAGE))
+            if isinstance(reply, Copy):
+                cursor, stored = b"0", [value async for page in reply.pages("entrants") for value in page.values()]
+            else:
+                cursor, stored = reply[0], reply[1][1::2]
+            found |= {entrant.id: entrant for entrant in map(decode_entrant, filter(is_entrant, stored))}
         return sorted(found.values(), key=lambda entrant: entrant.seed_order)
 
     async def pairings(
@@ -146,7 +162,7 @@ class Tournaments:
         return await self._once_readable(tournament, await self.numbered(tournament.id, [*map(int, numbers)]))
 
     async def numbered(self, tournament_id: str, numbers: Sequence[int]) -> list[Pairing]:
-        stored = await self._router.call(("HMGET", self.key("pairings", tournament_id), *numbers)) if numbers else []
+        stored = await self._fields(tournament_id, "pairings", numbers) if numbers else []
         return [*map(decode_pairing, filter(None, stored))]
 
     async def actions(self, tournament_id: str, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Action]:
@@ -160,6 +176,25 @@ class Tournaments:
         """The personal options of those who have any. They are kept until the tournament ends."""
         stored = await self._router.call(("HMGET", self.key("brought", tournament_id), *players))
         return {player: msgspec.json.decode(own) for player, own in zip(players, stored, strict=True) if own}
+
+    async def standing_keys(self, tournament_id: str) -> set[str]:
+        """All of them, as `standing_key` gave them."""
+        members = await self._read(tournament_id, ("ZRANGE", self.key("standings", tournament_id), 0, -1))
+        if isinstance(members, Copy):
+            members = [member async for page in members.pages("standings") for member in page.values()]
+        return {member.decode() for member in members}
+
+    async def _fields(self, tournament_id: str, part: str, names: Sequence[str | int]) -> list[bytes | None]:
+        stored = await self._read(tournament_id, ("HMGET", self.key(part, tournament_id), *names))
+        return await stored.get(part, names) if isinstance(stored, Copy) else [*stored]
+
+    async def _read(self, tournament_id: str, call: Call) -> Any:
+        """The reply, or the archive's Copy if the tournament was archived just before or after the call."""
+        check = "HGET", self.key("match", tournament_id), "archived"
+        before, reply, after = await self._router.call_all([check, call, check])
+        if seq := after or before:
+            return await open_copy(self._router, self._deployment, self._archive, tournament_id, int(seq))
+        return reply
 
     async def _once_readable(self, tournament: Tournament, pairings: list[Pairing]) -> list[Pairing]:
         """Waits a little for matches that are still being created, so that whoever is given an id can open it."""

@@ -57,10 +57,11 @@ def import_(
     path = file.expanduser()
     header, counts = check_export(path)
     with _open_storage(redis, data_dir, archive) as (target, match_archive):
-        if not counts["archived"]:
+        if not counts["archived"] and not counts["rows"]:
             match_archive = None
         elif match_archive is None:
-            raise Failure(f"The export has {counts['archived']} archived matches. Give --archive a place for them.")
+            what = f"{counts['archived']} archived matches" if counts["archived"] else "archived results"
+            raise Failure(f"The export has {what}. Give --archive a place for them.")
         serving.run(import_from(path, header, target.deployment(durability=durability), match_archive, partitions))
     _report("Imported", counts, "Clocks stay paused until gateways and workers start.", as_json=as_json)
 

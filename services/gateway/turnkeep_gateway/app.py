@@ -99,9 +99,11 @@ def _routers(gateway: Gateway, metrics_port: int | None) -> list[APIRouter]:
         identity_routes(gateway.id_tokens, oidc_accounts),
         game_routes(catalog, creation, lists, reader, deployment),
         export_routes(Exports(redis, deployment), catalog, admission, reader.costly),
-        privacy_routes(AccountExporter(redis, deployment, catalog, gateway.ladders), gateway.eraser, reader.costly),
+        privacy_routes(
+            AccountExporter(redis, deployment, catalog, gateway.ladders, gateway.archive), gateway.eraser, reader.costly
+        ),
         ladder_routes(gateway.ladders),
-        voiding_routes(redis, deployment),
+        voiding_routes(redis, deployment, gateway.archive),
         season_routes(redis, deployment, gateway.ladders, players),
         notice_routes(redis, deployment.keys, catalog, players),
         notification_routes(redis, deployment, admission),

@@ -137,7 +137,7 @@ class Gateway:
         self._party_followers = PartyFollowers(durable, deployment, self._subscriber, self.parties, self.chat)
         self._presence = PresenceRenewal(plain, deployment, self.feeds, self._party_followers.connected)
 
-        service = TournamentService(durable, deployment, dispatcher, catalog, watchdog)
+        service = TournamentService(durable, deployment, dispatcher, catalog, watchdog, archive)
         quota = Quota(durable, keys) if rate_limits else None
         self.tournaments = TournamentReader(service.store, players)
         self.organising = Organising(service, self.creation, self._text_filter, quota)

@@ -9,12 +9,14 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from turnkeep.admin.ladder_archive import ArchivedLadder
 from turnkeep.admin.ladder_checks import LadderChecks
 from turnkeep.admin.scans import Scans
 from turnkeep.jobs.rating_notices import send_rating_notices
 from turnkeep.messaging.notices import inbox_of, newest_notices
 from turnkeep.ratings import elo
 from turnkeep.ratings.bans import hide_from_ladders, show_on_ladders
+from turnkeep.ratings.draft import RATE
 from turnkeep.ratings.fairness import Background
 from turnkeep.ratings.ladders import LadderStore
 from turnkeep.ratings.switch import announce_rate_limits, are_gains_limited
@@ -27,6 +29,8 @@ DAY_MS = 86_400_000
 
 
 class Rig:
+    archive = None
+
     def __init__(self, router):
         self.router, self.keys, self.numbers = router, Keys(secrets.token_hex(4)), itertools.count()
         self.store = LadderStore(router, self.keys, "game")
@@ -41,7 +45,8 @@ class Rig:
         return [(row.rank, row.player) for row in (await self.store.page(0, 50)).rows]
 
     async def void(self, player):
-        return await void_on_ladder(self.router, self.keys, "game", player, 99)
+        archived = ArchivedLadder(self.router, self.keys, self.archive, "game")
+        return await void_on_ladder(self.router, self.keys, "game", player, 99, archived.entries)
 
     async def notices(self, player, post=lambda _: asyncio.sleep(0)):
         await self.router.call(("HSET", self.keys.player(player).key("profile"), "name", player))
@@ -49,7 +54,9 @@ class Rig:
         return [each.fields for each in await newest_notices(self.router, inbox_of(self.keys.player(player)), 0, 200)]
 
     async def faults(self):
-        return (await LadderChecks(Scans(self.router, self.keys), self.keys).run(["game"], repair=False)).faults
+        return (
+            await LadderChecks(Scans(self.router, self.keys, self.archive), self.keys).run(["game"], repair=False)
+        ).faults
 
 
 @pytest.fixture(params=["real", "fake"])
@@ -129,7 +136,7 @@ async def test_voiding_that_is_cut_off_and_repeated_refunds_each_match_once(rig,
 
     async def dying(request, **options):
         reply = await call(request, **options)
-        if request[0] == b"EVALSHA" and next(writes) == 0:
+        if request[:2] == RATE(())[:2] and next(writes) == 0:
             raise Unavailable("the reply was lost")
         return reply
 

@@ -8,7 +8,7 @@ import secrets
 import pytest
 
 from turnkeep.ratings import elo
-from turnkeep.ratings.draft import decode_result
+from turnkeep.ratings.draft import RATE, decode_result
 from turnkeep.ratings.ladders import TRIES_PER_WRITE, LadderStore
 from turnkeep.redis import Keys, RedisRouter, Unavailable
 from turnkeep.redis.topology import Topology
@@ -55,7 +55,7 @@ async def test_a_writer_that_always_loses_the_race_gives_up_and_loses_no_result(
     call, rivals = slow._router.call, []
 
     async def overtaken(request, **options):
-        if request[0] == b"EVALSHA":
+        if request[:2] == RATE(())[:2]:
             rivals.append(win(len(rivals), "x", "y"))
             assert len(rivals) <= TRIES_PER_WRITE
             await fast.record(rivals, None)

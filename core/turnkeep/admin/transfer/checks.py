@@ -4,11 +4,12 @@ import math
 import re
 
 from turnkeep.admin.transfer.inventory import TAG, holds_unapplied_results, is_match, kind_of
-from turnkeep.admin.transfer.records import Compacted, Header, Key, Record
+from turnkeep.admin.transfer.records import Compacted, Header, Key, Record, Rows
 from turnkeep.admin.transfer.waiting_events import match_of_event
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.packing import Packed, open_log, open_summary
 from turnkeep.engine.stored_types import UnknownFormat, check_readable
+from turnkeep.matches.archive_rows import ROW_TABLES
 from turnkeep.player_data.results import decode_unapplied
 from turnkeep.redis.durability import Durability
 from turnkeep.redis.keys import MAX_PARTITIONS
@@ -32,6 +33,12 @@ def find_fault(record: Record) -> str | None:
             case Compacted():
                 decode_record(open_summary(record.summary).record)
                 open_log(Packed(record.summary, record.history))
+            case Rows():
+                table = ROW_TABLES.get(record.table)
+                if table is None or not all(map(table.fits, record.rows)):
+                    return f"its rows are not those of a table {quoted(record.table)}"
+                if len({tuple(row[: table.key_size]) for row in record.rows}) < len(record.rows):
+                    return "two of its rows have the same key"
             case Key():
                 return _key_fault(record)
     except (UnknownFormat, ValueError, LookupError, TypeError) as error:

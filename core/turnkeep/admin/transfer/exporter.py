@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
+from turnkeep.admin.transfer.histories import Histories
 from turnkeep.admin.transfer.inventory import TAG, KeyType, kind_of, name_of, own_keys
 from turnkeep.admin.transfer.pages import Page, read_pages
 from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Record
@@ -33,6 +34,7 @@ class Exporter:
         self._deployment = deployment
         self._archive = archive
         self._outboxes = {partition.key("outbox"): partition for partition in deployment.partitions}
+        self._histories = Histories(router, deployment, archive)
         self._compacted: set[str] = set()
         self._applied: list[OutboxEvent] = []
 
@@ -58,6 +60,8 @@ class Exporter:
             async for page in read_pages(self._router, self._types_to_export(keys)):
                 if record := await self._record_of(page):
                     yield record
+        async for record in self._histories.records():
+            yield record
         for record in await webhook_records(self._router, deployment, self._applied):
             yield record
         # Archived matches come last, so one that a job archives meanwhile is found here if it was missed above.
@@ -73,9 +77,9 @@ class Exporter:
     def _types_to_export(self, keys: list[str]) -> dict[str, KeyType]:
         types = {}
         for key in keys:
-            if (kind := kind_of(name_of(self._deployment.keys, key))) is None:
+            if (kind := kind_of(name := name_of(self._deployment.keys, key))) is None:
                 raise Failure(f"This Turnkeep does not know the key {key}, and will not leave it behind.")
-            if kind.handling in ("copied", "split"):
+            if kind.handling in ("copied", "split") and not self._histories.takes(name):
                 types[key] = kind.type
         return types
 

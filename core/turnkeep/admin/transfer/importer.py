@@ -10,10 +10,11 @@ import secrets
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from turnkeep.admin.transfer.inventory import TAG, holds_unapplied_results, is_match, own_keys
 from turnkeep.admin.transfer.pages import writes
-from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Record
+from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Record, Rows
 from turnkeep.admin.transfer.waiting_events import match_of_event
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.outages import Outage, OutageLog
@@ -21,6 +22,7 @@ from turnkeep.engine.packing import Packed, open_summary
 from turnkeep.game.record import Timer
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import WrongArchive, claim_namespace
+from turnkeep.matches.archive_rows import ROW_TABLES
 from turnkeep.player_data.results import decode_unapplied, listing_of
 from turnkeep.process.failure import Failure
 from turnkeep.redis import Call, Keys, Partition, RedisRouter
@@ -61,6 +63,10 @@ class Importer:
                 clocks.append(record)
             elif isinstance(record, Compacted):
                 self._add_compacted(record)
+            elif isinstance(record, Rows):
+                assert self._archive
+                put = partial(ROW_TABLES[record.table].put, namespace=self._namespace, rows=record.rows)
+                await self._archive.transact(put, writes=True)
             elif isinstance(record, Key):
                 self._add_key(record)
                 last_name = record.name

@@ -22,6 +22,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
     "copied": {
         "string": """name:DIGEST external:DIGEST token:DIGEST latest-board:DIGEST {ladder:GAME}:met:DAY:IDS
             {ladder:GAME}:bans-applied {ladder:GAME}:season:N:bans-applied
+            {ladder:GAME}:archived {ladder:GAME}:season:N:archived
             {player:ID}:new-email {player:ID}:email-link:DIGEST
             {player:ID}:old-email:DIGEST
             {player:ID}:waiting {player:ID}:party {player:ID}:new-party:DIGEST identity:DIGEST""",
@@ -41,6 +42,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
             {player:ID}:running {player:ID}:public-running {board:GAME}:live {board:GAME}:all-live
             {ladder:GAME}:season:N:ratings {ladder:GAME}:season:N:banned
             {cluster}:ladder-bans {ladder:GAME}:banned {ladder:GAME}:uncounted:ID
+            {ladder:GAME}:unlogged {cluster}:ladders {cluster}:ended-tournaments
             {player:ID}:blocks {player:ID}:aborts {player:ID}:seats {player:ID}:playing {player:ID}:challenges
             {TAG}:standings:ID {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {player:ID}:tournaments
             {cluster}:series-due {player:ID}:new-tournaments {player:ID}:aborted
@@ -69,10 +71,10 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
             {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes""",
         "string": """barrier:N {names}:state {names}:claim:ID {cluster}:rate-limits {TAG}:lease {TAG}:outbox-fault
             mail-quota:DIGEST new-players:DIGEST {moderation}:adopted {cluster}:pool-alias:N:ID
-            {cluster}:running-adopted""",
+            {cluster}:running-adopted {ladder:GAME}:turn""",
         "set": "{TAG}:suspect:INPUT {jobs}:withdrawn:ID",
         "zset": """{jobs}:exports {cluster}:workers {cluster}:readers {cluster}:online {TAG}:gateways
-            {names}:look-alikes""",
+            {names}:look-alikes {ladder:GAME}:queue""",
         "stream": "{TAG}:held",
     },
 }

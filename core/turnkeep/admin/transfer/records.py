@@ -49,6 +49,13 @@ class Compacted(_Record):
     history: bytes
 
 
+class Rows(_Record):
+    """Rows of one of the archive's ROW_TABLES."""
+
+    table: str
+    rows: list[list[str | int]]
+
+
 class End(_Record):
     """The number and the checksum of all the records before it."""
 
@@ -56,4 +63,4 @@ class End(_Record):
     checksum: str | None = None
 
 
-Record = Header | Clocks | Key | Compacted | End
+Record = Header | Clocks | Key | Compacted | Rows | End

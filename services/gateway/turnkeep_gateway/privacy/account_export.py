@@ -18,6 +18,7 @@ from turnkeep.accounts.sessions import Sessions
 from turnkeep.engine.catalog import Catalog
 from turnkeep.erasure.chat_rooms import lines_of
 from turnkeep.mail.addresses import EmailAddresses
+from turnkeep.matches.archive import Archive
 from turnkeep.matchmaking.tickets import Tickets
 from turnkeep.messaging.notices import inbox_of, newest_notices
 from turnkeep.moderation.reports import Reports
@@ -56,7 +57,10 @@ class AccountExport(BaseModel):
 
 
 class AccountExporter:
-    def __init__(self, router: RedisRouter, deployment: Deployment, catalog: Catalog, ladders: Ladders) -> None:
+    def __init__(
+        self, router: RedisRouter, deployment: Deployment, catalog: Catalog, ladders: Ladders, archive: Archive | None
+    ) -> None:
+        self._archive = archive
         self._router = router
         self._deployment = deployment
         self._keys = deployment.keys
@@ -167,7 +171,7 @@ class AccountExporter:
         return {"id": party.id, "is_leader": party.leader == player, "options": party.members[player].options}
 
     async def _tournaments(self, player: str) -> list[Fields]:
-        store, found = Tournaments(self._router, self._deployment), []
+        store, found = Tournaments(self._router, self._deployment, self._archive), []
         for offset in range(0, limits.TOURNAMENTS_ON_PROFILE, limits.PAGE_ITEMS):
             if not (page := await store.of_player(player, offset, limits.PAGE_ITEMS)):
                 break

@@ -98,7 +98,9 @@ def ops_api_routes(
     async def void(id: str, operator: Operator = authenticated) -> Response:
         player_id = actions.parse_id(id)
         async with logged(operator, "void", player=player_id):
-            return _uncached({"detail": describe_voided(await void_results(redis, deployment, player_id))})
+            return _uncached(
+                {"detail": describe_voided(await void_results(redis, deployment, player_id, inspector.archive))}
+            )
 
     @router.post("/match/{action}")
     async def act_on_match(action: actions.MatchAction, id: str, operator: Operator = authenticated) -> Response:

@@ -173,7 +173,7 @@ def record_routes(
             past_page=seasons,
             has_more_past=len(past) > _PER_PAGE,
             matches=[summary_of(reading, deployment.now_ms(), id) for reading in readings],
-            marks=await marks_of(reader.router, deployment.keys, id, readings),
+            marks=await marks_of(reader.router, deployment.keys, reader.archive, id, readings),
             number=number,
             has_more=len(listed) > _PER_PAGE,
         )

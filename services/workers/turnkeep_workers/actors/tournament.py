@@ -14,6 +14,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.failures import describe_failure
 from turnkeep.engine.live import Supervisor
 from turnkeep.engine.stored_types import NotYetReadable
+from turnkeep.game.record import SERVER
 from turnkeep.process.logs import log, traceback_frames
 from turnkeep.redis import RedisRouter, StorageFault
 from turnkeep.refusals import Refused
@@ -22,7 +23,7 @@ from turnkeep.runtime.commit import UPDATE_FIELDS, Batch, Mailbox, Taken, Write
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import Envelope, Outcome
 from turnkeep.runtime.outbox import encode_event
-from turnkeep.tournaments.commands import TOURNAMENT, Command, Create, unknown_tournament
+from turnkeep.tournaments.commands import TOURNAMENT, Command, Correct, Create, Remove, unknown_tournament
 from turnkeep.tournaments.model import Tournament
 from turnkeep.tournaments.rules import Rules, created
 from turnkeep.tournaments.state import State, decode_entrant, is_entrant
@@ -46,6 +47,7 @@ class TournamentActor(Actor):
         # While it is loading, where the scan of its entrants goes on.
         self._cursor: bytes | None = None
         self._stored = b""
+        self._is_archived = False
 
     @property
     def is_cacheable(self) -> bool:
@@ -67,11 +69,14 @@ class TournamentActor(Actor):
 
     async def _read_page(self, router: RedisRouter, store: Tournaments) -> None:
         if self._rules is None:
-            tip, self._stored, invited = await router.call(
-                ("HMGET", store.key("match", self.id), "tip", "state", "invited")
+            tip, self._stored, invited, archived = await router.call(
+                ("HMGET", store.key("match", self.id), "tip", "state", "invited", "archived")
             )
             self._rules = Rules(State(stored_types.TOURNAMENT.decode_struct(self._stored, Tournament)))
             self.tip, self._rules.state.invited = tip.decode(), set(invited.decode().split())
+            self._is_archived = archived is not None
+        if self._is_archived:
+            return
         state = self._rules.state
         cursor, flat = await router.call(("HSCAN", store.key("entrants", self.id), self._cursor or 0, "COUNT", PAGE))
         entrants = [*map(decode_entrant, filter(is_entrant, flat[1::2]))]
@@ -117,6 +122,10 @@ class TournamentActor(Actor):
             command = _decode_command(envelope.params)
         except ValueError:
             return NotYetReadable()
+        organisers = (SERVER, self._rules.tournament.creator) if self._rules else ()
+        if self._is_archived and isinstance(command, Correct | Remove) and envelope.player in organisers:
+            # Only these need an ended tournament's entrants, and a gateway restores those before it sends one.
+            return Refused("unavailable", "This tournament has just been archived. Try again.", retry_after_ms=100)
         try:
             if self._rules is None:
                 if not isinstance(command, Create):

@@ -26,6 +26,7 @@ from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import FixtureEnded, FixturesDue, FixturesPaired, RoundDue, TournamentChanged
 from turnkeep.runtime.outbox import EventBatch
+from turnkeep.tournaments.archived import list_ended
 from turnkeep.tournaments.commands import Checked, Command, Results, envelope_for, queue
 from turnkeep.tournaments.creation import create_command, rules_for
 from turnkeep.tournaments.model import Tournament, match_id_of
@@ -133,6 +134,7 @@ class TournamentConsumers:
             return
         await self._store.put_in_lists(tournament)
         if tournament.status == "ended" and not tournament.is_planning:
+            await list_ended(self.router, self.deployment, tournament.id, self.deployment.now_ms())
             await self.webhooks.post([Announcement("tournament.finished", await self._final_places(tournament))])
 
     async def _final_places(self, tournament: Tournament) -> dict[str, Any]:

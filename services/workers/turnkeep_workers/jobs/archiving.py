@@ -4,12 +4,14 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from turnkeep.admin.ladder_archive import archive_ladder, ladders_to_archive
 from turnkeep.jobs.queues import Arguments, JobKind, JobQueue
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import archive_batch, partitions_to_archive
 from turnkeep.process.logs import log
 from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.tournaments.archived import archive_tournament, tournaments_to_archive
 from turnkeep_workers.jobs.failures import JobFailed
 from turnkeep_workers.jobs.rq_executor import JobHandler
 
@@ -28,7 +30,10 @@ class ArchivingStep(NamedTuple):
     move: Callable[[RedisRouter, Deployment, Archive, str, int], Awaitable[int]]
 
 
-STEPS: tuple[ArchivingStep, ...] = ()
+STEPS: tuple[ArchivingStep, ...] = (
+    ArchivingStep("results", ladders_to_archive, archive_ladder),
+    ArchivingStep("tournaments", tournaments_to_archive, archive_tournament),
+)
 
 
 class Archiving(JobHandler):

@@ -1,0 +1,85 @@
+"""Exports ladders' logs and ended tournaments, parts of which are in the archive.
+
+A job runner may move more there meanwhile. So these records come after all other keys, and each says afresh how much of
+its ladder or tournament is archived.
+"""
+
+import re
+from collections.abc import AsyncIterator
+
+from turnkeep.admin.ladder_archive import ArchivedLadder
+from turnkeep.admin.transfer.inventory import TAG, name_of
+from turnkeep.admin.transfer.records import Key, Record, Rows
+from turnkeep.matches.archive import Archive
+from turnkeep.matches.archive_index import open_for_reading
+from turnkeep.matches.archive_rows import COUNTED, LADDER_LOGS, TOURNAMENT_PARTS, Row, RowTable
+from turnkeep.ratings.log import read_entries, read_in_redis
+from turnkeep.ratings.seasons import Seasons, SeasonSlot
+from turnkeep.redis import RedisRouter
+from turnkeep.runtime.deployment import Deployment
+from turnkeep.tournaments.archived import open_copy
+from turnkeep.tournaments.model import ID_PREFIX
+
+_LOG_PART = re.compile(r"\{ladder:([^{}]+)\}:(?:season:(\d+):)?(?:log|archived)")
+_PAGE = 256
+
+
+class Histories:
+    def __init__(self, router: RedisRouter, deployment: Deployment, archive: Archive | None) -> None:
+        self._router = router
+        self._deployment = deployment
+        self._keys = deployment.keys
+        self._archive = archive
+        self._seasons: set[tuple[str, int]] = set()
+        self._tournaments: set[str] = set()
+
+    def takes(self, name: str) -> bool:
+        """Call it with every key's name. Returns whether `records` will have the key."""
+        if name.startswith(f"{TAG}match:{ID_PREFIX}"):
+            self._tournaments.add(name.rpartition(":")[2])
+        elif found := _LOG_PART.fullmatch(name):
+            self._seasons.add((found[1], int(found[2] or 1)))
+            return True
+        return False
+
+    async def records(self) -> AsyncIterator[Record]:
+        parts = [
+            *(self._log(ladder, number) for ladder, number in sorted(self._seasons)),
+            *map(self._counted, sorted({ladder for ladder, _ in self._seasons})),
+            *map(self._tournament, sorted(self._tournaments)),
+        ]
+        for part in parts:
+            async for record in part:
+                yield record
+
+    async def _log(self, ladder: str, number: int) -> AsyncIterator[Record]:
+        season = SeasonSlot(self._keys.ladder(ladder), number)
+        read_archived = ArchivedLadder(self._router, self._keys, self._archive, ladder).entries
+        archived, length, _ = await read_in_redis(self._router, season)
+        for start in range(0, archived, _PAGE):
+            entries = await read_archived(number, range(start, min(start + _PAGE, archived)))
+            yield Rows(LADDER_LOGS.name, [[ladder, number, at, one.decode()] for at, one in enumerate(entries, start)])
+        if archived:
+            yield Key(name_of(self._keys, season.key("archived")), "string", [[str(archived)]])
+        for start in range(archived, length, _PAGE):
+            entries = await read_entries(self._router, season, start, _PAGE, read_archived)
+            yield Key(name_of(self._keys, season.key("log")), "list", [[entry.decode()] for entry in entries])
+
+    async def _counted(self, ladder: str) -> AsyncIterator[Record]:
+        slot = self._keys.ladder(ladder)
+        if (forgotten_ms := (await Seasons.read(self._router, slot)).forgotten_ms) >= 0:
+            yield Key(name_of(self._keys, slot.key("seasons")), "hash", [["forgotten_ms", str(forgotten_ms)]])
+            async for rows in self._rows(COUNTED, (ladder,)):
+                yield rows
+
+    async def _tournament(self, tournament_id: str) -> AsyncIterator[Record]:
+        head = self._deployment.partition_of(tournament_id).key(f"match:{tournament_id}")
+        if seq := await self._router.call(("HGET", head, "archived")):
+            await open_copy(self._router, self._deployment, self._archive, tournament_id, int(seq))
+            yield Key(name_of(self._keys, head), "hash", [["archived", seq.decode()]])
+            async for rows in self._rows(TOURNAMENT_PARTS, (tournament_id, int(seq))):
+                yield rows
+
+    async def _rows(self, table: RowTable, prefix: Row) -> AsyncIterator[Rows]:
+        async for page in table.pages(*await open_for_reading(self._router, self._keys, self._archive), prefix):
+            yield Rows(table.name, [[*row] for row in page])
