@@ -26,7 +26,7 @@ from turnkeep.game.params import parse, personal_fields
 from turnkeep.game.record import Record
 from turnkeep.ids import is_id
 from turnkeep.matches.archive import Archive
-from turnkeep.matches.reading import CompactMatch, StoredMatch, read_matches
+from turnkeep.matches.reading import CompactMatch, StoredMatch, read_from_redis, read_matches
 from turnkeep.matches.recordings import last_views
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis import RedisRouter
@@ -83,6 +83,11 @@ class Reader:
         if not is_id(match_id):
             return None
         return (await read_matches(self.router, self.deployment, [match_id], items, self.archive))[0]
+
+    async def recent_record(self, match_id: str) -> Record | None:
+        """None for an archived match. It is for callers that must go on while the archive is down."""
+        (stored,) = await read_from_redis(self.router, self.deployment, [match_id]) if is_id(match_id) else [None]
+        return decode_record(stored.record) if stored else None
 
     async def read(self, match_id: str, charge: Charge | None = None, viewer: str | None = None) -> Reading:
         """Without `charge` the read is for a command, and is neither charged nor paced."""
