@@ -32,6 +32,8 @@ class Executed(NamedTuple):
     call: list[bytes]
     # The write commands that it ran, as a replica would get them.
     writes: list[list[bytes]]
+    # The channels that it published on.
+    publishes: list[bytes]
 
 
 class Dataset:
@@ -51,7 +53,7 @@ class Dataset:
     def execute(self, at_s, role, name, call):
         """Returns the reply. An error other than NOSCRIPT is the product's fault, and is raised."""
         self._socket._db.time, self._writes = at_s, []
-        self.journal.append(Executed(at_s, role, name, call, self._writes))
+        self.journal.append(Executed(at_s, role, name, call, self._writes, []))
         if call[0] == b"SCRIPT":
             return self.load(call[2])
         if call[0] != b"EVALSHA":
@@ -82,6 +84,7 @@ class Dataset:
     def _run(self, call):
         command = call[0].decode().lower()
         if command == "spublish":
+            self.journal[-1].publishes.append(call[1])
             return self._publish(call[1], call[2])
         reply = self._socket._run_command(*self._socket._name_to_func(command), call[1:], False)
         if isinstance(reply, SimpleError):

@@ -56,7 +56,7 @@ class History:
         self._journal = journal
         held = defaultdict(list)
         for executed in journal:
-            if executed.name == "publish" and executed.writes:
+            if executed.name == "publish" and executed.publishes:
                 for match, index in held.pop(executed.call[3].partition(b"}")[0], ()):
                     match.published_ms[index] = _ms(executed)
             is_held = any(command == b"XADD" and key.endswith(b":held") for command, key, *_ in executed.writes)

@@ -5,7 +5,7 @@
 -- Prelude  partition.lua, which takes KEYS and defines `partition`
 -- ARGV     lease token, the batch as JSON (`_PackedBatch` in commit.py describes each field), then its payloads.
 --          Payloads stay opaque to Lua: the JSON refers to them by span, {first, last}, of their indexes in ARGV
--- Returns  {'fenced'} | {'stale'} | {'ok', now, number of actors still ready, id of the last held message or ''}
+-- Returns  {'fenced'} | {'stale'} | {'ok', now, number of actors still ready, id of the last message that it held or ''}
 -- Retry    never: if a commit's outcome is unknown, the caller takes the envelopes again
 
 local EXPIRE_AFTER_MS = 3600 * 1000
@@ -30,7 +30,7 @@ end
 
 local ready, timers = partition.key('ready'), partition.key('timers')
 local held = batch.holds_messages and partition.key('held')
-local deadlines, drained, damaged = {}, {}, nil
+local deadlines, drained, damaged, last_held = {}, {}, nil, ''
 
 local function payloads(span)
   return unpack(ARGV, span[1], span[2])
@@ -38,7 +38,7 @@ end
 
 local function publish(channel, message)
   if held then
-    call('XADD', held, '*', channel, message)
+    last_held = call('XADD', held, '*', channel, message)
   else
     call('SPUBLISH', partition.key(channel), message)
   end
@@ -144,5 +144,4 @@ if damaged then
   return redis.error_reply('WRONGTYPE ' .. damaged .. ' has the wrong type')
 end
 
-local last_held = held and call('XREVRANGE', held, '+', '-', 'COUNT', 1)[1]
-return { 'ok', partition.now, call('ZCARD', ready), last_held and last_held[1] or '' }
+return { 'ok', partition.now, call('ZCARD', ready), last_held }

@@ -5,7 +5,8 @@ A move's path: the worker's loop.py gets it from `taken_from` or `take`. The act
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
@@ -54,7 +55,8 @@ class Taken(NamedTuple):
     known_outages: KnownOutageLog
     # Includes the ongoing outages, up to now.
     outage_log: OutageLog
-    has_unpublished: bool
+    # The id of the last message that an earlier commit held and nobody has published, or b"".
+    unpublished: bytes
     mailboxes: list[Mailbox]
     # No timer may fire beyond it, since a move that would beat the timer may still be in a gateway.
     horizon_ms: int = NO_HORIZON
@@ -62,27 +64,46 @@ class Taken(NamedTuple):
     runners: RunnerHeartbeat = RunnerHeartbeat()
 
 
+@dataclass(eq=False)
+class Owner:
+    """What a partition's owner carries from one round to the next."""
+
+    lease: Lease
+    _: KW_ONLY
+    known_outages: KnownOutageLog = field(default_factory=KnownOutageLog)
+    # The held messages before this stream id are published.
+    unpublished_from: str = "0-1"
+
+
 async def take(
-    router: RedisRouter, partitions: Sequence[tuple[Lease, KnownOutageLog]], runners: RunnerHeartbeat
+    router: RedisRouter, owners: Sequence[Owner], runners: RunnerHeartbeat
 ) -> list[Taken | Rejected | Unavailable]:
     sizes = ACTORS_PER_BATCH, ENVELOPES_PER_ACTOR
     calls = [
-        TAKE(lease.partition.script_keys, lease.token, *sizes, known.newest_line, limits.AWAY_AFTER_MS)
-        for lease, known in partitions
+        TAKE(
+            owner.lease.partition.script_keys,
+            owner.lease.token,
+            *sizes,
+            owner.known_outages.newest_line,
+            limits.AWAY_AFTER_MS,
+            owner.unpublished_from,
+        )
+        for owner in owners
     ]
     # No barrier is needed: no client sees what is read here before the commit that follows is durable.
     replies = await router.try_all(calls, durable=False)
     return [
-        _failure(reply) or _taken(reply, known, runners) for reply, (_, known) in zip(replies, partitions, strict=True)
+        _failure(reply) or _taken(reply, owner.known_outages, runners)
+        for reply, owner in zip(replies, owners, strict=True)
     ]
 
 
 def _taken(reply: list[Any], known: KnownOutageLog, runners: RunnerHeartbeat) -> Taken:
-    _, now_ms, ended, ongoing, held, flat, horizon_ms = reply
+    _, now_ms, ended, ongoing, unpublished, flat, horizon_ms = reply
     if ended is not None or ongoing or known.ongoing:
         known = known.updated(ended, ongoing)
     outage_log = known.at(now_ms) if ongoing else known.ended
-    return Taken(now_ms, known, outage_log, held > 0, _mailboxes(flat), horizon_ms, runners)
+    return Taken(now_ms, known, outage_log, unpublished, _mailboxes(flat), horizon_ms, runners)
 
 
 def taken_from(wake_up: bytes, known: KnownOutageLog, runners: RunnerHeartbeat) -> Taken | None:
@@ -93,7 +114,7 @@ def taken_from(wake_up: bytes, known: KnownOutageLog, runners: RunnerHeartbeat) 
     # Params are opaque, so they may contain the separator.
     if len(flat) != 5 * int(count) or newest_outage != known.newest_line:
         return None
-    return Taken(int(now_ms), known, known.ended, False, _mailboxes(flat), int(horizon_ms), runners)
+    return Taken(int(now_ms), known, known.ended, b"", _mailboxes(flat), int(horizon_ms), runners)
 
 
 def _mailboxes(flat: list[bytes]) -> list[Mailbox]:
@@ -212,7 +233,7 @@ class Batch:
             packed.head = self._attach((write.record, write.state))
             packed.log, packed.updates = self._attach(write.log_items), self._attach(write.updates)
         if write.drops_older_updates:
-            packed.dropped_updates = [field.decode() for field in UPDATE_FIELDS if field not in write.updates[-2:]]
+            packed.dropped_updates = [name.decode() for name in UPDATE_FIELDS if name not in write.updates[-2:]]
         self._writes.append(packed)
         self.events += write.events
 
@@ -239,7 +260,7 @@ def _id_after(stream_id: bytes) -> str:
 class Committed(NamedTuple):
     at_ms: int
     still_ready: int
-    # The id of the last held message, or b"" if nothing is left to publish.
+    # The id of the last message that it held, or b"".
     watermark: bytes
 
 
@@ -249,11 +270,17 @@ async def commit(router: RedisRouter, batches: Sequence[Batch]) -> list[Committe
     return [_failure(reply) or Committed(*reply[1:]) for reply in replies]
 
 
-async def publish(router: RedisRouter, watermarks: Sequence[tuple[Lease, bytes]]) -> dict[Lease, int]:
+async def publish(router: RedisRouter, watermarks: Mapping[Owner, bytes]) -> dict[Owner, int]:
     """Returns when each was published. If a call fails, its messages stay held until the partition's next round."""
-    calls = [PUBLISH(lease.partition.script_keys, lease.token, last) for lease, last in watermarks]
-    replies = await router.try_all(calls, durable=False)
-    return {lease: reply[1] for (lease, _), reply in zip(watermarks, replies, strict=True) if not _failure(reply)}
+    calls = [
+        PUBLISH(owner.lease.partition.script_keys, owner.lease.token, owner.unpublished_from, last)
+        for owner, last in watermarks.items()
+    ]
+    published_ms = {}
+    for (owner, last), reply in zip(watermarks.items(), await router.try_all(calls, durable=False), strict=True):
+        if not _failure(reply):
+            owner.unpublished_from, published_ms[owner] = _id_after(last), reply[1]
+    return published_ms
 
 
 def _failure(reply: Any) -> Rejected | Unavailable | None:

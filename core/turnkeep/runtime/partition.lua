@@ -8,8 +8,8 @@ local partition = {} -- luacheck: ignore 241
 
 local base = string.sub(KEYS[2], 1, -#'absent' - 1)
 partition.now = now
--- Redis formats a number again each time it is passed to a command, so this is done once.
-partition.now_text = string.format('%.0f', partition.now)
+-- Redis formats a number each time it is passed to a command, and formatting a float takes as long as a command.
+partition.now_text = time[1] .. string.sub('00000' .. time[2], -6, -4)
 
 function partition.key(name)
   return base .. name

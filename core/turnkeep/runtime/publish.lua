@@ -2,9 +2,11 @@
 -- A move's path: commit.lua -> a barrier -> this script -> the gateways, which get the match update and the answer.
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`
--- ARGV     lease token, the stream id of the last durable message
+-- ARGV     lease token, the stream id from which messages are unpublished, the id of the last durable message
 -- Returns  {'fenced'} | {'ok', now}
--- Retry    safe, even if delayed: it publishes nothing beyond its own watermark
+-- Retry    safe, even if delayed: it publishes nothing beyond its own watermark, and gateways ignore a repeat
+--
+-- It leaves the messages for take.lua to remove, since a write here would make them wait for another fsync.
 
 -- A shorter wait is not worth a write for each move. The owner accounts for it while the actor is cached.
 local STORED_WAIT_MS = 20
@@ -14,10 +16,11 @@ if not partition.is_leased_to(ARGV[1]) then
 end
 
 local held = partition.key('held')
-local durable = redis.call('XRANGE', held, '-', ARGV[2])
--- Trimmed and never deleted, so that its ids cannot repeat.
-local ms, count = string.match(ARGV[2], '(%d+)-(%d+)')
-redis.call('XTRIM', held, 'MINID', string.format('%s-%.0f', ms, count + 1))
+local durable = redis.call('XRANGE', held, ARGV[2], ARGV[3])
+if #durable == 0 then
+  -- The ids went back, in a fail-over to a master that was behind.
+  durable = redis.call('XRANGE', held, '-', ARGV[3])
+end
 for _, entry in ipairs(durable) do
   local channel = entry[2][1]
   redis.call('SPUBLISH', partition.key(channel), entry[2][2])

@@ -4,13 +4,13 @@
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     lease token, most actors, most envelopes for each, the newest outage that the caller has,
---          ms without a socket after which a player is away
+--          ms without a socket after which a player is away, the stream id from which held messages are unpublished
 -- Returns  {'fenced'} | {'ok', now, the outage log or nil if unchanged, ongoing outages,
---          number of held messages, envelopes, the time up to which timers may fire}
+--          the id of the last unpublished message or '', envelopes, the time up to which timers may fire}
 --          envelopes is flat, five items each: actor id or '' if same as the last, tip or '', stream id, header, params
 -- Retry    safe
 
-local token, most_actors, most_envelopes, known_outage, away_after_ms = unpack(ARGV)
+local token, most_actors, most_envelopes, known_outage, away_after_ms, unpublished_from = unpack(ARGV)
 
 if not partition.is_leased_to(token) then
   return { 'fenced' }
@@ -52,5 +52,9 @@ for _, actor in ipairs(redis.call('ZRANGE', ready, 0, tonumber(most_actors) - 1)
   end
 end
 
+-- Trimmed and never deleted, so that its ids cannot repeat.
+redis.call('XTRIM', partition.key('held'), 'MINID', unpublished_from)
+local unpublished = redis.call('XREVRANGE', partition.key('held'), '+', '-', 'COUNT', 1)[1]
+
 local outages, ongoing = outage_log.unless_known(known_outage), outage_log.ongoing('gateway')
-return { 'ok', partition.now, outages, ongoing, redis.call('XLEN', partition.key('held')), envelopes, horizon }
+return { 'ok', partition.now, outages, ongoing, unpublished and unpublished[1] or '', envelopes, horizon }

@@ -21,10 +21,9 @@ from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, StorageFault, 
 from turnkeep.redis.keys import MAX_PARTITIONS
 from turnkeep.runtime import commit
 from turnkeep.runtime.actor import Actor, ToFetch
-from turnkeep.runtime.commit import Batch, Committed, Rejected, Taken
+from turnkeep.runtime.commit import Batch, Committed, Owner, Rejected, Taken
 from turnkeep.runtime.deployment import Deployment
-from turnkeep.runtime.heartbeats import KnownOutageLog, RunnerHeartbeat
-from turnkeep.runtime.leases import Lease
+from turnkeep.runtime.heartbeats import RunnerHeartbeat
 from turnkeep_workers.actors import class_for
 from turnkeep_workers.crash_guard import Backlog, CrashGuard
 from turnkeep_workers.traces import RoundTrace
@@ -37,12 +36,10 @@ _MOST_LOADING = 1024
 
 
 @dataclass(eq=False)
-class OwnedPartition:
+class OwnedPartition(Owner):
     """A partition that this worker believes it owns."""
 
-    lease: Lease
     since_ms: int
-    known_outages: KnownOutageLog = field(default_factory=KnownOutageLog)
     # The last message from submit.lua, until a round has seen it.
     wake_up: bytes = b""
     # Set at each heartbeat, since only take.lua finds due timers and records that this worker serves.
@@ -120,16 +117,15 @@ class RoundLoop:
         results: dict[OwnedPartition, Taken | Rejected | Unavailable | None]
         results = {owned: owned.taken_from_wake_up(self.runners) for owned in partitions}
         if unread := [owned for owned, taken in results.items() if taken is None]:
-            requests = [(owned.lease, owned.known_outages) for owned in unread]
-            for owned, reply in zip(unread, await commit.take(self.router, requests, self.runners), strict=True):
+            for owned, reply in zip(unread, await commit.take(self.router, unread, self.runners), strict=True):
                 results[owned] = reply
                 if isinstance(reply, Taken):
                     owned.known_outages, owned.taken_ms = reply.known_outages, reply.now_ms
         works = []
         for owned, result in results.items():
             if isinstance(result, Taken):
-                if result.mailboxes or result.has_unpublished:
-                    holds_messages = result.has_unpublished or self.deployment.durability.is_strict
+                if result.mailboxes or result.unpublished:
+                    holds_messages = bool(result.unpublished) or self.deployment.durability.is_strict
                     works.append(work := _Work(owned, result, Batch(owned.lease, holds_messages)))
                     if tracing.tracer and RoundTrace.is_needed(result):
                         work.trace = RoundTrace(tracing.tracer, result, work.batch)
@@ -220,10 +216,12 @@ class RoundLoop:
             else:
                 self.commits["unavailable"] += 1
                 self._errors.failed(result)
-        watermarks = [(work.owned.lease, result.watermark) for work, result in stored if result.watermark]
+        watermarks: dict[Owner, bytes] = {
+            work.owned: last for work, result in stored if (last := result.watermark or work.taken.unpublished)
+        }
         published_ms = await commit.publish(self.router, watermarks)
         for work, result in stored:
-            at_ms = published_ms.get(work.owned.lease) if result.watermark else result.at_ms
+            at_ms = published_ms.get(work.owned) if work.owned in watermarks else result.at_ms
             for actor in work.actors.values():
                 self.changes += actor.committed(at_ms or result.at_ms)
                 # If publishing failed, the actor is loaded again, with the time at which a later round published.

@@ -17,7 +17,7 @@ from turnkeep.messaging.notices import inbox_of, notices_after
 from turnkeep.redis import Keys, RedisRouter
 from turnkeep.redis.topology import Topology
 from turnkeep.runtime import commit, heartbeats, leases, mailbox, outbox
-from turnkeep.runtime.commit import Batch, Committed, Rejected, Write
+from turnkeep.runtime.commit import Batch, Committed, Owner, Rejected, Write
 from turnkeep.runtime.deployment import Deployment, Incompatible
 from turnkeep.runtime.events import ChallengeClosed, ChallengeOpened, PlayerNotified
 from turnkeep.runtime.heartbeats import HeartbeatState, KnownOutageLog, RunnerHeartbeat
@@ -45,8 +45,8 @@ class Store:
         ] * count
         return [refusal.code for _, refusal in await mailbox.submit(self.router, {self.partition: envelopes})]
 
-    async def take(self, lease=None):
-        return (await commit.take(self.router, [(lease or self.lease, KnownOutageLog())], RunnerHeartbeat()))[0]
+    async def take(self, owner=None):
+        return (await commit.take(self.router, [owner or Owner(self.lease)], RunnerHeartbeat()))[0]
 
     async def commit(self, *mailboxes, wake_ms=None):
         batch, frames = Batch(self.lease), [b"frame:0", b"frame"]
@@ -284,6 +284,25 @@ async def test_a_commit_that_waited_to_be_durable_is_dated_when_it_is_published(
     store.redis.hset(head, "committed_ms", 5)
     store.redis.xadd(held, {"feed:m": "frame"}, "5-0")
     store.redis.xadd(held, {"feed:gone": "frame"}, "5-1")
-    published_ms = (await commit.publish(store.router, [(store.lease, b"5-1")]))[store.lease]
+    (published_ms,) = (await commit.publish(store.router, {Owner(store.lease): b"5-1"})).values()
     assert store.redis.hget(head, "committed_ms") == str(published_ms)
     assert not store.redis.exists(store.partition.key("match:gone"))
+
+
+async def test_a_held_message_is_published_once_and_removed_by_the_next_take(store):
+    held, owner = store.partition.key("held"), Owner(store.lease)
+    first, second, third = (store.redis.xadd(held, {"feed:gone": "frame"}).encode() for _ in range(3))
+    before, published = store.dump(), store.publications() or 0
+    for watermark in (first, second):
+        await commit.publish(store.router, {owner: watermark})
+    assert (store.dump(), store.publications()) == (before, published + 2)
+    assert (await store.take(owner)).unpublished == third
+    assert store.redis.xlen(held) == 1
+
+
+async def test_a_message_is_published_although_a_fail_over_took_its_id_back(store):
+    owner = Owner(store.lease, unpublished_from="9-0")
+    store.redis.xadd(store.partition.key("held"), {"feed:gone": "frame"}, "5-0")
+    published = store.publications() or 0
+    await commit.publish(store.router, {owner: b"5-0"})
+    assert store.publications() == published + 1

@@ -58,7 +58,7 @@ async def test_a_wake_up_has_what_a_take_would_find(rig):
 
     sent = rig.read(await rig.submit("a", "b"))
 
-    (taken,) = await commit.take(rig.router, [(rig.owned.lease, KnownOutageLog())], RunnerHeartbeat())
+    (taken,) = await commit.take(rig.router, [rig.owned], RunnerHeartbeat())
     assert [bool(each.tip) for each in sent.mailboxes] == [True, False]
     assert sent.mailboxes == taken.mailboxes
 
