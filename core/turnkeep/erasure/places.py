@@ -21,7 +21,8 @@ PLACES: dict[Handling, str] = {
     "deleted": """{player:ID}:* name:DIGEST external:DIGEST identity:DIGEST {names}:claim:ID {names}:look-alikes
         {moderation}:recent:ID {moderation}:reports:ID email:DIGEST""",
     "awaited": "{TAG}:mailbox:ID {TAG}:outbox {TAG}:held",
-    "ids": """token:DIGEST {TAG}:presence {cluster}:online {board:GAME}:notices {jobs}:exports
+    "ids": """{TAG}:connected {TAG}:unchecked-tokens
+        token:DIGEST {TAG}:presence {cluster}:online {board:GAME}:notices {jobs}:exports
         {jobs}:erasures {results}:feed {results}:unapplied {ladder:GAME}:log {ladder:GAME}:ratings
         {TAG}:entrants:ID {TAG}:pairings:ID {TAG}:standings:ID
         {ladder:GAME}:standings {ladder:GAME}:history:ID {ladder:GAME}:met:DAY:IDS {ladder:GAME}:modes:ID
@@ -37,7 +38,7 @@ PLACES: dict[Handling, str] = {
         {TAG}:outbox-cursors {TAG}:outbox-fault {board:GAME}:newest {board:GAME}:expiry {board:GAME}:cursors
         {ladder:GAME}:counted {ladder:GAME}:factions {ladder:GAME}:modes {results}:cursors {jobs}:bots {jobs}:queues
         {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {board:GAME}:live {cluster}:running-adopted
-        {board:GAME}:all-live
+        {board:GAME}:all-live {TAG}:lockout {TAG}:holds
         {ladder:GAME}:archived {ladder:GAME}:unlogged {ladder:GAME}:turn {cluster}:ladders {cluster}:ended-tournaments
         {jobs}:pulse {jobs}:outages {jobs}:receivers {jobs}:paused-receivers {jobs}:withdrawn:ID
         {jobs}:channels {jobs}:notification-outcomes {cluster}:season-ladders {cluster}:series-due

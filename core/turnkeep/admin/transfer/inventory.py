@@ -56,7 +56,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
     },
     "split": {
         "set": "{TAG}:parked {TAG}:stuck",
-        "zset": "{TAG}:ready {TAG}:timers {TAG}:presence {TAG}:ended",
+        "zset": "{TAG}:ready {TAG}:timers {TAG}:presence {TAG}:holds {TAG}:ended",
         "stream": "{TAG}:outbox",
     },
     "clocks": {"hash": "{TAG}:pulse", "list": "{TAG}:outages"},
@@ -68,14 +68,14 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
     },
     "transient": {
         "hash": """{player:ID}:export:GAME:FORMAT {cluster}:figures:STEP {jobs}:queues {TAG}:outbox-cursors
-            {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes""",
+            {TAG}:lockout {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes""",
         "string": """barrier:N {names}:state {names}:claim:ID {cluster}:rate-limits {TAG}:lease {TAG}:outbox-fault
             mail-quota:DIGEST new-players:DIGEST {moderation}:adopted {cluster}:pool-alias:N:ID
             {cluster}:running-adopted {ladder:GAME}:turn""",
         "set": "{TAG}:suspect:INPUT {jobs}:withdrawn:ID",
         "zset": """{jobs}:exports {cluster}:workers {cluster}:readers {cluster}:online {TAG}:gateways
-            {names}:look-alikes {ladder:GAME}:queue""",
-        "stream": "{TAG}:held",
+            {TAG}:connected {names}:look-alikes {ladder:GAME}:queue""",
+        "stream": "{TAG}:held {TAG}:unchecked-tokens",
     },
 }
 
