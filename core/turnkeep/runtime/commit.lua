@@ -5,7 +5,7 @@
 -- Prelude  partition.lua, which takes KEYS and defines `partition`
 -- ARGV     lease token, the batch as JSON (`_PackedBatch` in commit.py describes each field), then its payloads.
 --          Payloads stay opaque to Lua: the JSON refers to them by span, {first, last}, of their indexes in ARGV
--- Returns  {'fenced'} | {'stale'} | {'ok', now, number of actors still ready, id of the last message that it held or ''}
+-- Returns  {'fenced'} | {'stale'} | {'ok', now, number of actors still ready, id of its last held message or ''}
 -- Retry    never: if a commit's outcome is unknown, the caller takes the envelopes again
 
 local EXPIRE_AFTER_MS = 3600 * 1000

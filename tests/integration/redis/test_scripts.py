@@ -20,7 +20,7 @@ from turnkeep.runtime import commit, heartbeats, leases, mailbox, outbox
 from turnkeep.runtime.commit import Batch, Committed, Owner, Rejected, Write
 from turnkeep.runtime.deployment import Deployment, Incompatible
 from turnkeep.runtime.events import ChallengeClosed, ChallengeOpened, PlayerNotified
-from turnkeep.runtime.heartbeats import HeartbeatState, KnownOutageLog, RunnerHeartbeat
+from turnkeep.runtime.heartbeats import HeartbeatState, RunnerHeartbeat
 from turnkeep.runtime.leases import Lease, Renewal
 from turnkeep.runtime.mailbox import MATCH, Envelope
 
