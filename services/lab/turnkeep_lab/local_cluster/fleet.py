@@ -30,6 +30,7 @@ class ClusterConfig:
     game_files: Sequence[Path] = ()
     gateway_flags: Sequence[str] = NO_RATE_LIMITS
     worker_flags: Sequence[str] = ()
+    partitions: int | None = None
 
 
 def name_part(process: Process) -> str:
@@ -54,6 +55,7 @@ class Fleet:
     ) -> AsyncIterator["Fleet"]:
         shared_flags = ["--redis", redis_url, *(part for path in config.game_files for part in ("--game", str(path)))]
         shared_flags += ["--durability", config.durability] if config.durability else []
+        shared_flags += ["--partitions", str(config.partitions)] if config.partitions else []
         environment = {**clean_environment(), **(variables or {})}
 
         def start(role: str, number: int, *flags: str) -> Process:
