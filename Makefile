@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := benchmarks/peers/node_modules/.package-lock.json
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench chaos
 
 run: $(INSTALLED)
 	$(BIN)/turnkeep up $(ARGS)
@@ -14,6 +14,9 @@ test: $(INSTALLED)
 
 bench: $(INSTALLED) $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,34 +1,44 @@
-"""`make bench`: each of Turnkeep's targets for speed and memory, measured on this machine."""
+"""`make bench`: measures Turnkeep's speed and memory on this machine, and redraws the figures in the docs.
+
+A run that is quick, scaled, short of runs or without the peers redraws nothing.
+"""
 
 import argparse
 import importlib
-import json
-import platform
-import subprocess
 import time
-from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import bystander, tournaments
+from benchmarks import bystander, pages, tournaments
 from benchmarks.figures import Figure
-from benchmarks.harness import Options, redis_server
+from benchmarks.harness import RUNS, Options
+from benchmarks.results import FOLDER, Result, save, this_machine
 from turnkeep.hosting import serving
 from turnkeep.process.failure import exit_on_failure
-from turnkeep_lab.load.report import hardware
 
+# Each is a module here, and a region of performance.md.
 NAMES = (
     "throughput",
+    "boardgame_io",
+    "human_pace",
     "set_up",
+    "growth",
+    "scaling",
+    "live_matches",
     "idle",
     "paced",
     "spectators",
-    "redis_memory",
-    "gateway_memory",
-    "growth",
-    "scaling",
     "bystander",
+    "large_pool",
     "overload",
+    "lists",
+    "seasons",
     "tournaments",
+    "gateway_memory",
+    "redis_memory",
+    "storage",
+    "durability",
+    "survival",
+    "pairing",
 )
 # Each of these runs one of a benchmark's loads.
 PARTS = (*(f"bystander.{part}" for part in bystander.PARTS), *(f"tournaments.{part}" for part in tournaments.PARTS))
@@ -40,15 +50,15 @@ def read_arguments() -> tuple[list[str], Options, Path]:
     choices = ", ".join(NAMES + PARTS)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{choices}; all if none is given")
     parser.add_argument("--quick", action="store_true", help=f"one run at {QUICK_SCALE} of the size, to try it out")
-    parser.add_argument("--runs", type=int, help="runs of each contender, in alternation (3)")
+    parser.add_argument("--runs", type=int, help=f"runs of each contender, in alternation ({RUNS})")
     parser.add_argument("--scale", type=float, help="multiplies the numbers of games and sockets (1)")
     parser.add_argument("--no-peers", action="store_true", help="measure Turnkeep alone")
-    parser.add_argument("--out", type=Path, default=Path("bench-results"), help="folder for NAME.json (bench-results)")
+    parser.add_argument("--out", type=Path, default=FOLDER, help=f"folder for NAME.json ({FOLDER})")
     arguments = parser.parse_intermixed_args()
     names = [name.lower().replace("-", "_") for name in arguments.names]
     if unknown := [name for name in names if name not in NAMES + PARTS]:
         parser.error(f"there is no benchmark {unknown[0]!r}. Choose from {choices}")
-    runs = arguments.runs if arguments.runs is not None else 1 if arguments.quick else 3
+    runs = arguments.runs if arguments.runs is not None else 1 if arguments.quick else RUNS
     scale = arguments.scale if arguments.scale is not None else QUICK_SCALE if arguments.quick else 1
     if runs < 1 or not 0 < scale <= 10:
         parser.error("--runs is at least 1, and --scale is above 0 and at most 10")
@@ -61,12 +71,9 @@ def read_arguments() -> tuple[list[str], Options, Path]:
 
 def main() -> None:
     names, options, folder = read_arguments()
-    server = redis_server()
-    redis = subprocess.check_output([server, "--version"], text=True).partition(" sha=")[0]
-    machine = f"{hardware()}; Python {platform.python_version()}; {redis}"
-    print(machine)
-    if options.scale != 1:
-        print(f"At {options.scale:g} of the size that the targets are set for.")
+    print(machine := this_machine())
+    if not options.is_full_size:
+        print("This is a trial, so the docs stay as they are.")
     for name in names:
         module_name, *parts = name.split(".")
         module = importlib.import_module(f"benchmarks.{module_name}")
@@ -74,10 +81,11 @@ def main() -> None:
         started_s = time.monotonic()
         with exit_on_failure():
             figures: list[Figure] = serving.run(module.measure(options, parts) if parts else module.measure(options))
-        print("\n".join(f"  {figure}" for figure in figures), flush=True)
-        result = {"benchmark": name, "hardware": machine, **asdict(options)}
-        result |= {"seconds": round(time.monotonic() - started_s), "figures": [figure.as_json() for figure in figures]}
-        (folder / f"{name}.json").write_text(json.dumps(result, indent=2) + "\n")
+            result = Result(machine, options, round(time.monotonic() - started_s), figures)
+            print(*(f"  {figure}" for figure in figures), f"  It took {result.seconds} s.", sep="\n", flush=True)
+            save(folder, name, result)
+            if options.is_full_size and not parts:
+                pages.redraw(name, folder)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,15 @@ class Figure:
         """The ratio of the medians."""
         return Figure(name, "x", [self.median / other.median], at_least, at_most)
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"median": self.median, "met": self.is_met}
-
     def __str__(self) -> str:
-        text = f"{self.name:58} {_number(self.median):>8} {self.unit}"
+        text = f"{self.name:58} {number(self.median):>8} {self.unit}"
         if len(self.values) > 1:
-            text += f" ({_number(min(self.values))} to {_number(max(self.values))})"
+            text += f" ({number(min(self.values))} to {number(max(self.values))})"
         if self.is_met is not None:
             side, bound = ("most", self.at_most) if self.at_least is None else ("least", self.at_least)
-            text += f"   target at {side} {_number(bound or 0)}: {'met' if self.is_met else 'MISSED'}"
+            text += f"   target at {side} {number(bound or 0)}: {'met' if self.is_met else 'MISSED'}"
         return "\n      ".join([text, *self.notes])
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.2f}"

@@ -6,14 +6,15 @@ import random
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import chess
 
-from turnkeep.hosting.private_redis import find_server
+from benchmarks.figures import Figure
+from turnkeep.hosting.private_redis import find_server, private_redis
 from turnkeep.process.failure import Failure
 from turnkeep_lab.chaos.topology import LocalTopology, SingleRedis
 from turnkeep_lab.load.chess_scenario import ChessScenario
@@ -30,7 +31,9 @@ PLIES = 80
 ONE_OF_EACH = ClusterConfig()
 # No peer waits for a disk or a replica.
 LIKE_THE_PEERS = ClusterConfig(durability="commit")
+DURABILITIES = {"commit": LIKE_THE_PEERS, "default": ONE_OF_EACH}
 CLOSED_LOOP = Plan()
+RUNS = 3
 
 _WARM_UP_GAMES = 50
 
@@ -40,6 +43,11 @@ class Options:
     runs: int
     scale: float
     has_peers: bool
+
+    @property
+    def is_full_size(self) -> bool:
+        """Whether its figures may go into the docs."""
+        return self.runs >= RUNS and self.scale == 1 and self.has_peers
 
     def scaled(self, count: int, least: int = 1) -> int:
         return max(least, round(count * self.scale))
@@ -77,6 +85,13 @@ def _game(number: int, plies: int) -> Script:
     return Script.of(f"game {number}", board)
 
 
+@contextlib.contextmanager
+def scratch_redis() -> Iterator[str]:
+    """The URL of an empty Redis."""
+    with tempfile.TemporaryDirectory() as folder, private_redis(redis_server(), Path(folder)) as redis:
+        yield redis.url
+
+
 @contextlib.asynccontextmanager
 async def local_fleet(
     workers: int,
@@ -96,8 +111,12 @@ async def local_fleet(
 @contextlib.asynccontextmanager
 async def warm_cluster(config: ClusterConfig = ONE_OF_EACH) -> AsyncIterator[LocalCluster]:
     async with local_cluster(config) as cluster:
-        checked(await measure(cluster, [ChessScenario(script) for script in warm_up_games()], CLOSED_LOOP))
+        await warm_up(cluster)
         yield cluster
+
+
+async def warm_up(cluster: LocalCluster) -> None:
+    await play_on(cluster, warm_up_games(), CLOSED_LOOP)
 
 
 def checked(outcome: Outcome) -> Report:
@@ -110,11 +129,24 @@ def checked(outcome: Outcome) -> Report:
 async def play(scripts: Sequence[Script], plan: Plan = CLOSED_LOOP, config: ClusterConfig = ONE_OF_EACH) -> Report:
     """Plays the scripts on a new cluster."""
     async with warm_cluster(config) as cluster:
-        return checked(await measure(cluster, [ChessScenario(script) for script in scripts], plan))
+        return await play_on(cluster, scripts, plan)
+
+
+async def play_on(cluster: LocalCluster, scripts: Sequence[Script], plan: Plan) -> Report:
+    return checked(await measure(cluster, [ChessScenario(script) for script in scripts], plan))
 
 
 def cpu_us_per_move(report: Report) -> float:
     return float(sum(report["cluster"]["cpu_us_per_move"].values()))
+
+
+def cost(name: str, reports: Sequence[Report]) -> Figure:
+    return Figure(name, "µs a move", [*map(cpu_us_per_move, reports)])
+
+
+def by_role(reports: Sequence[Report], *labels: str) -> list[Figure]:
+    splits = [report["cluster"]["cpu_us_per_move"] for report in reports]
+    return [Figure(", ".join([f"  {role}", *labels]), "µs a move", [one[role] for one in splits]) for role in splits[0]]
 
 
 def driver_limits(reports: Sequence[Report]) -> list[str]:

@@ -1,4 +1,4 @@
-"""How long a pool of 10,000 tickets holds its worker at a time: `python -m benchmarks.large_pool`.
+"""How long a pool of 10,000 tickets holds its worker at a time.
 
 The worker runs in this process, on a Redis that syncs every write. It is held for as long as a round takes, or as
 anything else keeps its event loop busy. The tickets are for two teams of three, and for parties of one to three. Their
@@ -10,26 +10,21 @@ pairing   as many again arrive and are paired into matches, which makes the pool
 loading   another worker takes over, reads the journal, and gives every ticket a turn
 """
 
-import argparse
 import asyncio
 import contextlib
 import gc
 import random
-import sys
-import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from itertools import islice
-from pathlib import Path
 
 from benchmarks.figures import Figure
-from benchmarks.harness import redis_server
+from benchmarks.harness import Options, scratch_redis
 from examples.tricks import game
 from turnkeep import limits
 from turnkeep.engine.catalog import Catalog
 from turnkeep.hosting import serving
 from turnkeep.hosting.connecting import connected
-from turnkeep.hosting.private_redis import private_redis
 from turnkeep.ids import new_id
 from turnkeep.matchmaking.formats import Roster, Seating, Table, Ticket, pool_id
 from turnkeep.matchmaking.tickets import HeldTicket
@@ -44,6 +39,7 @@ from turnkeep_lab.local_cluster.processes import until
 from turnkeep_workers.loop import OwnedPartition
 from turnkeep_workers.worker import Worker
 
+TICKETS = 10_000
 TARGET_MS = 50
 POOL = pool_id(game.name, 6, b"benchmark")
 SEATING = Seating((Table(6, 3, (0, 1) * 3),))
@@ -126,13 +122,16 @@ class Bench:
     def report(self, phase: str) -> None:
         rounds, held_ms = sorted(self._rounds_ms), max(self._longest_pause_ms, *self._rounds_ms)
         self._rounds_ms, self._longest_pause_ms = [], 0
-        p50, p99 = (rounds[len(rounds) * percent // 100] for percent in (50, 99))
-        note = f"{len(rounds):,} rounds: p50 {p50:.1f} ms, p99 {p99:.1f} ms"
-        self.figures.append(Figure(f"{phase}: held for at most", "ms", [held_ms], at_most=TARGET_MS, notes=[note]))
-        print(self.figures[-1], flush=True)
+        self.figures.append(Figure(f"{phase}: the longest round or pause", "ms", [held_ms], at_most=TARGET_MS))
+        self.figures.append(Figure("  a round, p99", "ms", [rounds[len(rounds) * 99 // 100]]))
 
 
-async def measure(redis_url: str, tickets: int) -> bool:
+async def measure(options: Options) -> list[Figure]:
+    with scratch_redis() as url:
+        return await one_run(url, options.scaled(TICKETS))
+
+
+async def one_run(redis_url: str, tickets: int) -> list[Figure]:
     deployment = serving.deployment_at(redis_url, "bench", None)
     async with connected(deployment, "benchmark") as router:
         bench = Bench(deployment, router)
@@ -151,12 +150,4 @@ async def measure(redis_url: str, tickets: int) -> bool:
             await asyncio.sleep(1)
             await bench.until_read()
             bench.report("loading")
-    print(f"{tickets:,} tickets waited while {matches:,} matches were made")
-    return all(figure.is_met for figure in bench.figures)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tickets", type=int, default=10_000)
-    with tempfile.TemporaryDirectory() as folder, private_redis(redis_server(), Path(folder)) as redis:
-        sys.exit(not serving.run(measure(redis.url, parser.parse_args().tickets)))
+    return [*bench.figures, Figure("matches made", "", [matches])]

@@ -1,4 +1,4 @@
-"""Whether a page costs the same in a list of 1,000 and of 1,000,000: `python -m benchmarks.lists`.
+"""Whether a page costs the same in a list of 1,000 and of 1,000,000.
 
 Two gateways serve one Redis, under two key prefixes with a size each. Requests to them alternate, at random
 depths of each list, so that the machine's noise affects both alike. The entries on the requested pages
@@ -15,20 +15,19 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import redis_server
+from benchmarks.figures import Figure
+from benchmarks.harness import Options, scratch_redis
 from turnkeep.client import Client
 from turnkeep.hosting.children import child
-from turnkeep.hosting.private_redis import private_redis
 from turnkeep.ratings.draft import encode_standing
 from turnkeep.ratings.elo import Standing
 from turnkeep.redis import Keys, RedisRouter
 from turnkeep.redis.topology import Topology
 
-SIZES = (1_000, 1_000_000)
+SHORT, LONG = 1_000, 1_000_000
 PAGE = 20
 DEPTHS = 10
 REQUESTS = 300
@@ -81,11 +80,11 @@ async def fill(url: str, router: RedisRouter, keys: Keys, size: int) -> FilledLi
     return filled
 
 
-async def measure(redis_url: str, urls: list[str]) -> bool:
+async def time_reads(redis_url: str, urls: dict[int, str]) -> list[Figure]:
     router = RedisRouter(Topology.from_url(redis_url), "benchmark")
-    lists = [await fill(url, router, Keys(f"of-{size}"), size) for url, size in zip(urls, SIZES, strict=True)]
+    lists = [await fill(url, router, Keys(f"of-{size}"), size) for size, url in urls.items()]
     await router.close()
-    rng, ratios = random.Random(1), []
+    rng, figures = random.Random(1), []
     async with httpx.AsyncClient(trust_env=False) as http:
         for name, path in READS.items():
             spent_ms: list[list[float]] = [[], []]
@@ -96,27 +95,23 @@ async def measure(redis_url: str, urls: list[str]) -> bool:
                     page = (await http.get(filled.url + path(filled, depth))).raise_for_status().json()
                     times.append((time.perf_counter() - started_s) * 1000)
                     assert len(page["items"]) == PAGE if "items" in page else page["rank"] == filled.offset(depth) + 1
-            small, large = map(statistics.median, spent_ms)
-            ratios.append(large / small)
-            print(f"{name:20} {small:6.2f} ms at {SIZES[0]:,}  {large:6.2f} ms at {SIZES[1]:,}  ratio {ratios[-1]:.2f}")
-    return max(ratios) <= ALLOWED_RATIO
+            short, long = (
+                Figure(f"{name}, among {filled.size:,}", "ms", [statistics.median(times)])
+                for filled, times in zip(lists, spent_ms, strict=True)
+            )
+            figures += [short, long, long.over(short, "  long against short", at_most=ALLOWED_RATIO)]
+    return figures
 
 
-def main() -> None:
-    server = redis_server()
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        redis = stack.enter_context(private_redis(server, Path(folder)))
-        urls = []
-        for size in SIZES:
-            flags = ["--port", "0", "--rate-limits", "off", "--redis", redis.url, "--prefix", f"of-{size}"]
+async def measure(options: Options) -> list[Figure]:
+    with scratch_redis() as redis_url, tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        urls = {}
+        for size in SHORT, options.scaled(LONG, least=2 * SHORT):
+            flags = ["--port", "0", "--rate-limits", "off", "--redis", redis_url, "--prefix", f"of-{size}"]
             flags += "--data-dir", f"{folder}/of-{size}"
             up = stack.enter_context(
                 child([sys.executable, "-m", "turnkeep_cli", "up", *flags], stdout=subprocess.PIPE)
             )
             assert up.stdout is not None
-            urls.append(next(word for word in up.stdout.readline().decode().split() if word.startswith("http")))
-        sys.exit(not asyncio.run(measure(redis.url, urls)))
-
-
-if __name__ == "__main__":
-    main()
+            urls[size] = next(word for word in up.stdout.readline().decode().split() if word.startswith("http"))
+        return await time_reads(redis_url, urls)

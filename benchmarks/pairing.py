@@ -1,21 +1,20 @@
 """Pairs tickets while workers are killed, and checks that each player is in exactly one match."""
 
-import argparse
 import asyncio
 import contextlib
 import itertools
-import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 
-from benchmarks.harness import local_fleet
+from benchmarks.figures import Figure
+from benchmarks.harness import Options, local_fleet
 from turnkeep.admin.scans import Scans
 from turnkeep.client import Client, Match
-from turnkeep.hosting import serving
+from turnkeep.process.failure import Failure
 from turnkeep.process.tasks import running
 from turnkeep_lab.local_cluster.fleet import Fleet
 
+PAIRS = 5000
 POOLS = 5
 AT_ONCE = 60
 TICKETS_BETWEEN_KILLS = 100
@@ -42,29 +41,20 @@ async def kill_in_turn(fleet: Fleet, found: dict[str, Match | None], kills: list
         await fleet.restart(worker)
 
 
-async def main(tickets: int) -> bool:
+async def measure(options: Options) -> list[Figure]:
     found: dict[str, Match | None] = {}
     kills: list[int] = []
-    numbers = iter(range(tickets))
+    numbers = iter(range(2 * options.scaled(PAIRS, least=TICKETS_BETWEEN_KILLS)))
     async with local_fleet(workers=3) as (fleet, _):
-        began_s = time.monotonic()
         async with running(kill_in_turn(fleet, found, kills)):
             await asyncio.gather(*(find_matches(fleet.urls, numbers, found) for _ in range(AT_ONCE)))
-        seconds = time.monotonic() - began_s
         await fleet.until_outboxes_empty()
         stored = await Scans(fleet.router, fleet.deployment.keys).match_ids(fleet.deployment.partitions)
     reported = {match.id: match for match in found.values() if match}
     seated = Counter(seat.id for match in reported.values() for seat in match.seats if seat)
     lost = sum(match is None or seated[player] == 0 for player, match in found.items())
     doubled = sum(count > 1 for count in seated.values()) + len(stored - reported.keys())
-    print(
-        f"{len(found)} tickets, {len(stored)} matches, {len(kills)} kills, {seconds:.0f} s:",
-        f"{lost} lost, {doubled} doubled",
-    )
-    return bool(kills) and not lost and not doubled
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tickets", type=int, default=10_000, help="An even number.")
-    sys.exit(not serving.run(main(parser.parse_args().tickets)))
+    if lost or doubled or not kills:
+        raise Failure(f"{lost} tickets were lost and {doubled} doubled, through {len(kills)} kills.")
+    counts = {"tickets": len(found), "workers killed": len(kills), "tickets lost": lost, "tickets doubled": doubled}
+    return [Figure(name, "", [count]) for name, count in counts.items()]

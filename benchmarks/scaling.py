@@ -1,36 +1,77 @@
-"""Total CPU for a move with 1, 2 and 4 each of gateways, workers and Redis shards.
+"""CPU for a move on 16 Redis shards against one, with the same load on each shard and with the same load in all.
 
-Opponents connect to different gateways. Work is spread evenly if the busiest shard has at most 1.25 times the mean CPU.
+A deployment adds shards as its load grows. So in the first comparison each shard comes with a gateway, a worker, four
+partitions and 50 moves a second, which is all that two cores can carry 16 times. Batches are then equally small, and a
+ratio above 1 is work that grows faster than the cluster. Opponents connect to different gateways. At so light a load
+much of the cost is idle work. The total includes it, and it is also shown apart.
+
+In the second, one gateway and one worker play the same games at full speed. Each batch is then split 16 ways, so this
+shows the price of more shards than the load needs.
+
+One shard is a plain Redis, and 16 are a Redis Cluster. Both clusters stay up, and play new games in turn.
 """
 
+import asyncio
 import statistics
+from collections.abc import Mapping
 from functools import partial
 
 from benchmarks.figures import Figure
-from benchmarks.harness import CLOSED_LOOP, Options, cpu_us_per_move, games, play
+from benchmarks.harness import CLOSED_LOOP, Options, by_role, cost, games, play_on, warm_cluster
+from turnkeep_lab.load.pace import Pace
 from turnkeep_lab.load.report import Report
+from turnkeep_lab.load.run import Plan
+from turnkeep_lab.local_cluster.cluster import LocalCluster
 from turnkeep_lab.local_cluster.fleet import ClusterConfig
 
-GAMES = 1000
-PLIES = 20
-COUNTS = (1, 2, 4)
-MAX_RATIO = 1.5
-MAX_IMBALANCE = 1.25
+SHARDS = 16
+PARTITIONS_PER_SHARD = 4
+GAMES_PER_SHARD = 20
+PACED = Plan(Pace(interval_s=0.4))
+GAMES_AT_FULL_SPEED = 500
+PLIES = 24
+IDLE_S = 5
+MAX_RATIO = 1.2
 
 
 async def measure(options: Options) -> list[Figure]:
-    scripts = games(options.scaled(GAMES), PLIES)
-    results = await options.alternate({n: partial(play, scripts, CLOSED_LOOP, ClusterConfig(n, n, n)) for n in COUNTS})
-    figures: list[Figure] = []
-    for count, reports in results.items():
-        total = Figure(f"{count} of each", "µs a move", [*map(cpu_us_per_move, reports)])
-        splits = [report["cluster"]["cpu_us_per_move"] for report in reports]
-        figures += [total, *(Figure(f"  {role}", "µs a move", [split[role] for split in splits]) for role in splits[0])]
-        if count > 1:
-            figures.append(total.over(figures[0], "  against 1 of each", at_most=MAX_RATIO))
-            spreads = [imbalance(report) for report in reports]
-            figures.append(Figure("  the busiest shard against the mean", "x", spreads, at_most=MAX_IMBALANCE))
-    return figures
+    shards, plies = options.scaled(SHARDS, least=2), options.scaled(PLIES, least=6)
+    return [*await same_load_on_each(options, shards, plies), *await same_load_in_all(options, shards, plies)]
+
+
+async def same_load_on_each(options: Options, shards: int, plies: int) -> list[Figure]:
+    small, large = (ClusterConfig(n, n, n, partitions=n * PARTITIONS_PER_SHARD) for n in (1, shards))
+    async with warm_cluster(small) as one, warm_cluster(large) as many:
+        clusters = {1: one, shards: many}
+        results = await options.alternate(
+            {n: partial(play_on, cluster, games(n * GAMES_PER_SHARD, plies), PACED) for n, cluster in clusters.items()}
+        )
+        idle = await asyncio.gather(*(idle_cost(cluster, options) for cluster in clusters.values()))
+    return [*compared("the same load on each shard", results, MAX_RATIO), *idle]
+
+
+async def same_load_in_all(options: Options, shards: int, plies: int) -> list[Figure]:
+    scripts = games(options.scaled(GAMES_AT_FULL_SPEED), plies)
+    async with warm_cluster() as one, warm_cluster(ClusterConfig(shards=shards)) as many:
+        turns = {n: partial(play_on, cluster, scripts, CLOSED_LOOP) for n, cluster in {1: one, shards: many}.items()}
+        return compared("the same load in all", await options.alternate(turns), None)
+
+
+def compared(load: str, results: Mapping[int, list[Report]], max_ratio: float | None) -> list[Figure]:
+    (_, on_one), (shards, on_many) = results.items()
+    one, many = cost(f"{load}, on 1", on_one), cost(f"{load}, on {shards}", on_many)
+    return [
+        *(one, *by_role(on_one), many, *by_role(on_many)),
+        many.over(one, f"  {shards} shards against 1", at_most=max_ratio),
+        Figure("  the busiest shard against the mean", "x", [*map(imbalance, on_many)]),
+    ]
+
+
+async def idle_cost(cluster: LocalCluster, options: Options) -> Figure:
+    seconds, shards, before = options.scaled(IDLE_S), len(cluster.shards), cluster.usage()
+    await asyncio.sleep(seconds)
+    cpu_s = sum(usage.cpu_s - before[name].cpu_s for name, usage in cluster.usage().items())
+    return Figure(f"idle work for each shard, on {shards}", "% of a core", [100 * cpu_s / seconds / shards])
 
 
 def imbalance(report: Report) -> float:

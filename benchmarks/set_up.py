@@ -25,8 +25,12 @@ async def measure(options: Options) -> list[Figure]:
     )
     costs = [report["cluster"] for report in results["turnkeep"]]
     split = [
-        Figure(f"  {name}", "ms a game", [c["processes"][name]["cpu_s"]["set_up"] * 1000 / len(scripts) for c in costs])
-        for name in costs[0]["processes"]
+        Figure(
+            f"  {role}",
+            "ms a game",
+            [c["processes"][f"{role}-1"]["cpu_s"]["set_up"] * 1000 / len(scripts) for c in costs],
+        )
+        for role in costs[0]["cpu_us_per_move"]
     ]
     sign_ups = Figure("  two sign-ups, not counted", "ms a game", [cost["sign_up_cpu_ms_per_game"] for cost in costs])
     return [ours, *split, sign_ups, *theirs, *(ours.over(peer, f"against {PEER}", at_most=1) for peer in theirs)]

@@ -1,30 +1,25 @@
 """What an ended chess game of 80 plies costs in Redis: whole, compacted and archived.
 
-python -m benchmarks.storage [GAMES]
-
 The games are random, which packs worse than real play. Each command has a random id, as the clients give it,
 and thinking times are spread as in a rapid game.
 """
 
-import asyncio
 import random
 import secrets
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Any
 
 import chess
 
-from benchmarks.harness import redis_server
+from benchmarks.figures import Figure
+from benchmarks.harness import Options, scratch_redis
 from turnkeep.engine.formats import Entry, Origin, encode_entry, encode_origin, encode_record
 from turnkeep.engine.live import LiveMatch
 from turnkeep.engine.outages import OutageLog
 from turnkeep.games.chess import game
-from turnkeep.hosting.private_redis import private_redis
 from turnkeep.ids import new_id
 from turnkeep.jsontext import canonical
 from turnkeep.matches.archive import Archive
@@ -41,6 +36,7 @@ from turnkeep.runtime.mailbox import Envelope
 from turnkeep_lab.load.scripts import random_scripts
 from turnkeep_workers.compactor import Compactor
 
+GAMES = 300
 PLIES = 80
 LISTED_GAMES, LISTED_PLAYERS = 20_000, 100
 NOTATIONS: dict[str, Callable[[chess.Board, str], dict[str, Any]]] = {
@@ -85,7 +81,7 @@ async def empty_deployment(url: str) -> tuple[Deployment, RedisRouter]:
     return deployment, router
 
 
-async def measure(url: str, archive: Archive, notation: str, games: int) -> None:
+async def forms(url: str, archive: Archive, notation: str, games: int) -> dict[str, list[Figure]]:
     deployment, router = await empty_deployment(url)
     rng = random.Random(1)
     (partition,) = deployment.partitions
@@ -102,11 +98,11 @@ async def measure(url: str, archive: Archive, notation: str, games: int) -> None
             n or 0 for n in await router.call_all([("MEMORY", "USAGE", partition.key(n), "SAMPLES", 0) for n in names])
         ]
 
-    async def report(form: str, index: str, step: Callable[[], Awaitable[int]] | None) -> None:
+    async def report(form: str, index: str, step: Callable[[], Awaitable[int]] | None) -> list[Figure]:
         start_s = time.perf_counter()
         while step and await step():
             pass
-        rate = f", reached at {len(ids) / (time.perf_counter() - start_s):.0f} a second" if step else ""
+        rate = [Figure("  reached at", "games a second", [len(ids) / (time.perf_counter() - start_s)])] if step else []
         sizes = [sum(await usage(f"match:{match_id}", f"log:{match_id}")) for match_id in ids]
         reads_ms = []
         for _ in range(200):
@@ -115,22 +111,24 @@ async def measure(url: str, archive: Archive, notation: str, games: int) -> None
                 stored and stored.state for stored in await read_matches(router, deployment, ids[:50], None, archive)
             )
             reads_ms.append((time.perf_counter() - start_s) * 1000)
-        print(
-            f"  {form:9} median {statistics.median(sizes):.0f} B, most {max(sizes)} B,"
-            f" index {sum(await usage(index)) // len(ids)} B,"
-            f" reading 50 takes {statistics.median(reads_ms):.2f} ms{rate}"
-        )
+        return [
+            Figure(f"{form}, with moves sent as {notation}", "B a game", sizes),
+            Figure("  its index", "B a game", [sum(await usage(index)) // len(ids)]),
+            Figure("  reading 50", "ms", [statistics.median(reads_ms)]),
+            *rate,
+        ]
 
-    print(f"{len(ids)} games with moves sent as {notation}")
-    await report("whole", "ended", None)
-    await report("compacted", "compacted", Compactor(router, deployment, lambda: [partition], 0).compact_some)
-    await report(
-        "archived", "archived", lambda: archive_batch(router, deployment, archive, partition, deployment.now_ms())
-    )
+    steps: dict[str, tuple[str, Callable[[], Awaitable[int]] | None]] = {
+        "whole": ("ended", None),
+        "compacted": ("compacted", Compactor(router, deployment, lambda: [partition], 0).compact_some),
+        "archived": ("archived", lambda: archive_batch(router, deployment, archive, partition, deployment.now_ms())),
+    }
+    figures = {form: await report(form, index, step) for form, (index, step) in steps.items()}
     await router.close()
+    return figures
 
 
-async def measure_permanent_data(url: str) -> None:
+async def permanent_data(url: str) -> list[Figure]:
     """Players' lists and the ladder. Ratings' histories and the feed of results are bounded, and are left out."""
     deployment, router = await empty_deployment(url)
     rng = random.Random(1)
@@ -142,18 +140,17 @@ async def measure_permanent_data(url: str) -> None:
     await project(router, keys, {deployment.partitions[0]: [(b"%d-0" % n, event) for n, event in enumerate(events, 1)]})
     await LadderStore(router, keys, "chess").record(results, None)
     lists = [keys.player(player).key(name) for player in players for name in ("matches", "public-matches")]
+    figures = []
     for what, names in ("players' lists", lists), ("the ladder", [*map(keys.ladder("chess").key, ("log", "counted"))]):
         sizes = await router.call_all([("MEMORY", "USAGE", name, "SAMPLES", 0) for name in names])
-        print(f"Kept permanently, in {what}: {sum(sizes) // LISTED_GAMES} B a game")
+        figures.append(Figure(f"in {what}", "B a game", [sum(sizes) // LISTED_GAMES]))
     await router.close()
+    return figures
 
 
-def main(games: int) -> None:
-    with tempfile.TemporaryDirectory() as folder, private_redis(redis_server(), Path(folder)) as redis:
-        for notation in NOTATIONS:
-            asyncio.run(measure(redis.url, Archive(f"{folder}/archive.sqlite"), notation, games))
-        asyncio.run(measure_permanent_data(redis.url))
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 300)
+async def measure(options: Options) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder, scratch_redis() as url:
+        archive, games = Archive(f"{folder}/archive.sqlite"), options.scaled(GAMES)
+        usual, *others = [await forms(url, archive, notation, games) for notation in NOTATIONS]
+        figures = [figure for form in usual.values() for figure in form]
+        return [*figures, *(other["compacted"][0] for other in others), *await permanent_data(url)]

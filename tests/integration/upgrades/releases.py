@@ -6,11 +6,9 @@ import sys
 
 import pytest
 
-from tests.support.processes import ENVIRONMENT, PATIENCE_S, ROOT, Process, copy_packages
-
-LAST_RELEASE = "db5e3b61976375f044a02321a1171b18b821f7be"
-# Where that release keeps each package.
-_PACKAGES = {"turnkeep": "core", "turnkeep_services": "services", "turnkeep_js": "clients/js"}
+from benchmarks.last_release import unpack
+from tests.support.processes import ENVIRONMENT, PATIENCE_S, Process, copy_packages
+from turnkeep.process.failure import Failure
 
 
 class Release:
@@ -39,15 +37,11 @@ class Release:
 
 
 def last_release(folder):
-    try:
-        command = ["git", "archive", LAST_RELEASE, *_PACKAGES.values()]
-        archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"git's history here lacks the commit {LAST_RELEASE}")
     folder.mkdir(exist_ok=True)
-    subprocess.run(["tar", "-xm"], cwd=folder, input=archive, check=True)
-    for package, path in _PACKAGES.items():
-        (folder / path).rename(folder / package)
+    try:
+        unpack(folder)
+    except Failure as failure:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(failure))
     return Release(folder, "turnkeep_services")
 
 
