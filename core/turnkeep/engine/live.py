@@ -26,8 +26,9 @@ from turnkeep.engine.failures import Overrun, describe_failure, explain_failure
 from turnkeep.engine.formats import Entry, Origin, check_writable, decode_state, encode_state
 from turnkeep.engine.machine import MatchState
 from turnkeep.engine.outages import Outage, OutageLog, credited, started_timers
+from turnkeep.engine.own_patches import own_patch, patcher_for
 from turnkeep.engine.stored_types import LOG_ENTRY
-from turnkeep.engine.views import Views, frame_bodies, render
+from turnkeep.engine.views import Views, frame_bodies, patched_bodies, render
 from turnkeep.game import Game, Table
 from turnkeep.game.effects import Effects
 from turnkeep.game.failures import BrokenRules
@@ -80,7 +81,8 @@ class LiveMatch:
         self.changes: list[Change] = []
         # Those that it was created with, or that its last migration gave, once its log has been read.
         self.options_json = b"{}"
-        self._views = render(game, match_state)
+        # None after a change for which the game gave its own patch.
+        self._views: Views | None = render(game, match_state)
         self._supervisor = supervisor
         # How long after its `now_ms` the last change was published.
         self._lag_ms = 0
@@ -148,12 +150,13 @@ class LiveMatch:
         self.changes.append(change)
         self.remember(entry, change.after.seq)
 
-    def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[MatchState, bytes, Views, Change]:
+    def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[MatchState, bytes, Views | None, Change]:
         """Everything that runs the game's code, and so must be supervised: the rules, the encoding, the views."""
         game, is_automatic = self.game, sender is None and entry.kind not in ("abort", "forfeit")
         if is_automatic and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
             raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
         before, effects = self.match_state.record, Effects(True, game.tracks_presence)
+        patcher = patcher_for(game, self.match_state, entry)
         match_state = machine.advance(game, self.match_state, entry, effects)
         after = match_state.record
         if sender and sender.key:
@@ -165,9 +168,16 @@ class LiveMatch:
         if LOG_ENTRY.in_use == 1:
             check_writable(after, entry, effects)
         state_json = encode_state(game, match_state.state, verify=game.verify_state)
-        views = render(game, match_state)
-        bodies = frame_bodies(game, before, self._views, after, views, effects.events, sender)
+        if patcher and (patch := own_patch(patcher, before, match_state, entry.lag_ms)) is not None:
+            views, bodies = None, patched_bodies(game, before, after, patch, effects.events, sender)
+        else:
+            views = render(game, match_state)
+            bodies = frame_bodies(game, before, self._last_views(), after, views, effects.events, sender)
         return match_state, state_json, views, Change(entry, before, after, bodies, effects)
+
+    def _last_views(self) -> Views:
+        """Those of the last change. The rules may have changed the state since, so it is read from its JSON."""
+        return self._views or render(self.game, MatchState(self.record, decode_state(self.game, self.state_json)))
 
     def remember(self, entry: Entry, seq: int) -> None:
         """Records an accepted entry, so that its id is recognized if it is sent again."""
@@ -332,7 +342,7 @@ class LiveMatch:
         effects = Effects(True, game.tracks_presence)
         match_state = machine.advance(game, self.match_state, entry, effects)
         views = render(game, match_state)
-        bodies = frame_bodies(game, before, self._views, match_state.record, views, [], None)
+        bodies = frame_bodies(game, before, self._last_views(), match_state.record, views, [], None)
         change = Change(entry, before, match_state.record, bodies, effects)
         return match_state, encode_state(game, match_state.state), views, change
 

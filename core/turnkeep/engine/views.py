@@ -1,11 +1,12 @@
 """The only path from a game's state to a client: views, match documents, and the patches between them."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, Protocol
 
 import msgspec
 
 from turnkeep.engine.machine import MatchState
+from turnkeep.engine.own_patches import Operation
 from turnkeep.game import Game, Sight, Table, time_banks
 from turnkeep.game.bots import Bot
 from turnkeep.game.effects import Event
@@ -120,14 +121,27 @@ def frame_bodies(
     return bodies
 
 
-def _body(patch: Patch, events: list[Event], record: Record, audience: str) -> bytes:
+def patched_bodies(
+    game: Game[Any], before: Record, after: Record, patch: list[Operation], events: list[Event], sender: Named | None
+) -> dict[str, bytes]:
+    """Like `frame_bodies`, for a game that has given the patch of its one view."""
+    whole = [*_record_patch(game, before, after, sender), *patch]
+    bodies = {PUBLIC: _body(whole, events, after, PUBLIC)}
+    if events:
+        for player in filter(None, after.seats):
+            if (body := _body(whole, events, after, player)) != bodies[PUBLIC]:
+                bodies[player] = body
+    return bodies
+
+
+def _body(patch: Sequence[object], events: list[Event], record: Record, audience: str) -> bytes:
     body: dict[str, Any] = {"at_ms": record.changed_ms, "patch": patch}
     if events and (seen := [event.body for event in events if event.reaches(audience, record.seats)]):
         body["events"] = seen
     try:
         return msgspec.json.encode(body)
     except TypeError as error:
-        raise BrokenRules(f"made an event that is not JSON ({error})") from None
+        raise BrokenRules(f"made an event or a patch that is not JSON ({error})") from None
 
 
 def _record_patch(game: Game[Any], before: Record, after: Record, sender: Named | None) -> Patch:

@@ -82,6 +82,7 @@ class Game(Generic[S]):
         self.player_fields = checks.player_fields(state)
         self.commands: dict[str, Command] = {}
         self.timers: dict[str, parts.TimerHandler] = {}
+        self.patchers: dict[str, parts.Patcher] = {}
         self.queries: dict[str, Query] = {}
         self.exports: dict[str, Export] = {}
         self.bots: dict[str, Bot] = {}
@@ -110,6 +111,10 @@ class Game(Generic[S]):
         """Checks for missing parts. Call it once the whole definition has been read."""
         if self.on_view is None:
             raise DefinitionError(f"{self.name} has no view. Declare one with @game.view.")
+        if unknown := self.patchers.keys() - self.commands.keys():
+            raise DefinitionError(f"@game.patch names {min(unknown)!r}, and {self.name} has no such command.")
+        if self.patchers and (self.on_private_view or self.on_team_view):
+            raise DefinitionError(f"{self.name} has a private or team view, so it cannot use @game.patch.")
         try:
             if self.on_setup is None:
                 self.state_type()
@@ -244,6 +249,20 @@ class Game(Generic[S]):
         """Declares `(state, table, team)`: what one team's seats see on top of the view."""
         self.on_team_view = checks.signature_takes(show, "state", "table", "team")
         return show
+
+    def patch(self, command: str, *, when: Callable[[S, Table], bool] = lambda state, table: True) -> Callable[[F], F]:
+        """Declares `(state, table) -> {path: value}`: what a command has changed in the view, which saves a diff.
+
+        It is used only if `when(state, table)` holds both before and after the command.
+        """
+        checks.name("command", command)
+        checks.signature_takes(when, "state", "table")
+
+        def declare(changes: F) -> F:
+            self.patchers[command] = parts.Patcher(checks.signature_takes(changes, "state", "table"), when)
+            return changes
+
+        return declare
 
     def rematch(self, change: Callable[[S, Table, int], View]) -> Callable[[S, Table, int], View]:
         """Declares `(state, table, seat)`: the options that differ in a rematch which this seat creates."""

@@ -55,6 +55,12 @@ FOR_EVERY_GAME = _by_name(Command("decline", lobby.decline, lobby.Decline, anyon
 
 
 @dataclass(frozen=True, slots=True)
+class Patcher:
+    changes: Callable[[Any, Table], View]
+    when: Callable[[Any, Table], bool]
+
+
+@dataclass(frozen=True, slots=True)
 class TimerHandler:
     run: Callable[..., None]
     # How many arguments it accepts after the state and the context.

@@ -14,7 +14,7 @@ from turnkeep.games.chess.no_shows import ABANDONED
 from turnkeep.games.chess.params import ChessOptions, ClaimParams, MoveParams, PresenceParams
 from turnkeep.games.chess.pgn import write_pgn
 from turnkeep.games.chess.state import Chess
-from turnkeep.games.chess.view import view
+from turnkeep.games.chess.view import changed_by_move, is_plain_play, view
 
 
 def define(version: int, state: type[Chess], options: type[ChessOptions]) -> Game[Any]:
@@ -37,6 +37,7 @@ def define(version: int, state: type[Chess], options: type[ChessOptions]) -> Gam
     game.rematch(commands.swap_colors)
     game.forfeit(commands.forfeit)
     game.view(view)
+    game.patch("move", when=is_plain_play)(changed_by_move)
     game.export("pgn", media_type="application/x-chess-pgn")(write_pgn)
 
     game.command(anyone=True, while_open=True)(commands.join)

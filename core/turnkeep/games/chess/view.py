@@ -92,6 +92,24 @@ def view(state: Chess, table: Table) -> ChessView:
     return shown
 
 
+def is_plain_play(state: Chess, table: Table) -> bool:
+    """Whether the game is under way, with nothing offered or claimable, and nobody absent."""
+    is_unusual = state.draw_offer or state.takeback_offer or state.absent or state.position.claimable_draw()
+    return state.both_have_moved and not is_unusual
+
+
+def changed_by_move(state: Chess, table: Table) -> dict[str, object]:
+    position, clock, turn = state.position, state.clock, state.position.turn
+    changed: dict[str, object] = {"/turn": turn, "/fen": position.fen, "/moves/-": position.moves[-1]}
+    if clock:
+        if turn == "white":
+            changed["/clock/black_ms"] = clock.black_ms
+        else:
+            changed["/clock/white_ms"] = clock.white_ms
+        changed["/clock/running"], changed["/clock/deadline_ms"] = turn, table.deadline_ms(FLAG)
+    return changed
+
+
 def _clock(clock: Clock, table: Table, playing: bool) -> ClockView:
     return {
         "initial_ms": clock.initial_ms,
