@@ -1,46 +1,54 @@
-"""What the loss of a process costs players: `python -m benchmarks.survival [takeover] [rolling] [dormant]`.
+"""What the loss of a process costs players, and whether full load is ever mistaken for one.
 
 takeover  the longest downtime of any partition after its worker is killed, or drained
+load      how many leases change hands while two workers play games in a closed loop
 rolling   how many commands fail while every gateway and worker is restarted in turn under live games
 dormant   start-up and takeover beside many dormant matches and beside none, in alternation
+
+The last two take minutes, and run only when they are named, as in `survival.dormant`.
 """
 
-import argparse
 import asyncio
 import contextlib
 import itertools
-import statistics
-import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 
-from benchmarks.harness import local_fleet, redis_server
+from benchmarks.figures import Figure
+from benchmarks.harness import CLOSED_LOOP, Options, checked, games, local_fleet, redis_server
 from turnkeep.client import Client
 from turnkeep.engine.formats import Arrangement
 from turnkeep.game.record import SERVER
 from turnkeep.games.chess import game as chess
-from turnkeep.hosting import serving
 from turnkeep.ids import new_id
 from turnkeep.jsontext import canonical
+from turnkeep.process.failure import Failure
 from turnkeep.process.tasks import running
 from turnkeep.redis import Partition
 from turnkeep.redis.durability import AUTO
 from turnkeep.runtime import mailbox
+from turnkeep.runtime.leases import LEASE_TTL_MS
 from turnkeep.runtime.mailbox import Envelope
 from turnkeep_lab.chaos.plan import Plan
 from turnkeep_lab.chaos.run import GATEWAYS, WORKERS, run
 from turnkeep_lab.chaos.schedule import KINDS, Fault
 from turnkeep_lab.chaos.system import FaultParams
+from turnkeep_lab.load import run as load_run
+from turnkeep_lab.load.chess_scenario import ChessScenario
 from turnkeep_lab.local_cluster.fleet import Fleet
 from turnkeep_lab.local_cluster.processes import Process, until
 
-KILLED_MS = 3000
+KILLED_MS = 1000
 DRAINED_MS = 250
 ALLOWED_RATIO = 1.2
 # Every downtime includes this pause, since only a probe shows that a partition works.
 PROBE_PAUSE_S = 0.02
+TRIALS_PER_RUN = 2
+LOAD_GAMES, LOAD_PLIES = 1000, 40
+ROLLING_GAMES = 500
+DORMANT_MATCHES = 100_000
 DORMANT_AT_ONCE = 2000
 DORMANT_PLAYERS = 100
 
@@ -89,6 +97,8 @@ async def killed_ms(fleet: Fleet) -> float:
     async def kill(worker: Process) -> None:
         worker.kill()
 
+    # A worker that has only just started leaves the others' leases to expire.
+    await asyncio.sleep(LEASE_TTL_MS / 1000)
     return await downtime_ms(fleet, kill)
 
 
@@ -142,60 +152,58 @@ async def add_dormant(fleet: Fleet, count: int) -> None:
     assert sum(timers) == (await fleet.stats()).running.total() == count
 
 
-async def takeover(sizes: argparse.Namespace) -> bool:
-    is_met = True
+async def takeover(options: Options) -> list[Figure]:
     async with local_fleet(workers=2) as (fleet, _):
-        for name, measure, target_ms in (("killed", killed_ms, KILLED_MS), ("drained", drained_ms, DRAINED_MS)):
-            times_ms = [await measure(fleet) for _ in range(sizes.trials)]
-            median, worst = statistics.median(times_ms), max(times_ms)
-            print(f"a {name} worker's matches move again: median {median:.0f} ms, worst {worst:.0f} ms of {target_ms}")
-            is_met &= worst <= target_ms
-    return is_met
+        killed = [await killed_ms(fleet) for _ in range(options.runs * TRIALS_PER_RUN)]
+        drained = [await drained_ms(fleet) for _ in range(options.runs)]
+    return [
+        Figure("a killed worker's matches move again after", "ms", killed, at_most=KILLED_MS),
+        Figure("a drained worker's matches move again after", "ms", drained, at_most=DRAINED_MS),
+    ]
 
 
-async def rolling(sizes: argparse.Namespace) -> bool:
+async def load(options: Options) -> list[Figure]:
+    scenarios = [ChessScenario(script) for script in games(options.scaled(LOAD_GAMES), LOAD_PLIES)]
+    async with local_fleet(workers=2) as (fleet, _):
+        tokens = [("GET", partition.key("lease")) for partition in fleet.deployment.partitions]
+        before = await fleet.router.call_all(tokens)
+        checked(await load_run.measure(fleet.urls, scenarios, CLOSED_LOOP))
+        after = await fleet.router.call_all(tokens)
+    return [Figure("leases lost under full load", "", [len({*before} - {*after})], at_most=0)]
+
+
+async def rolling(options: Options) -> list[Figure]:
     kinds = {kind.name: kind for kind in KINDS}
     restarts = [("drain-gateway", n) for n in range(GATEWAYS)] + [("drain-worker", n) for n in range(WORKERS)]
     schedule = [Fault(3 * turn, kinds[name], FaultParams(number, 0)) for turn, (name, number) in enumerate(restarts, 1)]
     with tempfile.TemporaryDirectory() as folder:
-        plan = Plan(1, schedule[-1].at_s + 3, "single", AUTO, sizes.games, schedule)
+        plan = Plan(1, schedule[-1].at_s + 3, "single", AUTO, options.scaled(ROLLING_GAMES, least=2), schedule)
         report = await run(plan, redis_server(), Path(folder), log=lambda _: None)
-    print(
-        f"{GATEWAYS} gateways and {WORKERS} workers restarted in turn under {sizes.games} games:"
-        f" {report['acked']:,} commands acknowledged, {report['failed']} failed, {report['lost']} lost"
-    )
-    for line in report["violations"] + report["too_little"]:
-        print(line)
-    return bool(report["ok"])
+    if report["violations"]:
+        raise Failure(f"A rolling restart broke a promise: {report['violations'][0]}")
+    return [
+        Figure("commands acknowledged during a rolling restart", "", [report["acked"]], notes=report["too_little"]),
+        Figure("commands failed during a rolling restart", "", [report["failed"]], at_most=0),
+    ]
 
 
-async def dormant(sizes: argparse.Namespace) -> bool:
-    is_met = True
+async def dormant(options: Options) -> list[Figure]:
+    figures, count = [], options.scaled(DORMANT_MATCHES)
     async with local_fleet(workers=2) as (empty, _), local_fleet(workers=2) as (full, _):
-        await add_dormant(full, sizes.dormant)
-        for name, measure in (("start-up", start_up_ms), ("killed worker", killed_ms), ("drained worker", drained_ms)):
-            trials = [(await measure(empty), await measure(full)) for _ in range(sizes.trials)]
-            none, many = map(statistics.median, zip(*trials, strict=True))
-            print(
-                f"{name:15} {none:5.0f} ms beside none {many:5.0f} ms beside {sizes.dormant:,}  ratio {many / none:.2f}"
-            )
+        await add_dormant(full, count)
+        for name, time_ms in (("start-up", start_up_ms), ("killed worker", killed_ms), ("drained worker", drained_ms)):
+            trials = [(await time_ms(empty), await time_ms(full)) for _ in range(options.runs * TRIALS_PER_RUN)]
+            none_ms, many_ms = zip(*trials, strict=True)
             # A drain takes a few milliseconds, so its ratio is scheduling noise. It has an absolute target.
-            is_met &= many <= DRAINED_MS if measure is drained_ms else many / none <= ALLOWED_RATIO
-    return is_met
+            is_drain = time_ms is drained_ms
+            none = Figure(f"{name}, beside no other match", "ms", none_ms)
+            many = Figure(f"{name}, beside {count:,} dormant", "ms", many_ms, at_most=DRAINED_MS if is_drain else None)
+            figures += [none, many, *([] if is_drain else [many.over(none, f"{name}, ratio", at_most=ALLOWED_RATIO)])]
+    return figures
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (takeover, rolling, dormant)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", help="all, if none is named")
-    for flag, default in (("--trials", 7), ("--games", 500), ("--dormant", 100_000)):
-        parser.add_argument(flag, type=int, default=default, help=f"{default} by default")
-    sizes = parser.parse_args()
-    if set(sizes.parts) - parts.keys() or min(sizes.trials, sizes.games - 1, sizes.dormant) < 1:
-        parser.error(f"the parts are {', '.join(parts)}, and they need a trial, two games and a dormant match")
-    verdicts = [serving.run(parts[name](sizes)) for name in sizes.parts or parts]
-    sys.exit(not all(verdicts))
+PARTS = {part.__name__: part for part in (takeover, load, rolling, dormant)}
 
 
-if __name__ == "__main__":
-    main()
+async def measure(options: Options, parts: Sequence[str] = ("takeover", "load")) -> list[Figure]:
+    return [figure for part in parts for figure in await PARTS[part](options)]
