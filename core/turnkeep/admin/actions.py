@@ -1,18 +1,20 @@
 """Operators' actions on a running deployment. Each is idempotent, and describes the new state or raises Refused."""
 
 import asyncio
+import time
 from typing import Literal
 
 from turnkeep.ids import is_id
 from turnkeep.matches.archive_index import archived_among
 from turnkeep.moderation.sanctions import Sanctions
 from turnkeep.parties.party import is_party_id
-from turnkeep.redis import RedisRouter
+from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.refusals import Refused, match_ended, quoted
 from turnkeep.runtime import heartbeats
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.dispatcher import Dispatcher
 from turnkeep.runtime.mailbox import Envelope
+from turnkeep.runtime.seal import is_sealed
 
 ClusterAction = Literal["pause", "resume", "close", "open"]
 MatchAction = Literal["abort", "retry"]
@@ -20,6 +22,8 @@ PlayerAction = Literal["ban", "unban"]
 
 # Long enough for every gateway to notice: they read the settings and the heartbeats five times a second.
 _PROPAGATION_S = 0.5
+_SPLIT_WAIT_S = 20
+_SPLIT_POLL_S = 0.02
 
 _DONE = {
     "pause": "Every clock is paused, until `turnkeep resume`.",
@@ -35,11 +39,24 @@ _DONE = {
 
 async def on_cluster(router: RedisRouter, deployment: Deployment, action: ClusterAction) -> str:
     if action == "pause" or action == "resume":
-        await heartbeats.set_clocks(router, deployment.partitions, action)
+        await _set_clocks(router, deployment, action)
     else:
         await deployment.set_closed(router, is_closed=action == "close")
     await asyncio.sleep(_PROPAGATION_S)
     return _DONE[action]
+
+
+async def _set_clocks(router: RedisRouter, deployment: Deployment, action: Literal["pause", "resume"]) -> None:
+    """A partition that is being split refuses, and then its children are told."""
+    until_s = time.monotonic() + _SPLIT_WAIT_S
+    while True:
+        try:
+            return await heartbeats.set_clocks(router, deployment.partitions, action)
+        except Unavailable as error:
+            if not is_sealed(error) or time.monotonic() > until_s:
+                raise
+        await asyncio.sleep(_SPLIT_POLL_S)
+        await deployment.refresh_settings(router)
 
 
 async def on_match(

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from turnkeep.admin.growth.plan import read_obstacle
 from turnkeep.admin.upgrade import Upgrade, read_upgrade
 from turnkeep.jobs.reports import QueueLengths, served_queues
 from turnkeep.jobs.webhook_events import WEBHOOKS_KIND
 from turnkeep.jobs.webhook_pauses import NEVER_MS, ReceiverName, paused_until
 from turnkeep.redis import Call, Keys, Partition, RedisRouter
 from turnkeep.redis.durability import Durability
+from turnkeep.runtime.layout import Layout
 from turnkeep.runtime.leases import Offer, present_workers, running_matches
 from turnkeep.runtime.outbox import entry_time_ms
 from turnkeep.runtime.rollouts import Rollouts, decode_rollouts, read_call
@@ -42,6 +44,13 @@ class PartitionStats:
 
 
 @dataclass(frozen=True)
+class Growth:
+    target: int
+    # Why it waits, if it does.
+    obstacle: str | None
+
+
+@dataclass(frozen=True)
 class ClusterStats:
     workers: dict[str, Offer]
     partitions: list[PartitionStats]
@@ -55,18 +64,24 @@ class ClusterStats:
     # Only those that a job runner is configured for.
     disabled_receivers: list[ReceiverName] = field(default_factory=list)
     rollouts: Rollouts = field(default_factory=dict)
+    growth: Growth | None = None
 
 
 async def read_cluster_stats(router: RedisRouter, keys: Keys) -> ClusterStats | None:
     """None if no deployment has ever started under this prefix."""
-    (count, durability, closed), (seconds, microseconds), rollouts = await router.call_all(
-        [("HMGET", keys.cluster.key("settings"), "partitions", "durability", "closed"), ("TIME",), read_call(keys)]
+    (count, growth, durability, closed), (seconds, microseconds), rollouts = await router.call_all(
+        [
+            ("HMGET", keys.cluster.key("settings"), "partitions", "growth", "durability", "closed"),
+            ("TIME",),
+            read_call(keys),
+        ]
     )
     if count is None:
         return None
     now_ms = int(seconds) * 1000 + int(microseconds) // 1000
     workers, queues = await present_workers(router, keys, now_ms), await served_queues(router, keys, now_ms)
     upgrade = await read_upgrade(router, keys, now_ms)
+    layout = Layout.from_stored(count, growth)
     stats = ClusterStats(
         workers,
         [],
@@ -77,10 +92,11 @@ async def read_cluster_stats(router: RedisRouter, keys: Keys) -> ClusterStats | 
         upgrade,
         [],
         decode_rollouts(rollouts),
+        Growth(layout.target, await read_obstacle(router, keys)) if layout.is_growing else None,
     )
     disabled = await paused_until(router, keys, NEVER_MS)
     stats.disabled_receivers.extend(receiver for receiver in disabled if WEBHOOKS_KIND + receiver.id in queues)
-    partitions = keys.partitions(int(count))
+    partitions = layout.partitions(keys)
     replies = iter(await router.call_all([call for partition in partitions for call in _reads(partition).values()]))
     for partition in partitions:
         values = {name: next(replies) for name in _reads(partition)}

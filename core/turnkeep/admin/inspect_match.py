@@ -45,7 +45,7 @@ async def inspect_match(
         "id": match_id,
         "status": record.status,
         "partition": partition.number,
-        "owner": stats and stats.partitions[partition.number].owner,
+        "owner": stats and next((each.owner for each in stats.partitions if each.number == partition.number), None),
         "tip": stored.tip,
         "parked_ms": stored.parked_ms,
         "seats": [_seat(record, seat) for seat in range(len(record.seats))],

@@ -60,9 +60,10 @@ class Migrator:
 
     async def run(self, show_progress: Callable[[MigrationReport], None]) -> None:
         await self.dispatcher.open()
-        async for versions in self._outdated():
-            await asyncio.gather(*(self._migrate(*match) for match in versions.items()))
-            show_progress(self.report)
+        async with self.deployment.fixed_layout(self.router):
+            async for versions in self._outdated():
+                await asyncio.gather(*(self._migrate(*match) for match in versions.items()))
+                show_progress(self.report)
 
     async def _outdated(self) -> AsyncIterator[dict[str, int]]:
         """Batches of matches, each with its version."""

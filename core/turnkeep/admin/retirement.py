@@ -56,6 +56,15 @@ class Retirement:
 
     async def run(self, count_tickets: Callable[[], Awaitable[int]], on_progress: Callable[[int, int], None]) -> Report:
         """`count_tickets` gives the number that wait for a match under this version."""
+        async with self.deployment.fixed_layout(self.router):
+            await self._check_and_record(count_tickets, on_progress)
+        if not self._report.faults:
+            await store_rollout(self.router, self.deployment.keys, self.game, self.version, Rollout(0, "done"))
+        return self._report
+
+    async def _check_and_record(
+        self, count_tickets: Callable[[], Awaitable[int]], on_progress: Callable[[int, int], None]
+    ) -> None:
         router, deployment, faults = self.router, self.deployment, self._report.faults
         if (self.game, self.version) not in self.catalog.offered:
             raise Failure(f"This needs version {self.version} of {self.game}. Give --game for each of its versions.")
@@ -78,9 +87,6 @@ class Retirement:
             if time.monotonic() > shown_s + _PROGRESS_EVERY_S:
                 on_progress(done, len(match_ids))
                 shown_s = time.monotonic()
-        if not faults:
-            await store_rollout(router, deployment.keys, self.game, self.version, Rollout(0, "done"))
-        return self._report
 
     async def _count_waiting_creations(self) -> int:
         """While a partition has no worker, its new matches exist only as envelopes."""

@@ -59,6 +59,8 @@ def status_of(stats: ClusterStats, findings: list[Finding]) -> dict[str, Any]:
         for partition in stats.partitions
         if partition.outbox_fault
     )
+    if stats.growth and stats.growth.obstacle:
+        faults.append(f"The growth to {stats.growth.target} partitions waits. {stats.growth.obstacle}")
     waits = {name: max(getattr(partition, name) for partition in stats.partitions) for name in WAITS}
     faults += (f"The oldest {WAITS[name]} has waited {ms} ms." for name, ms in waits.items() if ms > _LONGEST_WAIT_MS)
     lag_ms: dict[str, int] = {}
@@ -89,6 +91,7 @@ def status_of(stats: ClusterStats, findings: list[Finding]) -> dict[str, Any]:
         },
         "durability": str(stats.durability),
         "clocks_paused": any(partition.is_paused for partition in stats.partitions),
+        "growing_to": stats.growth and stats.growth.target,
         "closed": stats.is_closed,
         **waits,
         "consumer_lag_ms": lag_ms,

@@ -131,9 +131,11 @@ class Eraser:
             # Once is enough, since a file that is begun later cannot read the name.
             "files": lambda _: copies.rewrite_exports(sweep, newly_erased - sweep.unfinished),
         }
-        for name, step in steps.items():
-            with _attempt(sweep, name):
-                await step(sweep)
+        with _attempt(sweep, "layout"):
+            async with self._deployment.fixed_layout(self._router):
+                for name, step in steps.items():
+                    with _attempt(sweep, name):
+                        await step(sweep)
 
     async def _delete_account(self, player: str) -> None:
         router, deployment = self._router, self._deployment

@@ -24,7 +24,7 @@ from turnkeep.redis import Argument, Script
 from turnkeep.refusals import Refused
 from turnkeep.runtime.mailbox import is_match_id
 
-STRIP_MATCH = Script("redis/clock", "runtime/partition", "erasure/strip_match")
+STRIP_MATCH = Script("redis/clock", "runtime/partition", "runtime/seal", "erasure/strip_match")
 
 _ROWS_PER_READ = 200
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from turnkeep.engine.packing import Packed, open_summary
 from turnkeep.redis import Partition, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 
-COMPACT = Script("redis/clock", "runtime/partition", "matches/compact")
+COMPACT = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/compact")
 
 
 async def ended_before(
@@ -35,8 +36,9 @@ async def replace(router: RedisRouter, deployment: Deployment, matches: Mapping[
 
 async def postpone(router: RedisRouter, deployment: Deployment, match_id: str, until_ms: int) -> None:
     # A full Redis refuses this, which must not stop other matches from being compacted.
-    await router.try_all([("ZADD", deployment.partition_of(match_id).key("ended"), "XX", until_ms, match_id)])
+    ended = deployment.partition_of(match_id).key("ended")
+    await router.try_all([unless_sealed(("ZADD", ended, "XX", until_ms, match_id))])
 
 
 async def forget(router: RedisRouter, deployment: Deployment, match_id: str) -> None:
-    await router.call(("ZREM", deployment.partition_of(match_id).key("ended"), match_id))
+    await router.call(unless_sealed(("ZREM", deployment.partition_of(match_id).key("ended"), match_id)))

@@ -11,6 +11,7 @@ from turnkeep.refusals import Refused
 from turnkeep.runtime import mailbox
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import Envelope
+from turnkeep.runtime.seal import unless_sealed
 
 _PAGE = 200
 
@@ -29,7 +30,7 @@ async def forfeit_matches(
     while listed := [member.decode() for member in await router.call(("ZRANGE", key, start, start + _PAGE - 1, "REV"))]:
         heads = [("HGET", deployment.partition_of(match).key(f"match:{match}"), "record") for match in listed]
         envelopes: defaultdict[Partition, list[Envelope]] = defaultdict(list)
-        for match, stored in zip(listed, await router.try_all(heads), strict=True):
+        for match, stored in zip(listed, await router.try_all([*map(unless_sealed, heads)]), strict=True):
             if isinstance(stored, Unavailable):
                 failures.append(stored)
             elif (record := _undamaged(stored)) and record.seats_held_by(player) and not spares(record):

@@ -17,8 +17,9 @@ from turnkeep.matches.archive_index import check_namespace
 from turnkeep.matches.reading import StoredMatch, read_packed
 from turnkeep.redis import RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 
-STORE_RECORDING = Script("redis/clock", "runtime/partition", "matches/store_recording")
+STORE_RECORDING = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/store_recording")
 
 
 def last_views(stored: StoredMatch) -> Views | None:
@@ -48,7 +49,7 @@ async def read_sealed_past(
 
 
 async def sealed_in_head(router: RedisRouter, deployment: Deployment, match_id: str) -> Sealed:
-    parts = await router.call(("HMGET", _head(deployment, match_id), "last_views", "recording"))
+    parts = await router.call(unless_sealed(("HMGET", _head(deployment, match_id), "last_views", "recording")))
     return Sealed(*(b64decode(part or b"") for part in parts))
 
 
@@ -64,7 +65,7 @@ async def store_recording(
     if appended(old).history != old_past:
         return False
     new = with_appended(old, Packed(*sealed))
-    if await router.call(("EXISTS", _head(deployment, match_id))):
+    if await router.call(unless_sealed(("EXISTS", _head(deployment, match_id)))):
         return bool(await router.call(STORE_RECORDING(keys, match_id, "packed", old.joined(), new.joined())))
     namespace = await check_namespace(router, deployment.keys, archive)
     return bool(archive and namespace and await archive.replace(namespace, match_id, old, new))

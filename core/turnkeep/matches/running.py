@@ -17,6 +17,7 @@ from turnkeep.matches.lists import Listing, Lists
 from turnkeep.redis import Keys, RedisRouter, StorageFault, Unavailable
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import is_match_id
+from turnkeep.runtime.seal import unless_sealed
 
 # Reading this many records counts as one request.
 _RECORDS_PER_READ = 100
@@ -104,10 +105,11 @@ class UnfinishedMatches:
         """Lists the matches that began before the version switch. It scans only once, and is safe beside play."""
         if await self.are_all_listed():
             return
-        async for page in self._router.scan(f"{self._keys.prefix}:{{p[0-9]*}}:match:*"):
-            match_ids = [*filter(is_match_id, (key.decode().rpartition(":")[2] for key in page))]
-            for start in range(0, len(match_ids), _RECORDS_PER_READ):
-                await self._adopt(match_ids[start : start + _RECORDS_PER_READ])
+        async with self._deployment.fixed_layout(self._router):
+            async for page in self._router.scan(f"{self._keys.prefix}:{{p[0-9]*}}:match:*"):
+                match_ids = [*filter(is_match_id, (key.decode().rpartition(":")[2] for key in page))]
+                for start in range(0, len(match_ids), _RECORDS_PER_READ):
+                    await self._adopt(match_ids[start : start + _RECORDS_PER_READ])
         await self._router.call(("SET", self._adopted, 1))
 
     async def _adopt(self, match_ids: list[str]) -> None:
@@ -133,7 +135,7 @@ class UnfinishedMatches:
         """Leaves out the matches that are compacted, and so long over, and those that cannot be read."""
         heads = [("HGET", self._deployment.partition_of(match).key(f"match:{match}"), "record") for match in match_ids]
         records = {}
-        for match, stored in zip(match_ids, await self._router.try_all(heads), strict=True):
+        for match, stored in zip(match_ids, await self._router.try_all([*map(unless_sealed, heads)]), strict=True):
             if isinstance(stored, Unavailable) and not isinstance(stored, StorageFault):
                 raise stored
             if isinstance(stored, bytes):

@@ -21,6 +21,7 @@ from turnkeep.runtime import mailbox
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import ActorKind, Envelope
 from turnkeep.runtime.presence import note_presence
+from turnkeep.runtime.seal import unless_sealed
 
 HOLD_TICKET = Script("matchmaking/hold_ticket")
 SETTLE_TICKET = Script("matchmaking/settle_ticket")
@@ -141,4 +142,4 @@ async def keep_ticket(router: RedisRouter, deployment: Deployment, pool: str, pl
 async def is_kept(router: RedisRouter, deployment: Deployment, pool: str, player: str) -> bool:
     """Whether `keep_ticket` has been called recently."""
     presence = deployment.partition_of(pool).key("presence")
-    return await router.call(("ZSCORE", presence, f"{pool} {player}")) is not None
+    return await router.call(unless_sealed(("ZSCORE", presence, f"{pool} {player}"))) is not None

@@ -23,6 +23,7 @@ from turnkeep.refusals import invalid_token
 from turnkeep.runtime import mailbox
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import PartyChanged
+from turnkeep.runtime.seal import unless_sealed
 
 POINT = Script("parties/point")
 
@@ -45,7 +46,7 @@ class Parties:
         if not is_party_id(party_id):
             return None
         head = self._deployment.partition_of(party_id).key(f"match:{party_id}")
-        stored = await self._router.call(("HGET", head, "state"))
+        stored = await self._router.call(unless_sealed(("HGET", head, "state")))
         return PARTY.decode_struct(stored, Party) if stored else None
 
     async def read(self, party_id: str) -> Party:

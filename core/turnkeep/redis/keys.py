@@ -1,13 +1,17 @@
 """The names of keys and channels. docs/reference/keys.md lists each with its type, writer and lifetime."""
 
 import binascii
+import functools
 import itertools
 import re
 import zlib
 
 DEFAULT_PREFIX = "turnkeep"
-MAX_PARTITIONS = 256
+MAX_PARTITIONS = 4096
+# Release 0.1 allows no more, and its tags are found in a way that is too slow for more.
+MAX_PARTITIONS_OF_0_1 = 256
 SLOTS = 16_384
+_SALT_DIGITS = 6
 _PREFIX = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
 
@@ -26,8 +30,9 @@ class Slot:
 
 
 class Partition(Slot):
-    def __init__(self, prefix: str, number: int, count: int) -> None:
-        super().__init__(prefix, _spread_tag(number, count))
+    def __init__(self, prefix: str, number: int, count: int, *, is_grown: bool = False) -> None:
+        is_of_0_1 = count <= MAX_PARTITIONS_OF_0_1 and not is_grown
+        super().__init__(prefix, _spread_tag(number, count) if is_of_0_1 else _spread_tag_with_count(number, count))
         self.number = number
         self.slot = slot_of(self._base)
         self.script_keys = self.guarded("pulse")
@@ -48,9 +53,14 @@ class Keys:
         self.jobs = Slot(prefix, "jobs")
         self.moderation = Slot(prefix, "moderation")
         self.results = Slot(prefix, "results")
+        self._partitions: dict[tuple[int, bool], list[Partition]] = {}
 
-    def partitions(self, count: int) -> list[Partition]:
-        return [Partition(self.prefix, number, count) for number in range(count)]
+    def partitions(self, count: int, *, is_grown: bool = False) -> list[Partition]:
+        """The same objects each time. Those that a deployment has grown to share no tag with its earlier ones."""
+        if (count, is_grown) not in self._partitions:
+            made = [Partition(self.prefix, number, count, is_grown=is_grown) for number in range(count)]
+            self._partitions[count, is_grown] = made
+        return [*self._partitions[count, is_grown]]
 
     def player(self, player_id: str) -> Slot:
         return Slot(self.prefix, f"player:{player_id}")
@@ -112,3 +122,20 @@ def _spread_tag(number: int, count: int) -> str:
     """A tag whose slot is in the partition's own range of slots, so that shards get equal work."""
     tags = (f"p{number}-{salt}" for salt in itertools.count())
     return next(tag for tag in tags if slot_of(tag) * count // SLOTS == number)
+
+
+def _spread_tag_with_count(number: int, count: int) -> str:
+    """The same without a search. A CRC is linear: a salt of a fixed length flips the same bits of any tag's slot."""
+    start = f"p{number}-{count}"
+    first_slot = -(-number * SLOTS // count)
+    return start + _salts()[slot_of(start + "\0" * _SALT_DIGITS) ^ first_slot]
+
+
+@functools.cache
+def _salts() -> dict[int, str]:
+    """By the bits that each flips."""
+    salts: dict[int, str] = {}
+    for number in itertools.takewhile(lambda _: len(salts) < SLOTS, range(10**_SALT_DIGITS)):
+        salt = f"{number:0{_SALT_DIGITS}}"
+        salts[slot_of(salt)] = salt
+    return salts

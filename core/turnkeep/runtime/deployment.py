@@ -1,7 +1,8 @@
 """One deployment in one Redis: its keys, its partitions, its settings and its clock."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from turnkeep.redis.durability import AUTO, AUTO_WITH_REPLICAS, Barrier, Durabil
 from turnkeep.redis.keys import partition_number
 from turnkeep.redis.topology import IN_MEMORY, Topology
 from turnkeep.runtime import rollouts
+from turnkeep.runtime.layout import Layout, read_layout
 from turnkeep.runtime.versions import ALL_AT_VERSION_1, VERSIONED, VersionReader
 
 SYNC_SETTINGS = Script("redis/clock", "runtime/sync_settings")
@@ -44,7 +46,12 @@ class Deployment:
         self.topology = topology
         self.keys = Keys(prefix)
         # Empty until `sync_settings` first succeeds: a process may start while Redis is down.
+        # It is replaced as the deployment grows, and then each of `on_new_layout` is called.
         self.partitions: list[Partition] = []
+        self.layout: Layout | None = None
+        self.on_new_layout: list[Callable[[], None]] = []
+        # Only while it grows.
+        self._routes: list[Partition] = []
         # It is kept in Redis, so that no process can be laxer than the others.
         self.durability = wanted_durability or AUTO
         self.is_closed = False
@@ -62,10 +69,39 @@ class Deployment:
         """A router whose replies wait until the writes are as durable as the deployment requires."""
         return RedisRouter(self.topology, name, partial(Barrier, self.topology, self.keys, lambda: self.durability))
 
+    def careful_router(self, name: str) -> RedisRouter:
+        """For data that has no other copy. Whatever the durability, it waits for any replicas that could take over."""
+
+        def durability() -> Durability:
+            has_unawaited = not self.durability.replicas and self._can_all_fail_over()
+            return AUTO_WITH_REPLICAS if has_unawaited else self.durability
+
+        return RedisRouter(self.topology, name, partial(Barrier, self.topology, self.keys, durability))
+
     def partition_of(self, actor_id: str) -> Partition:
-        if not self.partitions:
+        routes = self._routes or self.partitions
+        if not routes:
             raise not_synced()
-        return self.partitions[partition_number(actor_id, len(self.partitions))]
+        return routes[partition_number(actor_id, len(routes))]
+
+    def use_layout(self, layout: Layout) -> None:
+        if layout != self.layout:
+            self.layout, self.partitions = layout, layout.partitions(self.keys)
+            self._routes = layout.routes(self.keys) if layout.is_growing else []
+            for listener in self.on_new_layout:
+                listener()
+
+    @contextlib.asynccontextmanager
+    async def fixed_layout(self, router: RedisRouter) -> AsyncIterator[None]:
+        """For work that must see every actor. It raises Unavailable, even after the work, if any may have moved."""
+        before = await read_layout(router, self.keys)
+        if before and before.is_growing:
+            raise _growing()
+        if before and self.layout:
+            self.use_layout(before)
+        yield
+        if await read_layout(router, self.keys) != before:
+            raise _growing()
 
     def now_ms(self) -> int:
         """Redis's time, carried forward from the last `sync_settings`."""
@@ -124,14 +160,14 @@ class Deployment:
             return _DurabilityChange(stored, based_on)
         # Missing replicas may come back, so only an operator's explicit setting stops the wait for them.
         if not stored.replicas:
-            await self._count_replicas(router)
+            await self.count_replicas(router)
         return _DurabilityChange(AUTO_WITH_REPLICAS if stored.replicas or self._can_all_fail_over() else AUTO, based_on)
 
     async def _read_durability(self, router: RedisRouter) -> tuple[bytes | None, bytes | None]:
         text, chosen_by = await router.call(("HMGET", self.keys.cluster.key("settings"), "durability", "durability_by"))
         return text, chosen_by
 
-    async def _count_replicas(self, router: RedisRouter) -> None:
+    async def count_replicas(self, router: RedisRouter) -> None:
         await self.topology.refresh_if_stale()
         masters = self.topology.masters
         infos = [await call_if_allowed(router, call) for call in self.topology.replica_info_calls]
@@ -146,7 +182,8 @@ class Deployment:
         return bool(masters) and all(node.replicas.can_fail_over for node in masters)
 
     async def _sync(self, router: RedisRouter, change: _DurabilityChange | None) -> None:
-        settings, wanted = self.keys.cluster.guarded("settings"), len(self.partitions) or self._wanted_partitions
+        settings = self.keys.cluster.guarded("settings")
+        wanted = self.layout.count_at_first if self.layout else self._wanted_partitions
         durability: tuple[Argument, ...]
         if change:
             wanted = wanted or int(await router.call(("HGET", settings[0], "partitions")) or 0) or None
@@ -156,15 +193,17 @@ class Deployment:
             durability = str(self.durability), 0, self._stored[1]
         call = SYNC_SETTINGS(settings, await self._adopt_versions(router), wanted or DEFAULT_PARTITIONS, *durability)
         synced, stored_rollouts = await router.call_all([call, rollouts.read_call(self.keys)])
-        stored_format, count, text, closed, chosen_by, now_ms = synced
+        stored_format, count, text, closed, chosen_by, growth, now_ms = synced
         self._clock_offset_ms = now_ms - time.monotonic() * 1000
         if int(stored_format) == 0:
             raise Incompatible("An import here has not finished. Run it again.")
         if int(stored_format) not in (ALL_AT_VERSION_1, VERSIONED):
             raise Incompatible(f"The data has format {int(stored_format)}, and this Turnkeep reads up to {VERSIONED}.")
-        if wanted not in (None, int(count)):
+        layout = Layout.from_stored(count, growth)
+        if wanted and not layout.has_had(wanted):
             raise Incompatible(
-                f"This cluster was first started with {int(count)} partitions, and cannot change to {wanted}."
+                f"This cluster was first started with {layout.count_at_first} partitions, and cannot change to {wanted}"
+                " by a flag. Start without --partitions, and use `turnkeep grow` for more."
             )
         # Again, in case this call has just initialized the deployment.
         await self._adopt_versions(router)
@@ -172,7 +211,7 @@ class Deployment:
         self._stored = text or b"", chosen_by or b""
         if stored_rollouts != self._stored_rollouts:
             self.rollouts, self._stored_rollouts = rollouts.decode_rollouts(stored_rollouts), stored_rollouts
-        self.partitions = self.partitions or self.keys.partitions(int(count))
+        self.use_layout(layout)
 
     async def _adopt_versions(self, router: RedisRouter) -> int:
         try:
@@ -190,6 +229,10 @@ class Deployment:
 
 def not_synced() -> Unavailable:
     return Unavailable("Redis has not answered since this process started")
+
+
+def _growing() -> Unavailable:
+    return Unavailable("the cluster is growing", "The cluster is growing. Try again once `turnkeep grow` has finished.")
 
 
 async def sync_if_initialized(router: RedisRouter, deployment: Deployment) -> bool:

@@ -12,7 +12,7 @@ from turnkeep import limits
 from turnkeep.redis import Partition, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
 
-PRESENCE = Script("redis/clock", "runtime/partition", "runtime/presence")
+PRESENCE = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/presence")
 
 
 async def note_presence(

@@ -31,8 +31,7 @@ class ClusterFlags:
     """Settings that are stored in Redis and apply to every process."""
 
     partitions: Annotated[
-        int | None,
-        flag("--partitions", "Fixed when a cluster first starts; 16 if not given.", min=1, max=MAX_PARTITIONS),
+        int | None, flag("--partitions", "For a cluster's first start; 16 if not given.", min=1, max=MAX_PARTITIONS)
     ] = None
     durability: DurabilityName = None
 

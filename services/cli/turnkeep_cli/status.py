@@ -51,6 +51,8 @@ def _as_text(report: dict[str, Any]) -> str:
     lines += _versions_as_text(report["stored_versions"])
     lines += ["Clocks are paused. `turnkeep resume` starts them."] * report["clocks_paused"]
     lines += ["New matches are stopped. `turnkeep open` takes them again."] * report["closed"]
+    if report["growing_to"]:
+        lines.append(f"Growing: {len(report['partitions'])} of {report['growing_to']} partitions.")
     lines += (f"Failed: {match}" for match in report["failed"])
     return "\n".join(lines + [f"FAULT {fault}" for fault in report["faults"]])
 

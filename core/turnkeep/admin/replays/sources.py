@@ -18,6 +18,7 @@ from turnkeep.matches.archive_index import read_archived
 from turnkeep.matches.reading import WholeMatch, read_from_redis, read_log, read_packed
 from turnkeep.redis import RedisRouter, StorageFault
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.layout import read_layout
 from turnkeep.runtime.mailbox import is_match_id
 
 _MATCHES_PER_READ = 50
@@ -63,11 +64,10 @@ class Found(NamedTuple):
 
 async def for_reading(router: RedisRouter, deployment: Deployment) -> Deployment | None:
     """A copy that knows its partitions without syncing, which would write. None if no cluster has started."""
-    count = await router.call(("HGET", deployment.keys.cluster.key("settings"), "partitions"))
-    if count is None:
+    if (layout := await read_layout(router, deployment.keys)) is None:
         return None
     copy = Deployment(deployment.topology, deployment.keys.prefix)
-    copy.partitions = deployment.keys.partitions(int(count))
+    copy.use_layout(layout)
     return copy
 
 

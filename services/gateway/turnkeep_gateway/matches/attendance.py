@@ -16,7 +16,7 @@ from turnkeep.runtime.deployment import Deployment
 # Published on a match's feed channel.
 ROLL_CALL = b"roll call"
 
-_DEPARTURES = Script("redis/clock", "runtime/partition", "runtime/departures")
+_DEPARTURES = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/departures")
 _SEATS_PER_CALL = 500
 _RETRY_S = 0.2
 

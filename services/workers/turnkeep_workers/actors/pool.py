@@ -35,6 +35,7 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import OutboxEvent, PlayerNotified, PlayersPaired, TicketWithdrawn
 from turnkeep.runtime.mailbox import Envelope, Outcome
 from turnkeep.runtime.outbox import encode_event
+from turnkeep.runtime.seal import unless_sealed
 
 _RETRY_MS = 1000
 # By then a newer worker may have the partition.
@@ -73,7 +74,7 @@ class PoolActor(Actor):
         calls = []
         for actor in wanting:
             key, start = deployment.partition_of(actor.id).key(f"log:{actor.id}"), actor._journal.pages_read
-            calls.append(("LRANGE", key, start, start + PAGES_PER_READ - 1))
+            calls.append(unless_sealed(("LRANGE", key, start, start + PAGES_PER_READ - 1)))
         for actor, reply in zip(wanting, await router.try_all(calls) if calls else (), strict=True):
             if isinstance(reply, Unavailable) and not isinstance(reply, StorageFault):
                 raise reply
