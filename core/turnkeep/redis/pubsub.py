@@ -180,12 +180,28 @@ class Subscriber:
         self, channel: str, on_message: Callable[[bytes], None], on_lost: Callable[[], None] = _ignore
     ) -> Subscription:
         subscription = Subscription(channel.encode(), on_message, on_lost)
+        self._join(subscription)
+        return subscription
+
+    def rename(self, new_name: Callable[[str], str]) -> None:
+        """Moves the subscriptions of each channel whose name changes. They may miss messages, and are told so."""
+        moved = []
+        for channel in list(self._channels.values()):
+            if (name := new_name(channel.name.decode()).encode()) != channel.name:
+                for subscription in list(channel.subscriptions):
+                    self._leave(subscription)
+                    subscription.channel = name
+                    self._join(subscription)
+                    moved.append(subscription)
+        for subscription in moved:
+            subscription.on_lost()
+
+    def _join(self, subscription: Subscription) -> None:
         shared = self._channels.get(subscription.channel) or self._open(subscription.channel)
         shared.subscriptions[subscription] = None
         subscription.is_live = shared.is_live
-        return subscription
 
-    def unsubscribe(self, subscription: Subscription) -> None:
+    def _leave(self, subscription: Subscription) -> None:
         channel = self._channels[subscription.channel]
         del channel.subscriptions[subscription]
         if not channel.subscriptions:
@@ -193,6 +209,9 @@ class Subscriber:
             self._unassigned.pop(channel.name, None)
             for node_subscriber in self._node_subscribers.values():
                 node_subscriber.remove(channel.name)
+
+    def unsubscribe(self, subscription: Subscription) -> None:
+        self._leave(subscription)
         subscription.is_live = False
         # A listener usually holds its subscription, and that would be a reference cycle.
         subscription.on_message = subscription.on_lost = _ignore

@@ -54,4 +54,4 @@ class ClockUpdates:
             self._feeds.send_clock_status(match_id)
             if number % _MATCHES_BETWEEN_YIELDS == 0:
                 await asyncio.sleep(0)
-        self._sent |= changed
+        self._sent = statuses

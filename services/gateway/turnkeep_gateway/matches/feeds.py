@@ -35,6 +35,7 @@ class Feeds:
         self._subscriber = subscriber
         self._catch_up = CatchUp(reader, clocks, admission, attendance, self.unwatch)
         self._feeds: dict[str, Feed] = {}
+        deployment.on_new_layout.append(self._follow_moved_actors)
 
     def __len__(self) -> int:
         return len(self._feeds)
@@ -74,6 +75,18 @@ class Feeds:
         if not feed.is_watched:
             del self._feeds[match_id]
             self._subscriber.unsubscribe(feed.subscription)
+
+    def _follow_moved_actors(self) -> None:
+        """Parties and tournaments have feed channels on this subscriber too."""
+        partition_of = self._deployment.partition_of
+
+        def current(channel: str) -> str:
+            _, is_feed, actor_id = channel.partition("}:feed:")
+            return partition_of(actor_id).feed_channel(actor_id) if is_feed else channel
+
+        for feed in self._feeds.values():
+            feed.partition = partition_of(feed.match_id)
+        self._subscriber.rename(current)
 
     def _on_published(self, feed: Feed, message: bytes) -> None:
         if message == ROLL_CALL:
