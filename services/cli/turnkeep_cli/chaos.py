@@ -30,6 +30,7 @@ def chaos(
         list[str] | None,
         flag("--tournament", "Play tournaments of this format. Repeatable.", metavar="swiss|arena|knockout"),
     ] = None,
+    grow: Annotated[bool, flag("--grow", "Keep doubling the partitions meanwhile.")] = False,
     log_dir: Annotated[Path | None, flag("--log-dir", "Keep each process's log here.", metavar="DIR")] = None,
     as_json: Json = False,
 ) -> None:
@@ -50,7 +51,7 @@ def chaos(
         level = Durability.parse(durability) if durability else AUTO
     schedule = draw_schedule(seed, seconds, choose_kinds(topology, level, _names(fault), log))
     plan, server = (
-        Plan(seed, seconds, topology, level, games, schedule, choose_formats(_names(tournament))),
+        Plan(seed, seconds, topology, level, games, schedule, choose_formats(_names(tournament)), grow),
         obtain_server(),
     )
     with scratch_folder(log_dir and log_dir.expanduser()) as folder:

@@ -12,7 +12,7 @@ from turnkeep_lab.chaos.recording_client import RecordingClient
 
 @pytest.fixture
 async def white(cluster):
-    async with RecordingClient(cluster.urls, History(len(cluster.partitions)), random.Random(1)) as client:
+    async with RecordingClient(cluster.urls, History(cluster.partition_of), random.Random(1)) as client:
         await client.sign_up("White")
         yield client
 

@@ -46,7 +46,10 @@ def test_grown_partitions_are_spread_evenly_over_the_slots(count):
 
 def test_no_tag_is_used_again_as_a_deployment_grows():
     keys = Keys("any")
-    every = [*keys.partitions(2), *(each for power in range(2, 10) for each in keys.partitions(2**power, is_grown=True))]
+    every = [
+        *keys.partitions(2),
+        *(each for power in range(2, 10) for each in keys.partitions(2**power, is_grown=True)),
+    ]
     assert Counter(each.key("") for each in every).most_common(1)[0][1] == 1
 
 
@@ -59,7 +62,6 @@ def test_a_split_has_a_rule_for_every_key_of_a_partition():
 
 
 def test_every_script_that_changes_an_actor_stops_at_a_seal():
-    import turnkeep_gateway.gateway
     import turnkeep_workers.worker  # noqa: F401
 
     unguarded = {

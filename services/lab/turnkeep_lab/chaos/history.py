@@ -3,10 +3,13 @@
 import time
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 import orjson
+
+from turnkeep.redis import Partition
 
 Kind = Literal[
     "lost",
@@ -73,7 +76,8 @@ class PlayerHistory:
 
 
 class History:
-    def __init__(self, partitions: int) -> None:
+    def __init__(self, partition_of: Callable[[str], Partition]) -> None:
+        self.partition_of = partition_of
         # By match id, and then by player id.
         self.matches: dict[str, dict[str, PlayerHistory]] = defaultdict(lambda: defaultdict(PlayerHistory))
         self.violations = Violations()
@@ -81,6 +85,6 @@ class History:
         self.repeats = 0
         # Those that have ended, by format.
         self.tournaments: Counter[str] = Counter()
-        # By partition.
-        self.unanswered = [0] * partitions
-        self.last_ack_s = [0.0] * partitions
+        # By the partition's number.
+        self.unanswered: Counter[int] = Counter()
+        self.last_ack_s: defaultdict[int, float] = defaultdict(float)

@@ -25,6 +25,7 @@ class Plan:
     schedule: Sequence[Fault]
     # With any, the players enter tournaments of these formats in turn, and play no other matches.
     formats: Sequence[str] = ()
+    grows: bool = False
 
 
 def choose_formats(requested: Collection[str]) -> list[str]:

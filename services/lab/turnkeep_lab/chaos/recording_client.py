@@ -9,7 +9,6 @@ from typing import Any
 from turnkeep.client import Client, Match, Player, Refused
 from turnkeep.client.addresses import Gateways
 from turnkeep.client.connection import Connection
-from turnkeep.redis.keys import partition_number
 from turnkeep_lab.chaos.history import SNAPSHOT, History, digest, digest_of_match, now_ms, without_deadlines
 
 _SHARE_REPEATED = 0.02
@@ -99,7 +98,7 @@ class _RecordingConnection(Connection):
     ) -> int:
         history, command_id = self._history, command_id or next(self._ids)
         seen = history.matches[match_id][self._client.id]
-        partition = partition_number(match_id, len(history.unanswered))
+        partition = history.partition_of(match_id).number
         history.unanswered[partition] += 1
         try:
             seq = seen.acks[command_id] = await super().command(match_id, name, params, command_id, if_seq)

@@ -41,6 +41,7 @@ def report_of(
         "ok": not violations.counts and not too_little,
         **heading,
         "seconds": round(seconds, 1),
+        "partitions": len(system.fleet.deployment.partitions),
         "acked": history.acked,
         "acked_per_s": round(history.acked / seconds),
         "repeats": history.repeats,

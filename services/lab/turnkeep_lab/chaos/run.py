@@ -19,6 +19,7 @@ from turnkeep.process.failure import Failure
 from turnkeep.process.tasks import in_own_task
 from turnkeep.redis import Unavailable
 from turnkeep_lab.chaos.checker import Checker
+from turnkeep_lab.chaos.growth import growing
 from turnkeep_lab.chaos.history import History, Violations, now_ms
 from turnkeep_lab.chaos.plan import TOPOLOGIES, Plan
 from turnkeep_lab.chaos.report import report_of
@@ -57,7 +58,7 @@ async def run(plan: Plan, server: str, folder: Path, log: Callable[[str], object
         TOPOLOGIES[plan.topology].started(server, folder, settings, proxied=True) as redis,
         Fleet.started(redis.url, folder, config) as fleet,
     ):
-        history = History(len(fleet.deployment.partitions))
+        history = History(fleet.deployment.partition_of)
         players = fleet.urls, history, plan.games, plan.seed
         workload = TournamentWorkload(*players, plan.formats) if plan.formats else Workload(*players)
         system = System(redis, fleet, workload, history)
@@ -104,7 +105,7 @@ async def _inject_faults(system: System, plan: Plan, injected: list[Fault], log:
         for layer in fault.kind.layers:
             layers[layer].release()
 
-    async with asyncio.TaskGroup() as faults:
+    async with growing(system.fleet, log) if plan.grows else contextlib.nullcontext(), asyncio.TaskGroup() as faults:
         for fault in plan.schedule:
             await asyncio.sleep(started_s + fault.at_s - time.monotonic())
             for layer in fault.kind.layers:

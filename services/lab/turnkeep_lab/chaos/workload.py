@@ -115,7 +115,8 @@ class Workload:
     async def _finish(self) -> None:
         self._is_closing, closing_s = True, time.monotonic()
         unfinished = set(self._playing)
-        while unfinished and time.monotonic() - max(closing_s, *self._history.last_ack_s) < _STUCK_AFTER_S:
+        last_acks_s = self._history.last_ack_s.values()
+        while unfinished and time.monotonic() - max([closing_s, *last_acks_s]) < _STUCK_AFTER_S:
             finished, unfinished = await asyncio.wait(unfinished, timeout=0.5)
             for task in finished:
                 task.result()
