@@ -7,6 +7,10 @@
 
 local match = redis.call('HMGET', KEYS[1], 'tip', 'committed_ms', 'parked_ms', 'record', 'state', 'packed',
   'last_views', 'hold')
+-- As seal.lua, but only for a miss: a match is deleted from its old partition before its new one serves.
+if not match[1] and redis.call('HGET', string.match(KEYS[1], '^.-}:') .. 'pulse', 'split') == 'sealed' then
+  return { err = 'SEALED the partition is being split' }
+end
 local packed = match[6]
 if packed then
   local length = string.match(packed, '^(%d+) ') or '0'

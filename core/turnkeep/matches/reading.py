@@ -16,6 +16,7 @@ from turnkeep.matches.archive_index import read_archived
 from turnkeep.redis import RedisRouter, Script, StorageFault
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.lockouts import Hold
+from turnkeep.runtime.seal import unless_sealed
 
 READ_MATCH = Script("matches/read_match")
 
@@ -132,7 +133,7 @@ async def read_packed(
     router: RedisRouter, deployment: Deployment, match_id: str, archive: Archive | None
 ) -> Packed | None:
     head = deployment.partition_of(match_id).key(f"match:{match_id}")
-    tip, joined = await router.call(("HMGET", head, "tip", "packed"))
+    tip, joined = await router.call(unless_sealed(("HMGET", head, "tip", "packed")))
     if tip is None:
         return (await read_archived(router, deployment, archive, [match_id], with_history=True)).get(match_id)
     return Packed.split(joined) if joined else None

@@ -34,8 +34,16 @@ class Partition(Slot):
         is_of_0_1 = count <= MAX_PARTITIONS_OF_0_1 and not is_grown
         super().__init__(prefix, _spread_tag(number, count) if is_of_0_1 else _spread_tag_with_count(number, count))
         self.number = number
+        self._count = count
         self.slot = slot_of(self._base)
         self.script_keys = self.guarded("pulse")
+
+    def holds(self, actor_id: str) -> bool:
+        """Whether the actor is in it, or was until it was split."""
+        return partition_number(actor_id, self._count) == self.number
+
+    def descends_from(self, other: "Partition") -> bool:
+        return self._count > other._count and self.number % other._count == other.number
 
     def answers_channel(self, gateway_id: str) -> str:
         return self.key(f"answers:{gateway_id}")

@@ -73,13 +73,18 @@ class RedisRouter:
         return {node: reply for node, (reply,) in zip(masters, replies, strict=True)}
 
     async def scan(self, pattern: str) -> AsyncIterator[list[bytes]]:
-        """Pages of the keys on every master. A key may appear twice, or be missed if its slot migrates."""
+        """Pages of the keys on every master. A key may appear twice, or be missed if its slot migrates.
+
+        It fails if a connection is lost, since a cursor means something else to a server that has started anew.
+        """
         await self._topology.refresh_if_stale()
         for node in self._topology.masters:
-            cursor = None
+            cursor, session = None, self._connection_to(node).session
             while cursor != b"0":
                 call = ("SCAN", cursor or b"0", "MATCH", pattern, "COUNT", _SCAN_PAGE)
                 ((cursor, page),) = _raise_if_failed(await self._on_node(node, [call], False))
+                if self._connection_to(node).session is not session:
+                    raise Unavailable("the connection was lost during a scan")
                 yield page
 
     @contextlib.contextmanager

@@ -26,6 +26,7 @@ from turnkeep.runtime import mailbox
 from turnkeep.runtime.delay import LONGEST_MS, Delay
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import Envelope, Outcome, decode_answers
+from turnkeep.runtime.seal import is_sealed
 
 OnOutcome = Callable[[Outcome], None]
 
@@ -49,6 +50,8 @@ class _Pending(msgspec.Struct):
     sent_s: float
     envelope: Envelope
     on_outcome: OnOutcome
+    # The sealed partition that refused it. It is submitted again once its actor has a new one.
+    refused_by: Partition | None = None
 
 
 @dataclass(eq=False)
@@ -70,6 +73,7 @@ class Dispatcher:
         self._unanswered: dict[int, _Pending] = {}
         self._unsent: defaultdict[Partition, list[Envelope]] = defaultdict(list)
         self._batcher = PerNodeBatcher(self.deployment.topology, self._submit)
+        self.deployment.on_new_layout.append(self._follow_layout)
 
     def __len__(self) -> int:
         return len(self._unanswered)
@@ -100,14 +104,34 @@ class Dispatcher:
 
     async def open(self) -> None:
         """Returns once it is subscribed to the answers of every partition that is not lost. They must be known."""
-        for partition in self.deployment.partitions[len(self._answers) :]:
+        if not self._answers:
+            self._subscribe()
+        for partition, subscription in list(self._answers.items()):
+            if partition in self._answers and not self._is_lost(partition):
+                await subscription.confirmed()
+
+    def _subscribe(self) -> None:
+        """Also to partitions that a growth is yet to make: they answer the envelopes that move to them."""
+        deployment, layout = self.deployment, self.deployment.layout
+        wanted = dict.fromkeys(deployment.partitions + (layout.when_grown(deployment.keys) if layout else []))
+        for partition in [each for each in self._answers if each not in wanted]:
+            self.subscriber.unsubscribe(self._answers.pop(partition))
+        for partition in [each for each in wanted if each not in self._answers]:
             channel = partition.answers_channel(self.gateway_id)
             self._answers[partition] = self.subscriber.subscribe(
                 channel, self._on_answers, partial(self._fail_partition, partition)
             )
-        for partition, subscription in self._answers.items():
-            if not self._is_lost(partition):
-                await subscription.confirmed()
+
+    def _follow_layout(self) -> None:
+        if self._answers:
+            self._subscribe()
+        for pending in self._unanswered.values():
+            self._send_again_if_moved(pending)
+
+    def _send_again_if_moved(self, pending: _Pending) -> None:
+        if pending.refused_by not in (None, self.deployment.partition_of(pending.envelope.actor_id)):
+            pending.refused_by = None
+            self._send_again(pending.envelope.reply_number)
 
     def open_partition_of(self, actor_id: str) -> Partition:
         """Raises Unavailable if an answer from that partition would be missed."""
@@ -161,6 +185,10 @@ class Dispatcher:
                 delay_ms = min(envelope.delay_ms, self.max_delay_ms) + queued_ms
                 envelope.delay_ms = delay_ms if delay_ms >= _LEAST_DELAY_MS else 0
         for envelope, refusal in await mailbox.submit(self.router, envelopes):
+            if is_sealed(refusal) and (pending := self._unanswered.get(envelope.reply_number)):
+                pending.refused_by = next(each for each in envelopes if each.holds(envelope.actor_id))
+                self._send_again_if_moved(pending)
+                continue
             if refusal.code == "unavailable":
                 self._hold_clocks(self.deployment.partition_of(envelope.actor_id))
             self._finish(envelope.reply_number, refusal)

@@ -16,9 +16,9 @@ from turnkeep.redis import Keys, Partition, RedisRouter, Script, Unavailable
 
 REPORT_GATEWAY = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/report_gateway")
 HEARTBEAT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/heartbeat")
-SET_CLOCKS = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/set_clocks")
+SET_CLOCKS = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/outage_log", "runtime/set_clocks")
 RUNNER_HEARTBEAT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/runner_heartbeat")
-REQUEST_CREDIT = Script("redis/clock", "runtime/partition", "runtime/request_credit")
+REQUEST_CREDIT = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/request_credit")
 
 _MATCHES_PER_CALL = 256
 # Longer than a lease, so that one worker's death does not take every gateway out of rotation.

@@ -10,7 +10,7 @@ from turnkeep.engine.outages import Outage
 from turnkeep.redis import Partition, RedisRouter, Script
 
 REPORT = Script("redis/clock", "runtime/partition", "runtime/lockout_report")
-HOLDS = Script("redis/clock", "runtime/partition", "runtime/lockout_holds")
+HOLDS = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/lockout_holds")
 
 # Published on a match's feed channel.
 HOLD_CHANGED = b"hold changed"

@@ -21,6 +21,7 @@ from turnkeep.redis import Argument, Call, Partition, RedisRouter, Script, Unava
 from turnkeep.redis.errors import FaultLog
 from turnkeep.refusals import Refused, unknown_match
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 
 SUBMIT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/submit")
 
@@ -194,12 +195,13 @@ def decode_answers(message: bytes) -> list[tuple[int, Outcome]]:
 
 
 async def has_envelopes(router: RedisRouter, deployment: Deployment, actor_id: str) -> bool:
-    return bool(await router.call(("XLEN", deployment.partition_of(actor_id).key(f"mailbox:{actor_id}"))))
+    mailbox = deployment.partition_of(actor_id).key(f"mailbox:{actor_id}")
+    return bool(await router.call(unless_sealed(("XLEN", mailbox))))
 
 
 async def waiting_envelopes(router: RedisRouter, partition: Partition, actor_id: str) -> list[dict[str, str]]:
     """The mailbox's entries as they are stored."""
-    entries = await router.call(("XRANGE", partition.key(f"mailbox:{actor_id}"), "-", "+"))
+    entries = await router.call(unless_sealed(("XRANGE", partition.key(f"mailbox:{actor_id}"), "-", "+")))
     return [
         {"id": stream_id.decode(), "mail": fields[1].decode(), "params": fields[3].decode()}
         for stream_id, fields in entries

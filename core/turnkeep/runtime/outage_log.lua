@@ -8,13 +8,15 @@ local WRITE_EVERY_MS = 50
 local MOST_OUTAGES = 1000
 
 local stored = redis.call('HMGET', KEYS[1], 'worker_ms', 'gateway_ms', 'job_runner_ms',
-  'impaired_ms', 'overloaded_ms', 'paused_ms', 'resumed_ms', 'last_outage', 'abandoned_ms')
+  'impaired_ms', 'overloaded_ms', 'paused_ms', 'resumed_ms', 'last_outage', 'abandoned_ms', 'split')
 -- Up to when each role is known to have served.
 outage_log.served_ms = {
   worker = tonumber(stored[1]) or 0, gateway = tonumber(stored[2]) or 0, job_runner = tonumber(stored[3]) or 0,
 }
 outage_log.paused_ms, outage_log.resumed_ms = tonumber(stored[6]), tonumber(stored[7]) or 0
 outage_log.newest = stored[8] or ''
+-- How far the partition is towards being split. It is read here, where it costs submit.lua no call.
+partition.stage = stored[10]
 
 local function reason_for(role)
   if role == 'gateway' and (tonumber(stored[4]) or 0) > outage_log.served_ms.gateway then

@@ -47,6 +47,8 @@ class LeaseManager:
 
     def __post_init__(self) -> None:
         self.owned: dict[Partition, OwnedPartition] = {}
+        # Those whose partitions are about to be sealed, or have been. They get no rounds.
+        self.draining: set[Lease] = set()
         self.wake_up = asyncio.Event()
         self.leases_lost = 0
         self.errors = RedisErrorLog("worker registration")
@@ -146,8 +148,10 @@ class LeaseManager:
         for lease, renewal in zip(held, await leases.renew(self.router, held), strict=True):
             if renewal is Renewal.LOST:
                 del self.owned[lease.partition]
-                self.leases_lost += 1
-                log.warning("lease lost", partition=lease.partition.number)
+                if lease not in self.draining:
+                    self.leases_lost += 1
+                    log.warning("lease lost", partition=lease.partition.number)
+                self.draining.discard(lease)
                 continue
             if isinstance(renewal, Unavailable):
                 self._lease_errors.failed(renewal)

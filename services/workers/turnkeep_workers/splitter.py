@@ -14,7 +14,8 @@ from turnkeep.process.logs import log
 from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, Unavailable
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.layout import Layout, read_layout
-from turnkeep_workers.loop import OwnedPartition
+from turnkeep.runtime.leases import Lease
+from turnkeep_workers.leases import LeaseManager
 
 _IDLE_S = 0.5
 _STEP_S = 0.05
@@ -26,10 +27,10 @@ _REST_S = 5
 
 
 class Splitter:
-    def __init__(self, router: RedisRouter, deployment: Deployment, owned: dict[Partition, OwnedPartition]) -> None:
+    def __init__(self, router: RedisRouter, deployment: Deployment, leases: LeaseManager) -> None:
         self._router = router
         self._deployment = deployment
-        self._owned = owned
+        self._leases = leases
         self._counted_for: Layout | None = None
 
     async def run(self) -> None:
@@ -66,25 +67,25 @@ class Splitter:
             await self._unless_claimed(move.parent, lambda: self._finish(move))
 
     async def _seal_if_owned(self, move: Move) -> bool:
-        if (owned := self._owned.get(move.parent)) is None:
+        if (owned := self._leases.owned.get(move.parent)) is None:
             return False
         await move.rehearse()
-        owned.is_draining = True
+        sealing = listing.Sealing(is_sealed=False, undelivered=0)
+        self._leases.draining.add(owned.lease)
         try:
-            sealing = await self._drain_and_seal(owned)
-        except Unavailable:
-            owned.is_draining = False
-            raise
-        owned.is_draining = sealing.is_sealed
+            sealing = await self._drain_and_seal(owned.lease)
+        finally:
+            if not sealing.is_sealed:
+                self._leases.draining.discard(owned.lease)
         if sealing.undelivered:
             obstacle = f"The outbox of partition {move.parent.number} must be empty first, and is not being delivered."
             await report_obstacle(self._router, self._deployment.keys, obstacle)
             await asyncio.sleep(_REST_S)
         return sealing.is_sealed
 
-    async def _drain_and_seal(self, owned: OwnedPartition) -> listing.Sealing:
+    async def _drain_and_seal(self, lease: Lease) -> listing.Sealing:
         fewest, until_s = None, 0.0
-        while (sealing := await listing.seal(self._router, owned.lease)).undelivered:
+        while (sealing := await listing.seal(self._router, lease)).undelivered:
             if fewest is None or sealing.undelivered < fewest:
                 fewest, until_s = sealing.undelivered, time.monotonic() + _STALLED_S
             elif time.monotonic() > until_s:

@@ -22,6 +22,7 @@ from turnkeep_workers.liveness import Liveness
 from turnkeep_workers.loop import ActorCache, RoundLoop
 from turnkeep_workers.older_matches import adopt_older_matches
 from turnkeep_workers.season_clock import SeasonClock
+from turnkeep_workers.splitter import Splitter
 from turnkeep_workers.version_switch import VersionSwitch
 
 
@@ -45,7 +46,8 @@ class Worker:
         lease_router = RedisRouter(deployment.topology, f"{name}-leases")
         compaction_router = RedisRouter(deployment.topology, f"{name}-compaction")
         self.deployment, self._lease_router = deployment, lease_router
-        self._routers = [round_router, lease_router, outbox_router, compaction_router]
+        split_router = deployment.careful_router(f"{name}-splits")
+        self._routers = [round_router, lease_router, outbox_router, compaction_router, split_router]
         self._subscriber = Subscriber(deployment.topology, f"{name}-wakes")
         liveness = Liveness(self._subscriber, deployment.keys, self.id)
         self.lease_manager = LeaseManager(
@@ -57,6 +59,7 @@ class Worker:
         self.relay = Relay(outbox_router, consumers, self._partitions)
         self._compactor = Compactor(compaction_router, deployment, self._partitions, compact_after_s)
         self._switch = VersionSwitch(compaction_router, deployment)
+        self._splitter = Splitter(split_router, deployment, self.lease_manager)
         self._guest_expiry = GuestExpiry(compaction_router, deployment)
         self._ban_checks = BanChecks(outbox_router, deployment, self._partitions)
         self._season_clock = SeasonClock(outbox_router, deployment, self._partitions)
@@ -79,7 +82,7 @@ class Worker:
             async with (
                 running(self._subscriber.run(), self.relay.run(), self._compactor.run(), self._poll_job_runners()),
                 running(self._switch.run(), self._guest_expiry.run(), self._ban_checks.run(), self._season_clock.run()),
-                running(self._adopt_older_matches()),
+                running(self._adopt_older_matches(), self._splitter.run()),
                 asyncio.TaskGroup() as tasks,
             ):
                 tasks.create_task(self.lease_manager.run())
@@ -106,8 +109,9 @@ class Worker:
             await asyncio.sleep(HEARTBEAT_S)
 
     async def _run_round(self, partitions: list[Partition]) -> list[Partition]:
-        owned = self.lease_manager.owned
-        unfinished = await self.rounds.run_round([owned[partition] for partition in partitions if partition in owned])
+        owned, draining = self.lease_manager.owned, self.lease_manager.draining
+        serving = [owned[each] for each in partitions if each in owned and owned[each].lease not in draining]
+        unfinished = await self.rounds.run_round(serving)
         return [remaining.lease.partition for remaining in unfinished]
 
     def _wake(self, partition: Partition, message: bytes) -> None:

@@ -1,6 +1,6 @@
 """Moves a sealed partition's keys to its children: dump.lua and fill.lua.
 
-Nothing here follows a SCAN cursor, which would mean something else to a new master. It pages by rank.
+Sorted sets are paged by rank, since a SCAN cursor would mean something else to a new master.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from turnkeep.admin.growth.listing import ACTOR_KEY_KINDS, LEASE_HOLDER
 from turnkeep.admin.growth.plan import set_layout
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.stored_types import UnknownFormat
-from turnkeep.redis import Argument, Call, Keys, Partition, RedisRouter, Script
+from turnkeep.redis import Argument, Call, Keys, Partition, RedisRouter, Script, Unavailable
 from turnkeep.redis.keys import partition_number
 from turnkeep.runtime.layout import Layout
 from turnkeep.runtime.mailbox import is_match_id
@@ -21,8 +21,8 @@ _DUMP = Script("admin/growth/dump")
 _FILL = Script("redis/clock", "runtime/partition", "admin/growth/fill")
 
 # Each member begins with an actor's id, and goes where that actor goes.
-SORTED_INDEXES = ("ready", "timers", "presence", "ended", "compacted")
-SET_INDEXES = ("parked", "stuck")
+SORTED_INDEXES = ("ready", "timers", "presence", "ended", "compacted", "holds")
+SET_INDEXES = ("parked", "stuck", "archived")
 # Each child gets a copy. The outbox is empty, but the child that keeps the parent's number must not repeat its ids.
 INHERITED = ("outbox", "outages", "gateways", "pulse")
 DROPPED = ("actors", "running", "held", "outbox-cursors")
@@ -90,7 +90,19 @@ class Move:
             async for flat in self._pages(name, _MEMBERS_PER_PAGE, "WITHSCORES"):
                 await self._add("ZADD", name, zip(flat[1::2], flat[::2], strict=True))
         for name in SET_INDEXES:
-            await self._add("SADD", name, zip(await self._router.call(("SMEMBERS", self.parent.key(name)))))
+            await self._copy_set(name)
+
+    async def _copy_set(self, name: str) -> None:
+        """A set has no ranks, so the members are counted afterwards."""
+        key, cursor = self.parent.key(name), None
+        while cursor != b"0":
+            cursor, page = await self._router.call(("SSCAN", key, cursor or 0, "COUNT", _MEMBERS_PER_PAGE))
+            await self._add("SADD", name, zip(page))
+        size, *copied = await self._router.call_all(
+            [("SCARD", each.key(name)) for each in (self.parent, *self.children)]
+        )
+        if sum(copied) < size:
+            raise Unavailable(f"the copy of {key} is incomplete")
 
     async def _add(self, command: str, name: str, items: Iterable[tuple[bytes, ...]]) -> None:
         calls: defaultdict[Partition, list[Call]] = defaultdict(list)

@@ -29,6 +29,15 @@ class Clocks:
         self.runners = RunnerHeartbeat()
         self._router = router
         self._deployment = deployment
+        deployment.on_new_layout.append(self._inherit_heartbeats)
+
+    def _inherit_heartbeats(self) -> None:
+        """Until its first heartbeat, a new partition has its parent's outages and pause."""
+        known, partitions = self.heartbeats, self._deployment.partitions
+        self.heartbeats = {each: known[each] for each in partitions if each in known}
+        for parent in known.keys() - self.heartbeats.keys():
+            children = (each for each in partitions if each.descends_from(parent))
+            self.heartbeats |= dict.fromkeys(children, known[parent]._replace(digest=0))
 
     def heartbeat_of(self, partition: Partition) -> HeartbeatState:
         return self.heartbeats.get(partition) or HeartbeatState()
