@@ -10,7 +10,7 @@ _ON_FOR_MS = 3_000
 
 
 async def announce_rate_limits(router: RedisRouter, keys: Keys, *, are_on: bool) -> None:
-    """A gateway calls this several times a second. `off` does not expire, so it outlasts a restart or an outage."""
+    """A gateway calls this every second. `off` does not expire, so it outlasts a restart or an outage."""
     if RATED_RESULT.in_use > 1:
         value = ("on", "PX", _ON_FOR_MS) if are_on else ("off", "NX")
         await router.call(("SET", keys.cluster.key("rate-limits"), *value), durable=False)

@@ -69,7 +69,7 @@ from turnkeep_gateway.ws.flusher import Flusher
 from turnkeep_gateway.ws.followed_inboxes import FollowedInboxes
 from turnkeep_gateway.ws.registry import ConnectionRegistry
 
-_BEATS_PER_MEMORY_CHECK = 5
+_BEATS_PER_SLOW_CHECK = 5
 
 
 class Gateway:
@@ -227,10 +227,10 @@ class Gateway:
                 self.creation.worker_offers = workers.values()
                 if self._token_changes.is_live:
                     await self.connections.recheck_tokens()
-                if beat % _BEATS_PER_MEMORY_CHECK == 0:
+                if beat % _BEATS_PER_SLOW_CHECK == 0:
                     self.admission.memory_ratio = await memory_ratio(self.no_barrier_router)
-                await announce_rate_limits(
-                    self.no_barrier_router, self.deployment.keys, are_on=self.settings.rate_limits
-                )
+                    await announce_rate_limits(
+                        self.no_barrier_router, self.deployment.keys, are_on=self.settings.rate_limits
+                    )
                 self.offered_channels = {*await offered_channels(self.no_barrier_router, self.deployment)}
             await asyncio.sleep(BEAT_S)
