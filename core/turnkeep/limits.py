@@ -36,6 +36,7 @@ OPEN_MATCHES_PER_PLAYER = 100  # Matches that a player created and that still ha
 STORED_FRAMES = 16  # How far behind a watch can resume, until compaction. A game may keep fewer; chess keeps 2.
 SESSION_KEYS_PER_PLAYER = 200  # Keys that have not expired.
 KEPT_NOTICES = 200  # In one inbox. The oldest are dropped.
+INBOX_IDLE_DAYS = 90  # An inbox is deleted this long after its last notice.
 KEPT_CHALLENGE_NOTICES = 50  # Challenges and invitations among those notices, so that they cannot push out the rest.
 KEPT_RATINGS = 1_000  # A player's history on one ladder.
 LADDER_SEARCH_PLAYERS = 2_000  # The rows that one search of a ladder's page reads. A link searches further.
@@ -197,6 +198,9 @@ EXPORT_MATCHES = 5_000  # How many of a player's matches, of any game, one expor
 EXPORT_BYTES = 4_194_304  # One export's file.
 EXPORT_KEPT_S = 900  # How long an export request is kept, and then its file.
 EXPORTED_ROOMS = 500  # A player's own export has their lines in this many of the chat rooms that they last spoke in.
+ARCHIVE_LOOKUP_IDS = 2_000  # Ids that wait for a process's next query of the archive. More get `unavailable`.
+ARCHIVE_LOOKUP_REST_MS = 20  # The wait before that query, after one that asked for an id that no match has.
+SPARE_ID_DAYS = 30  # How long an `Idempotency-Key` stays with a match that it created while the archive was down.
 ERASURE_WAIT_MS = 2_000  # How long a request waits for an erasure to finish. After that, it goes on in the background.
 REQUESTS_PER_EXPORT = 50  # What requesting or fetching an export costs against the request rate.
 

@@ -205,6 +205,10 @@ def match_ended() -> Refused:
     return Refused("match_ended", "The match is over.")
 
 
+def id_reused(match_id: str) -> Refused:
+    return Refused("id_reused", f"This id created match {match_id}, which is over.")
+
+
 def created_by_servers(game_name: str) -> Refused:
     return Refused("server_only", f"Only a server creates matches of {game_name}.")
 

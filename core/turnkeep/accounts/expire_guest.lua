@@ -1,7 +1,7 @@
 -- Delete the profile of a guest who has nothing to lose. The caller then deletes the rest.
 -- Any field that a new guest lacks, such as a password, a linked identity or a ban, keeps the player.
 --
--- KEYS     the profile, a key that never exists, the player's matches, open matches and data
+-- KEYS     the profile, a key that never exists, the player's matches, open matches, data and cursors
 -- Returns  1 if the profile is gone, or 0 if the player stays
 -- Retry    safe
 
@@ -13,7 +13,9 @@ for _, field in ipairs(fields) do
     return 0
   end
 end
-if #fields > 0 and redis.call('EXISTS', KEYS[3], KEYS[4], KEYS[5]) > 0 then
+-- The cursors have that field if the archive has a part of their list.
+local kept = redis.call('EXISTS', KEYS[3], KEYS[4], KEYS[5]) + redis.call('HEXISTS', KEYS[6], 'matches')
+if #fields > 0 and kept > 0 then
   return 0
 end
 redis.call('DEL', KEYS[1])

@@ -58,7 +58,7 @@ class NewGuests:
             await self.add(player_id, now_ms - idle_ms)
             return False
         slot = self._keys.player(player_id)
-        keys = (*slot.guarded("profile"), slot.key("matches"), slot.key("open"), slot.key("data"))
+        keys = (*slot.guarded("profile"), *map(slot.key, ("matches", "open", "data", "cursors")))
         if not await self._router.call(EXPIRE_GUEST(keys)):
             await self.forget(player_id)
             return False

@@ -1,7 +1,7 @@
 -- Add a notice that comes from no outbox to a player's inbox, numbered as project.lua numbers the others.
 --
 -- KEYS     the inbox, a key that never exists, the player's cursors, their profile
--- ARGV     the notice, notices to keep
+-- ARGV     the notice, notices to keep, the inbox's lifetime in ms
 -- Returns  nothing
 -- Retry    safe: a notice that the inbox has is not added again
 
@@ -16,4 +16,5 @@ end
 local number = redis.call('HINCRBY', KEYS[3], 'notices', 1)
 redis.call('ZADD', KEYS[1], number, string.format('%.0f ', number) .. ARGV[1])
 redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -tonumber(ARGV[2]) - 1)
+redis.call('PEXPIRE', KEYS[1], ARGV[3])
 redis.call('SPUBLISH', KEYS[1], '')

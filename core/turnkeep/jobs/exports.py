@@ -77,11 +77,6 @@ class Exports:
         stored: bytes | None = await self._router.call(("HGET", self._keys(subject)[0], "file"))
         return stored
 
-    async def match_ids(self, player: str, offset: int, count: int) -> list[str]:
-        """Oldest first, so that new matches do not shift the offsets."""
-        key = self._deployment.keys.player(player).key("matches")
-        return [match.decode() for match in await self._router.call(("ZRANGE", key, offset, offset + count - 1))]
-
     async def finish(self, request: Request, file: bytes, matches: int, left_out: int, next_offset: int | None) -> None:
         counts = matches, left_out, next_offset or ""
         await self._router.call(FINISH_EXPORT(self._keys(request.subject), request.id, _KEPT_MS, file, *counts))

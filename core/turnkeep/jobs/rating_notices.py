@@ -3,6 +3,7 @@
 from turnkeep import limits
 from turnkeep.engine.stored_types import NOTICE
 from turnkeep.jobs.webhook_events import WebhookEvents
+from turnkeep.matches.projections import INBOX_TTL_MS
 from turnkeep.redis import Call, Keys, RedisRouter, Script
 from turnkeep.runtime.events import PlayerNotified
 
@@ -25,4 +26,4 @@ async def send_rating_notices(router: RedisRouter, keys: Keys, webhooks: Webhook
 def _add_call(keys: Keys, event: PlayerNotified) -> Call:
     slot = keys.player(event.player)
     script_keys = *slot.guarded("notices"), slot.key("cursors"), slot.key("profile")
-    return ADD_NOTICE(script_keys, NOTICE.encode({"notice": event.notice}), limits.KEPT_NOTICES)
+    return ADD_NOTICE(script_keys, NOTICE.encode({"notice": event.notice}), limits.KEPT_NOTICES, INBOX_TTL_MS)

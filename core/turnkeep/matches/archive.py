@@ -7,11 +7,12 @@ an archive, and a process that was given the wrong archive notices that the name
 import asyncio
 import concurrent.futures
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from turnkeep.engine.packing import Packed
 from turnkeep.matches.archive_databases import Run, database_at
+from turnkeep.matches.archive_lookups import Lookups
 from turnkeep.matches.archive_tables import TABLES
 from turnkeep.refusals import Refused
 
@@ -29,6 +30,7 @@ _REPLACE = (
     "UPDATE turnkeep_matches SET summary = ?, history = ? WHERE shelf = ? AND id = ? AND summary = ? AND history = ?"
 )
 _PAGE = "SELECT id, summary, history FROM turnkeep_matches WHERE shelf = ? AND id > ? ORDER BY id LIMIT ?"
+_FORGOTTEN_PAGE = "SELECT id FROM turnkeep_forgotten WHERE shelf = ? AND id > ? AND ended_ms <= ? ORDER BY id LIMIT ?"
 
 
 class ArchiveUnavailable(Refused):
@@ -46,6 +48,8 @@ class Archive:
         self.description = self._database.description
         self._errors: tuple[type[Exception], ...] = (TimeoutError, *self._database.errors)
         self._threads = asyncio.Semaphore(_CONCURRENT_CALLS)
+        # Finds those among any ids that are of forgotten matches. It finds '' if the archive has the namespace.
+        self.forgotten = Lookups(self._forgotten_among)
 
     async def prepare(self) -> None:
         """Creates the file and the tables. If they exist, the database role needs no right to create tables."""
@@ -105,6 +109,18 @@ class Archive:
         statement = f"SELECT {columns} FROM turnkeep_matches WHERE shelf = ? AND id IN ({marks})"
         rows = await self.transact(lambda run: run(statement, (namespace, *match_ids)))
         return {match_id: Packed(summary, b"".join(history)) for match_id, summary, *history in rows}
+
+    async def forgotten_after(self, namespace: str, after_id: str, ended_by_ms: int, count: int) -> list[str]:
+        """Ids, in order."""
+        rows = await self.transact(lambda run: run(_FORGOTTEN_PAGE, (namespace, after_id, ended_by_ms, count)))
+        return [match_id for (match_id,) in rows]
+
+    async def _forgotten_among(self, namespace: str, match_ids: Collection[str]) -> set[str]:
+        statement = f"""SELECT '' FROM turnkeep_shelves WHERE id = ? UNION ALL
+            SELECT id FROM turnkeep_forgotten WHERE shelf = ? AND id IN ({", ".join("?" * len(match_ids))})"""
+        return {
+            found for (found,) in await self.transact(lambda run: run(statement, (namespace, namespace, *match_ids)))
+        }
 
     async def _has_tables(self) -> bool:
         try:

@@ -1,13 +1,17 @@
-"""The archive's index in Redis: the deployment's namespace, and the ids of the archived matches.
+"""What Redis knows of the archive: the deployment's namespace, and which ids the archive may have.
 
-With it, an unknown id costs no query of the archive, and a match is never reported unknown because the archive is down.
+An archived match is in its partition's index until Redis forgets it (forgetting.py). Once any match is forgotten, only
+the archive can say that an id is unknown. So a match is never reported unknown because the archive is down.
 """
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
 
 from turnkeep.engine.packing import Packed
 from turnkeep.ids import new_id
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
+from turnkeep.matches.archive_lookups import TooManyLookups
 from turnkeep.redis import Keys, Partition, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
 
@@ -15,6 +19,7 @@ MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "matches/mark_archive
 NAME_ARCHIVE = Script("matches/name_archive")
 
 _MATCHES_PER_BATCH = 100
+_IDS_PER_PAGE = 200
 
 
 class WrongArchive(ArchiveUnavailable):
@@ -25,7 +30,53 @@ class MissingFromArchive(ArchiveUnavailable):
     """The archive lacks a match that it was given, as after a restore from an old backup."""
 
 
+class Forgotten(NamedTuple):
+    # No forgotten match ended later. It is 0 while none is forgotten.
+    ended_ms: int
+    # It misses those of a job that died before counting them.
+    matches: int
+
+
+async def read_forgotten(router: RedisRouter, keys: Keys) -> Forgotten:
+    fields = await router.call(("HMGET", keys.cluster.key("forgotten"), *Forgotten._fields), durable=False)
+    return Forgotten(*(int(field or 0) for field in fields))
+
+
+async def forgotten_among(
+    router: RedisRouter,
+    keys: Keys,
+    archive: Archive | None,
+    match_ids: Sequence[str],
+    unused_ms: int = 0,
+    wait_s: float | None = None,
+) -> set[str]:
+    """Call it after looking in the index. A time when no match had these ids may save the query."""
+    if not match_ids or (await read_forgotten(router, keys)).ended_ms < max(unused_ms, 1):
+        return set()
+    archive, namespace = await open_for_reading(router, keys, archive)
+    try:
+        async with asyncio.timeout(wait_s):
+            found = await archive.forgotten.found_among(namespace, ["", *match_ids])
+    except (TooManyLookups, TimeoutError):
+        raise ArchiveUnavailable(f"The archive at {archive.description} is too busy or too slow.") from None
+    if "" not in found:
+        await check_namespace(router, keys, archive)
+    return found - {""}
+
+
+async def forgotten_ids(
+    router: RedisRouter, keys: Keys, archive: Archive | None, after_id: str = ""
+) -> AsyncIterator[list[str]]:
+    """Pages of them, in order. An archive that is newer than Redis has more, which are left out."""
+    if ended_ms := (await read_forgotten(router, keys)).ended_ms:
+        archive, namespace = await open_for_reading(router, keys, archive)
+        while page := await archive.forgotten_after(namespace, after_id, ended_ms, _IDS_PER_PAGE):
+            after_id = page[-1]
+            yield page
+
+
 async def archived_among(router: RedisRouter, deployment: Deployment, match_ids: Sequence[str]) -> list[str]:
+    """Those that are in the index."""
     calls = [("SISMEMBER", deployment.partition_of(match_id).key("archived"), match_id) for match_id in match_ids]
     # No barrier: if a fail-over undoes the archiving, the match is still there in compacted form.
     replies = await router.call_all(calls, durable=False)
@@ -41,12 +92,22 @@ async def read_archived(
     with_history: bool,
 ) -> dict[str, Packed]:
     """Omits the matches that are not archived."""
-    if not (wanted := await archived_among(router, deployment, match_ids)):
+    indexed = await archived_among(router, deployment, match_ids)
+    others = [match_id for match_id in match_ids if match_id not in indexed]
+    wanted = [*indexed, *await forgotten_among(router, deployment.keys, archive, others)]
+    return await get_all(router, deployment.keys, archive, wanted, with_history=with_history)
+
+
+async def get_all(
+    router: RedisRouter, keys: Keys, archive: Archive | None, wanted: Sequence[str], *, with_history: bool
+) -> dict[str, Packed]:
+    """Takes matches that are known to be archived."""
+    if not wanted:
         return {}
-    archive, namespace = await open_for_reading(router, deployment.keys, archive)
+    archive, namespace = await open_for_reading(router, keys, archive)
     found = await archive.get(namespace, wanted, with_history=with_history)
     if lost := [match_id for match_id in wanted if match_id not in found]:
-        await check_namespace(router, deployment.keys, archive)
+        await check_namespace(router, keys, archive)
         cause = f"The archive at {archive.description} has lost match {lost[0]}."
         raise MissingFromArchive(cause, "lacks it at present")
     return found

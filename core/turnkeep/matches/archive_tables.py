@@ -29,4 +29,17 @@ TABLES: dict[str, tuple[str, ...]] = {
             value TEXT NOT NULL, PRIMARY KEY (shelf, tournament, seq, part, name)
         )""",
     ),
+    "turnkeep_forgotten": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_forgotten (
+            shelf TEXT NOT NULL, id TEXT NOT NULL, ended_ms BIGINT NOT NULL, PRIMARY KEY (shelf, id)
+        )""",
+    ),
+    "turnkeep_listings": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_listings (
+            shelf TEXT NOT NULL, player TEXT NOT NULL, id TEXT NOT NULL, at_ms BIGINT NOT NULL,
+            is_public INTEGER NOT NULL, PRIMARY KEY (shelf, player, id)
+        )""",
+        """CREATE INDEX IF NOT EXISTS turnkeep_listings_by_time
+            ON turnkeep_listings (shelf, player, at_ms, id, is_public)""",
+    ),
 }

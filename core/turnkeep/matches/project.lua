@@ -1,15 +1,16 @@
 -- Apply one partition's outbox events to one target (a player, a board, or the results feed), each event once.
 --
 -- KEYS     the target's cursors, a key that never exists, and for a player the profile. All edited keys share the slot
--- ARGV     partition, notices to keep, how many of them may be unsolicited, results to keep, then for each edit,
---          in outbox order: entry id, key, a score | 'remove' | 'notice' | 'unsolicited' | 'append', member
+-- ARGV     partition, notices to keep, how many of them may be unsolicited, results to keep, an inbox's lifetime in ms,
+--          then for each edit, in outbox order:
+--          entry id, key, a score | 'remove' | 'notice' | 'unsolicited' | 'append', member
 -- Returns  nothing
 -- Retry    safe, also from a worker that has lost its lease: events up to the cursor are skipped
 
 if KEYS[3] and redis.call('EXISTS', KEYS[3]) == 0 then
   -- The player was deleted. Remove whatever a request in flight, or a worker of an older release, has written since.
   redis.call('DEL', KEYS[1])
-  for i = 5, #ARGV, 4 do
+  for i = 6, #ARGV, 4 do
     redis.call('DEL', ARGV[i + 1], ARGV[i + 1] .. ':unasked')
   end
   return
@@ -44,6 +45,10 @@ local function make_room(inbox, sender, is_over_share)
 end
 
 local cursor = redis.call('HGET', KEYS[1], ARGV[1]) or '0-0'
+if cursor == '0-0' then
+  -- trim_lists.lua puts this in place of old cursors.
+  cursor = redis.call('HGET', KEYS[1], 'floor') or cursor
+end
 local newest = ARGV[#ARGV - 3]
 if not is_after(newest, cursor) then
   return
@@ -51,7 +56,7 @@ end
 
 -- Over maxmemory Redis can refuse only a script's first write, so the edits are all or nothing.
 redis.call('HSET', KEYS[1], ARGV[1], newest)
-for i = 5, #ARGV, 4 do
+for i = 6, #ARGV, 4 do
   local key, action, member = ARGV[i + 1], ARGV[i + 2], ARGV[i + 3]
   if is_after(ARGV[i], cursor) then
     if action == 'remove' then
@@ -66,6 +71,8 @@ for i = 5, #ARGV, 4 do
         make_room(key, sender_of(member), redis.call('RPUSH', key .. ':unasked', number) > tonumber(ARGV[3]))
       end
       redis.call('ZREMRANGEBYRANK', key, 0, -tonumber(ARGV[2]) - 1)
+      redis.call('PEXPIRE', key, ARGV[5])
+      redis.call('PEXPIRE', key .. ':unasked', ARGV[5])
       redis.call('SPUBLISH', key, '')
     else
       redis.call('ZADD', key, action, member)

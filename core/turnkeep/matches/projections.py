@@ -13,6 +13,8 @@ from turnkeep.runtime.outbox import EventBatch
 
 PROJECT = Script("runtime/outbox_ids", "matches/project")
 
+INBOX_TTL_MS = limits.INBOX_IDLE_DAYS * 24 * 3600 * 1000
+
 _REMOVE = "remove"
 _APPEND = "append"
 _NOTICE = "notice"
@@ -28,12 +30,8 @@ async def project(router: RedisRouter, keys: Keys, batch: EventBatch[events.Outb
             for owner, name, score, member in _edits(keys, event):
                 target = keys.player(owner) if isinstance(owner, str) else owner
                 edits[_script_keys(target, owner), partition.number] += entry_id, target.key(name), score, member
-    await router.call_all(
-        [
-            PROJECT(guarded, source, limits.KEPT_NOTICES, limits.KEPT_CHALLENGE_NOTICES, limits.KEPT_RESULTS, *words)
-            for (guarded, source), words in edits.items()
-        ]
-    )
+    kept = limits.KEPT_NOTICES, limits.KEPT_CHALLENGE_NOTICES, limits.KEPT_RESULTS, INBOX_TTL_MS
+    await router.call_all([PROJECT(guarded, source, *kept, *words) for (guarded, source), words in edits.items()])
 
 
 def _script_keys(target: Slot, owner: Slot | str) -> tuple[str, ...]:

@@ -123,8 +123,9 @@ class DataResults:
     async def _count(self, entries: Sequence[_Entry], transaction: Transaction) -> list[Unapplied]:
         """Returns the entries' unapplied results, also from an earlier delivery, which may have died before listing."""
         key, game_name = transaction.key, entries[0].event.game
-        cursors, tally, earlier, kept = await transaction.read(
-            ("HMGET", key("data-cursors"), *(entry.cursor_field for entry in entries)),
+        (floor, *cursors), tally, earlier, kept = await transaction.read(
+            # trim_lists.lua puts the floor in place of old cursors.
+            ("HMGET", key("data-cursors"), "floor", *(entry.cursor_field for entry in entries)),
             ("HGET", key("data"), tally_field(game_name)),
             ("HMGET", key("data-unapplied"), *(entry.event.match for entry in entries)),
             ("HLEN", key("data-unapplied")),
@@ -133,7 +134,7 @@ class DataResults:
         fresh = [
             entry
             for entry, cursor in zip(entries, cursors, strict=True)
-            if not cursor or entry_order(entry.id) > entry_order(cursor)
+            if entry_order(entry.id) > entry_order(cursor or floor or b"0-0")
         ]
         if not fresh:
             return unapplied

@@ -13,7 +13,9 @@ from turnkeep.admin.replays.sources import Found, for_reading, from_redis
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.edits import Version, differs
 from turnkeep.engine.played import UNREADABLE, Part, parts_of
+from turnkeep.ids import new_id
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
+from turnkeep.matches.archive_index import forgotten_ids
 from turnkeep.process.logs import log
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis import RedisRouter
@@ -34,7 +36,7 @@ async def refuse_edited_versions(
     if (reading := await for_reading(router, deployment)) is None:
         return
     checked, differing = Counter[Version](), defaultdict[Version, list[str]](list)
-    match_ids, spent_s = await _some_matches(router, reading), 0.0
+    match_ids, spent_s = await _some_matches(router, reading, archive), 0.0
     # The server reports an archive that it cannot use.
     with contextlib.suppress(ArchiveUnavailable):
         async for found in from_redis(router, reading, match_ids, archive):
@@ -79,7 +81,7 @@ def _log(version: Version, differing: list[str], checked: int, *, is_refused: bo
     )
 
 
-async def _some_matches(router: RedisRouter, deployment: Deployment) -> list[str]:
+async def _some_matches(router: RedisRouter, deployment: Deployment, archive: Archive | None) -> list[str]:
     """Only a scan finds a running match that has no timer. It is cut short, so its cost does not grow with Redis."""
     count = _CANDIDATES // len(deployment.partitions) + 1
     kinds = {"timers": "ZRANDMEMBER", "ended": "ZRANDMEMBER", "compacted": "ZRANDMEMBER", "archived": "SRANDMEMBER"}
@@ -88,5 +90,9 @@ async def _some_matches(router: RedisRouter, deployment: Deployment) -> list[str
     pages = router.scan(f"{deployment.keys.prefix}:{{p[0-9]*}}:match:*")
     for _ in range(_SCAN_PAGES):
         ids.update(key.decode().rpartition(":")[2] for key in await anext(pages, []))
+    with contextlib.suppress(ArchiveUnavailable):
+        # Ids are random, so those that follow any one are a fair sample. A small archive may have none after it.
+        for after_id in (new_id(), ""):
+            ids.update(await anext(forgotten_ids(router, deployment.keys, archive, after_id), []))
     matches = [*filter(is_match_id, ids)]
     return random.sample(matches, min(len(matches), _CANDIDATES))

@@ -19,6 +19,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.erasure.chat_rooms import lines_of
 from turnkeep.mail.addresses import EmailAddresses
 from turnkeep.matches.archive import Archive
+from turnkeep.matches.lists import Lists
 from turnkeep.matchmaking.tickets import Tickets
 from turnkeep.messaging.notices import inbox_of, newest_notices
 from turnkeep.moderation.reports import Reports
@@ -118,8 +119,8 @@ class AccountExporter:
         }
 
     async def _matches(self, player: str, offset: int, count: int) -> list[Fields]:
-        listed = await self._scored(player, "matches", offset, offset + count - 1)
-        return [{"id": match, "joined_ms": at_ms, "path": f"/v1/matches/{match}"} for match, at_ms in listed]
+        listed = await Lists(self._router, self._keys, self._archive).oldest_of(player, offset, count)
+        return [{"id": match, "joined_ms": at_ms, "path": f"/v1/matches/{match}"} for at_ms, match in listed]
 
     async def _scored(self, player: str, name: str, first: int, last: int) -> list[tuple[str, int]]:
         flat = await self._router.call(("ZRANGE", self._keys.player(player).key(name), first, last, "WITHSCORES"))

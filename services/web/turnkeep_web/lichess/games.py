@@ -12,7 +12,6 @@ from turnkeep.accounts.players import Player
 from turnkeep.engine.formats import Entry
 from turnkeep.game.record import SERVER
 from turnkeep.ids import is_id
-from turnkeep.matches.archive_index import archived_among
 from turnkeep.matches.lists import Lists
 from turnkeep.messaging.notices import inbox_of, newest_notices
 from turnkeep.redis import RedisRouter
@@ -170,13 +169,15 @@ class Games:
         Archived ones are left out. They are long over, and an archive that is down must not stop new games.
         """
         seated, notices = await asyncio.gather(
-            self.lists.matches_of(player_id, 0, _RECENT_MATCHES, private_too=True),
+            self.lists.recent_of(player_id, 0, _RECENT_MATCHES, private_too=True),
             newest_notices(self.router, inbox_of(self.deployment.keys.player(player_id)), 0, limits.KEPT_NOTICES),
         )
         offered = (notice.fields["match"] for notice in notices if notice.fields["kind"] == "challenge")
-        ids = list(dict.fromkeys([*seated, *offered]))
-        archived = set(await archived_among(self.router, self.deployment, ids))
-        return [match_id for match_id in ids if match_id not in archived]
+        return await self._in_redis(list(dict.fromkeys([*seated, *offered])))
+
+    async def _in_redis(self, ids: list[str]) -> list[str]:
+        heads = [("EXISTS", self.deployment.partition_of(match_id).key(f"match:{match_id}")) for match_id in ids]
+        return [match_id for match_id, exists in zip(ids, await self.router.call_all(heads), strict=True) if exists]
 
     async def recent(self, player_id: str, charge: Charge) -> list[Game]:
         return await self.read_many(await self.recent_ids(player_id), player_id, charge)
@@ -198,8 +199,8 @@ class Games:
         """The player's newest public game that is being played."""
         for offset in range(0, _RECENT_MATCHES, _MATCHES_PER_REQUEST):
             charge(1)
-            ids = await self.lists.matches_of(player_id, offset, _MATCHES_PER_REQUEST, private_too=False)
-            for game in await self.read_many(ids, None, charge):
+            ids = await self.lists.recent_of(player_id, offset, _MATCHES_PER_REQUEST, private_too=False)
+            for game in await self.read_many(await self._in_redis(ids), None, charge):
                 if game.is_being_played:
                     return game
             if len(ids) < _MATCHES_PER_REQUEST:

@@ -20,6 +20,7 @@ from turnkeep.jobs.exports import Exports, Request, Subject
 from turnkeep.jobs.pending import EXPORTS, FAILED_DELAY_MS, PendingJobs
 from turnkeep.jobs.queues import Arguments, JobKind, JobQueue
 from turnkeep.matches.archive import Archive
+from turnkeep.matches.lists import Lists
 from turnkeep.matches.reading import StoredMatch, read_matches
 from turnkeep.matches.recordings import read_recording
 from turnkeep.process.watchdog import Watchdog
@@ -69,7 +70,9 @@ class Exporting(JobHandler):
             return
         if subject.game not in self._catalog.names:
             raise JobFailed(f"This process lacks the game {subject.game}. Start it with --game.")
-        match_ids = await exports.match_ids(subject.player, progress.offset, limits.EXPORT_MATCHES + 1)
+        lists = Lists(self.router, self.deployment.keys, self._archive)
+        listed = await lists.oldest_of(subject.player, progress.offset, limits.EXPORT_MATCHES + 1)
+        match_ids = [entry.match for entry in listed]
         file, matches, left_out, scanned = bytearray(), 0, 0, 0
         async for match_id, stored in self._read(match_ids[: limits.EXPORT_MATCHES]):
             text = await self._write(subject, match_id, stored) if stored else b""
