@@ -5,7 +5,7 @@ import time
 from typing import Literal
 
 from turnkeep.ids import is_id
-from turnkeep.matches.archive_index import archived_among
+from turnkeep.matches.archive_index import archived_among, read_forgotten
 from turnkeep.moderation.sanctions import Sanctions
 from turnkeep.parties.party import is_party_id
 from turnkeep.redis import RedisRouter, Unavailable
@@ -65,7 +65,12 @@ async def on_match(
     if await archived_among(router, deployment, [match_id]):
         raise match_ended()
     await dispatcher.open()
-    await dispatcher.send_command(Envelope(action, "", "", "", actor_id=match_id, params=b"{}"))
+    try:
+        await dispatcher.send_command(Envelope(action, "", "", "", actor_id=match_id, params=b"{}"))
+    except Refused as refusal:
+        if refusal.code == "unknown_match" and (await read_forgotten(router, deployment.keys)).ended_ms:
+            raise Refused("unknown_match", f"There is no match {match_id}, or it is over and archived.") from None
+        raise
     return _DONE[action]
 
 

@@ -78,7 +78,7 @@ class Retirement:
         counts = await running_matches(router, deployment.partitions)
         if running := sum(each.get((self.game, self.version), 0) for each in counts.values()):
             faults.append(f"{running} matches have not ended. Let them end, or run `turnkeep migrate {self.game}`.")
-        match_ids = sorted(await Scans(router, deployment.keys).match_ids(deployment.partitions))
+        match_ids = sorted(await Scans(router, deployment.keys, self.archive).match_ids(deployment.partitions))
         done, shown_s = 0, time.monotonic()
         for page in pages(match_ids):
             for match_id in await self._of_this_game([*page]):

@@ -14,7 +14,8 @@ from turnkeep.erasure.logs import LogPruner
 from turnkeep.erasure.sweep import Sweep, last_word, pages
 from turnkeep.game.record import Record
 from turnkeep.matches.archive import Archive
-from turnkeep.matches.archive_index import check_namespace
+from turnkeep.matches.archive_index import check_namespace, read_forgotten
+from turnkeep.matches.archived_lists import ArchivedLists
 from turnkeep.matches.forfeits import forfeit_match
 from turnkeep.matches.reading import LOG_PAGE, CompactMatch, WholeMatch, read_log, read_matches, read_with_logs
 from turnkeep.matches.recordings import sealed_in_head
@@ -59,6 +60,8 @@ class MatchSweep:
         archive, after = self._archive, ""
         if (namespace := await check_namespace(self._router, self._deployment.keys, archive)) is None or not archive:
             return
+        if (await read_forgotten(self._router, self._deployment.keys)).ended_ms:
+            await ArchivedLists(archive, namespace).erase(self._sweep.players)
         while rows := await archive.page(namespace, after, _ROWS_PER_READ):
             for match_id, players in (await asyncio.to_thread(self._named_in_each, rows)).items():
                 pruned = await self._pruned_packed(match_id, rows[match_id], players)

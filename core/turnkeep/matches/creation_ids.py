@@ -15,6 +15,7 @@ from turnkeep.matches.archive_index import archived_among, forgotten_among, read
 from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.refusals import id_reused
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 
 _ARCHIVE_WAIT_S = 1
 # The choice of a key's own id is needed only until its creation is queued. After that, a repeat finds the match.
@@ -37,13 +38,13 @@ class CreationIds:
     async def for_key(self, own_id: str) -> CreationId:
         """Takes the id that the key gives. Raises `id_reused` if the key's match is archived."""
         key = self._deployment.partition_of(own_id).key(f"spare:{own_id}")
-        if (choice := await self._router.call(("GET", key), durable=False)) is None:
+        if (choice := await self._router.call(unless_sealed(("GET", key)), durable=False)) is None:
             try:
                 chosen, kept_ms = await self._own(own_id), _OWN_KEPT_MS
             except ArchiveUnavailable:
                 chosen, kept_ms = CreationId(new_id(), self._deployment.now_ms()), _SPARE_KEPT_MS
             store = "SET", key, f"{chosen.id} {chosen.unused_ms}", "NX", "GET", "PX", kept_ms
-            if not chosen.unused_ms or (choice := await self._router.call(store)) is None:
+            if not chosen.unused_ms or (choice := await self._router.call(unless_sealed(store))) is None:
                 return chosen
         chosen_id, unused_ms = choice.decode().split()
         return await self.exactly(chosen_id, int(unused_ms))
@@ -60,7 +61,7 @@ class CreationIds:
         key, now_ms = self._deployment.partition_of(match_id).key, self._deployment.now_ms()
         # The mailbox first, since a commit empties it and creates its match in one step.
         for call in ("XLEN", key(f"mailbox:{match_id}")), ("EXISTS", key(f"match:{match_id}")):
-            if await self._router.call(call, durable=False):
+            if await self._router.call(unless_sealed(call), durable=False):
                 return CreationId(match_id, 0)
         if await self.is_archived(match_id, unused_ms):
             raise id_reused(match_id)

@@ -132,9 +132,10 @@ async def read_log(
 async def read_packed(
     router: RedisRouter, deployment: Deployment, match_id: str, archive: Archive | None
 ) -> Packed | None:
+    """Without an archive, an archived match is not found."""
     head = deployment.partition_of(match_id).key(f"match:{match_id}")
     tip, joined = await router.call(unless_sealed(("HMGET", head, "tip", "packed")))
-    if tip is None:
+    if tip is None and archive:
         return (await read_archived(router, deployment, archive, [match_id], with_history=True)).get(match_id)
     return Packed.split(joined) if joined else None
 

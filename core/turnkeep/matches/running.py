@@ -84,7 +84,7 @@ class UnfinishedMatches:
         found: dict[str, Record] = {}
         start = 0
         while len(found) < offset + limit:
-            listed = await self._lists.matches_of(player, start, _RECORDS_PER_READ, private_too=private_too)
+            listed = await self._lists.recent_of(player, start, _RECORDS_PER_READ, private_too=private_too)
             found |= {match: own for match, own in (await self.records(listed)).items() if own.status == "running"}
             if len(listed) < _RECORDS_PER_READ:
                 break

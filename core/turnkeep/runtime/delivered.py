@@ -3,7 +3,8 @@
 from turnkeep.redis import RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
 
-DELIVERED = Script("redis/clock", "runtime/delivered")
+# A partition that was split refuses, since its children may have events.
+DELIVERED = Script("redis/clock", "runtime/seal", "runtime/delivered")
 
 # What an event causes may be timed by another shard's clock.
 _CLOCK_SKEW_MS = 60_000

@@ -173,7 +173,9 @@ class PoolActor(Actor):
         while group := self._next_group(groups):
             for ticket in group.tickets:
                 self._journal.remove(ticket)
-            self._events.append(_paired(derived_id(self.id, group.tickets[0].id), group, now_ms))
+            # With the time, since a key that is used again after an hour gives a new ticket the old one's id.
+            first = group.tickets[0]
+            self._events.append(_paired(derived_id(self.id, f"{first.id} {first.issued_ms}"), group, now_ms))
 
     def _next_group(self, groups: Iterator[Group]) -> Group | None:
         try:
