@@ -12,10 +12,12 @@ from turnkeep import limits
 from turnkeep.ids import new_id
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_index import archived_among, forgotten_among, read_forgotten
-from turnkeep.redis import RedisRouter, Unavailable
+from turnkeep.redis import RedisRouter, Script, Unavailable
 from turnkeep.refusals import id_reused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.seal import unless_sealed
+
+CHOOSE_ID = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/choose_id")
 
 _ARCHIVE_WAIT_S = 1
 # The choice of a key's own id is needed only until its creation is queued. After that, a repeat finds the match.
@@ -37,14 +39,15 @@ class CreationIds:
 
     async def for_key(self, own_id: str) -> CreationId:
         """Takes the id that the key gives. Raises `id_reused` if the key's match is archived."""
-        key = self._deployment.partition_of(own_id).key(f"spare:{own_id}")
-        if (choice := await self._router.call(unless_sealed(("GET", key)), durable=False)) is None:
+        partition = self._deployment.partition_of(own_id)
+        read = unless_sealed(("GET", partition.key(f"spare:{own_id}")))
+        if (choice := await self._router.call(read, durable=False)) is None:
             try:
                 chosen, kept_ms = await self._own(own_id), _OWN_KEPT_MS
             except ArchiveUnavailable:
                 chosen, kept_ms = CreationId(new_id(), self._deployment.now_ms()), _SPARE_KEPT_MS
-            store = "SET", key, f"{chosen.id} {chosen.unused_ms}", "NX", "GET", "PX", kept_ms
-            if not chosen.unused_ms or (choice := await self._router.call(unless_sealed(store))) is None:
+            store = CHOOSE_ID(partition.script_keys, own_id, f"{chosen.id} {chosen.unused_ms}", kept_ms)
+            if not chosen.unused_ms or (choice := await self._router.call(store)) is None:
                 return chosen
         chosen_id, unused_ms = choice.decode().split()
         return await self.exactly(chosen_id, int(unused_ms))
