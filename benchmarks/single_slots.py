@@ -3,7 +3,7 @@
 slots   Many workers' consumers, each with its own connection, deliver whole games one at a time, which is the dearest
         way. Each game also brings a new guest, a new account's name, a webhook and, one time in ten, a report. A slot's
         cost is the time of its calls in Redis's SLOWLOG, and for each call the mean CPU that Redis spent outside them.
-ladder  The same workers deliver only results, as fast as they can. They share one process, so the rate is a lower bound.
+ladder  The same workers deliver only results, as fast as they can. They share one process, which slows them.
 pool    A real worker owns only the pool's partition. It pairs tickets, and sends each match to its own partition.
 """
 

@@ -27,6 +27,8 @@ PUBLISH = Script("redis/clock", "runtime/partition", "runtime/publish")
 
 ACTORS_PER_BATCH = 64
 ENVELOPES_PER_ACTOR = 8
+# For an actor that is not a match. All of a game's players may send to one pool, which must keep up with them.
+ENVELOPES_PER_SHARED_ACTOR = 48
 # A ring buffer in the actor's head, so that one HSET stores both a state and its frame.
 UPDATE_FIELDS = [b"frame:%d" % slot for slot in range(limits.STORED_FRAMES)]
 
@@ -78,7 +80,7 @@ class Owner:
 async def take(
     router: RedisRouter, owners: Sequence[Owner], runners: RunnerHeartbeat
 ) -> list[Taken | Rejected | Unavailable]:
-    sizes = ACTORS_PER_BATCH, ENVELOPES_PER_ACTOR
+    sizes = ACTORS_PER_BATCH, ENVELOPES_PER_ACTOR, ENVELOPES_PER_SHARED_ACTOR
     calls = [
         TAKE(
             owner.lease.partition.script_keys,
