@@ -1,7 +1,6 @@
 """A match in play. Each input either becomes a Change, or leaves the match exactly as it was.
 
-A move's path: actors/match.py -> `LiveMatch.command` -> `_apply_entry` -> `_attempt` -> machine.py, which runs the
-rules.
+A move's path: actors/match.py -> `command_steps` -> `_apply_entry` -> attempts.py -> machine.py, for the rules.
 For a command, in this order:
 
 1. If its id was accepted before, it succeeds again and nothing happens.
@@ -15,28 +14,27 @@ For a command, in this order:
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-from msgspec import Struct
 from msgspec.json import encode
 
 from turnkeep import limits
 from turnkeep.engine import machine, migration
+from turnkeep.engine.attempts import Attempt, Change, Sender, attempt_entry, attempt_migration
 from turnkeep.engine.failures import Overrun, describe_failure, explain_failure
 from turnkeep.engine.formats import Entry, Origin, check_writable, decode_state, encode_state
 from turnkeep.engine.machine import MatchState
 from turnkeep.engine.outages import Outage, OutageLog, credited, started_timers
-from turnkeep.engine.own_patches import own_patch, patcher_for
+from turnkeep.engine.steps import Steps, run_steps
 from turnkeep.engine.stored_types import LOG_ENTRY
-from turnkeep.engine.views import Views, frame_bodies, patched_bodies, render
+from turnkeep.engine.views import Views, patched_bodies, render
 from turnkeep.game import Game, Table
 from turnkeep.game.effects import Effects
 from turnkeep.game.failures import BrokenRules
 from turnkeep.game.params import parse
 from turnkeep.game.record import Record
-from turnkeep.game.seating import not_seated
 from turnkeep.jsontext import canonical
-from turnkeep.refusals import UNDECIDED, Refused, key_bound, match_ended, unknown_match
+from turnkeep.refusals import UNDECIDED, Refused, match_ended, unknown_match
 
 T = TypeVar("T")
 
@@ -52,24 +50,6 @@ class Supervisor(Protocol):
 
     def report(self, match_id: str, entry: Entry, error: BaseException) -> str | None:
         """Called for each failure of the rules. It may return a description for the sender."""
-
-
-class Change(Struct):
-    entry: Entry
-    before: Record | None
-    after: Record
-    frame_bodies: dict[str, bytes]
-    effects: Effects
-
-
-class Sender(Protocol):
-    """The parts of a command's envelope that are not logged."""
-
-    player_name: str
-    is_guest: bool
-    if_seq: int | None
-    # Whether it came with a session key, and if so whether that was bound to this match already.
-    key: Literal["unbound", "bound"] | None
 
 
 class LiveMatch:
@@ -105,6 +85,9 @@ class LiveMatch:
         return self.match_state.record
 
     def command(self, entry: Entry, outage_log: OutageLog, sender: Sender, horizon_ms: int = NO_HORIZON) -> int:
+        return run_steps(self.command_steps(entry, outage_log, sender, horizon_ms))
+
+    def command_steps(self, entry: Entry, outage_log: OutageLog, sender: Sender, horizon_ms: int) -> Steps[int]:
         """Returns the `seq` at which the command took effect, now or earlier, or raises Refused."""
         machine.mask_unlogged(self.game, entry)
         if entry.command_id is not None and (earlier := self._accepted.get((entry.player, entry.command_id))):
@@ -128,54 +111,44 @@ class LiveMatch:
         if self._entries_by_sender[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
             detail = f"A player may send {limits.COMMANDS_PER_PLAYER_PER_MATCH} commands in one match."
             raise Refused("too_many_commands", detail)
-        self._apply_entry(entry, outage_log, entry.received_ms, sender)
+        yield from self._apply_entry(entry, outage_log, entry.received_ms, sender)
         return seq + 1
 
-    def _apply_entry(self, entry: Entry, outage_log: OutageLog, credit_until_ms: int, sender: Sender | None) -> None:
-        """Runs the rules for one entry. If they raise, the state is restored."""
-        before = self.match_state.record
+    def _apply_entry(
+        self, entry: Entry, outage_log: OutageLog, credit_until_ms: int, sender: Sender | None
+    ) -> Steps[None]:
+        """Runs the rules for one entry, in the first step. If any step fails, the state is restored."""
+        game, before = self.game, self.match_state.record
         # A new Redis master's clock may be behind the old one's, and a match's time never runs backwards.
         entry.now_ms = max(entry.now_ms, credit_until_ms, before.changed_ms + self._lag_ms)
         entry.lag_ms = self._lag_ms
         entry.outages = outage_log.owed(before.timers, credit_until_ms)
         try:
-            outcome = self._supervisor.run(self._attempt, entry, sender)
+            is_automatic = sender is None and entry.kind not in ("abort", "forfeit")
+            if is_automatic and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
+                raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
+            attempt = self._supervisor.run(attempt_entry, self, entry, sender)
+            if attempt.patch is not None:
+                yield
+                attempt.state_json = self._supervisor.run(_encoded, game, attempt.match_state)
+                yield
+                change = attempt.change
+                events = change.effects.events
+                change.frame_bodies = patched_bodies(game, before, change.after, attempt.patch, events, sender)
         except (Exception, Overrun, SystemExit) as error:
             self.match_state.state = decode_state(self.game, self.state_json)
             if isinstance(error, Refused) and entry.kind == "command":
                 raise
             raise _rules_failed(self._supervisor, self.id, entry, error) from None
-        self.match_state, self.state_json, self._views, change = outcome
+        self._keep(attempt)
+
+    def _keep(self, attempt: Attempt) -> None:
+        self.match_state, self.state_json, self._views = attempt.match_state, attempt.state_json, attempt.views
         self._lag_ms, self.wake_ms = 0, self._next_wake_ms()
-        self.changes.append(change)
-        self.remember(entry, change.after.seq)
+        self.changes.append(change := attempt.change)
+        self.remember(change.entry, change.after.seq)
 
-    def _attempt(self, entry: Entry, sender: Sender | None) -> tuple[MatchState, bytes, Views | None, Change]:
-        """Everything that runs the game's code, and so must be supervised: the rules, the encoding, the views."""
-        game, is_automatic = self.game, sender is None and entry.kind not in ("abort", "forfeit")
-        if is_automatic and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
-            raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
-        before, effects = self.match_state.record, Effects(True, game.tracks_presence)
-        patcher = patcher_for(game, self.match_state, entry)
-        match_state = machine.advance(game, self.match_state, entry, effects)
-        after = match_state.record
-        if sender and sender.key:
-            # Only now is it known whether the command took a seat, whatever the game calls that.
-            if entry.player not in (*before.seats, *after.seats):
-                raise not_seated()
-            if sender.key == "bound" and after.seats.count(entry.player) > before.seats.count(entry.player):
-                raise key_bound(self.id)
-        if LOG_ENTRY.in_use == 1:
-            check_writable(after, entry, effects)
-        state_json = encode_state(game, match_state.state, verify=game.verify_state)
-        if patcher and (patch := own_patch(patcher, before, match_state, entry.lag_ms)) is not None:
-            views, bodies = None, patched_bodies(game, before, after, patch, effects.events, sender)
-        else:
-            views = render(game, match_state)
-            bodies = frame_bodies(game, before, self._last_views(), after, views, effects.events, sender)
-        return match_state, state_json, views, Change(entry, before, after, bodies, effects)
-
-    def _last_views(self) -> Views:
+    def last_views(self) -> Views:
         """Those of the last change. The rules may have changed the state since, so it is read from its JSON."""
         return self._views or render(self.game, MatchState(self.record, decode_state(self.game, self.state_json)))
 
@@ -244,7 +217,7 @@ class LiveMatch:
 
     def _apply_automatic(self, entry: Entry, outage_log: OutageLog, until_ms: int) -> None:
         try:
-            self._apply_entry(entry, outage_log, until_ms, None)
+            run_steps(self._apply_entry(entry, outage_log, until_ms, None))
         except Refused:
             # There is no sender to answer, and retrying at once would spin.
             self.suspend_timers(entry.now_ms + TIMER_RETRY_MS)
@@ -278,7 +251,7 @@ class LiveMatch:
         if is_change and entry.player in record.seats and not record.ended and self._is_noted(entry):
             # A failure has been reported to the supervisor, and there is no sender to answer.
             with contextlib.suppress(Refused):
-                self._apply_entry(entry, outage_log, entry.received_ms, None)
+                run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
 
     def note_leaving(self, player: str) -> None:
         """The player's last socket has closed. If they send a command before they count as away, they have not left."""
@@ -301,7 +274,7 @@ class LiveMatch:
         """An operator ends the match with no result. No timer fires first, since a timer may be what is wrong."""
         if self.record.ended:
             raise match_ended()
-        self._apply_entry(entry, outage_log, entry.received_ms, None)
+        run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
         return self.record.seq
 
     def forfeit(self, entry: Entry, outage_log: OutageLog, horizon_ms: int = NO_HORIZON) -> int:
@@ -311,7 +284,7 @@ class LiveMatch:
             # The record does not keep the options, so the entry carries the one that a result needs.
             options = parse(self.game.options, self.options_json, "invalid_options")
             entry.params = encode({"rated": getattr(options, "rated", None) is not False})
-            self._apply_entry(entry, outage_log, entry.received_ms, None)
+            run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
         return self.record.seq
 
     def migrate(self, steps: Sequence[migration.Step], entry: Entry, *, dry_run: bool = False) -> int:
@@ -321,30 +294,15 @@ class LiveMatch:
         """
         entry.now_ms, entry.lag_ms = max(entry.now_ms, self.record.changed_ms + self._lag_ms), self._lag_ms
         try:
-            outcome = self._supervisor.run(self._attempt_migration, steps, entry)
+            attempt = self._supervisor.run(attempt_migration, self, steps, entry)
         except (Exception, Overrun, SystemExit) as error:
             self._supervisor.report(self.id, entry, error)
             raise Refused("rules_failed", f"The migration {explain_failure(error)}.") from None
         if not dry_run:
-            self.match_state, self.state_json, self._views, change = outcome
-            self.game, self._presence_only, self._lag_ms = steps[-1].game, _presence_only(steps[-1].game), 0
-            self.suspend_timers(0)
-            self.changes.append(change)
-            self.remember(entry, change.after.seq)
+            self.game, self._presence_only = steps[-1].game, _presence_only(steps[-1].game)
+            self._timers_suspended_until_ms = 0
+            self._keep(attempt)
         return self.record.seq
-
-    def _attempt_migration(
-        self, steps: Sequence[migration.Step], entry: Entry
-    ) -> tuple[MatchState, bytes, Views, Change]:
-        game, before, opening = steps[-1].game, self.record, self.match_state.opening
-        draft = before.draft(entry.now_ms, started_timers(before, entry.lag_ms))
-        entry.params = encode(migration.migrate(self.game, steps, draft, self.state_json, self.options_json, opening))
-        effects = Effects(True, game.tracks_presence)
-        match_state = machine.advance(game, self.match_state, entry, effects)
-        views = render(game, match_state)
-        bodies = frame_bodies(game, before, self._last_views(), match_state.record, views, [], None)
-        change = Change(entry, before, match_state.record, bodies, effects)
-        return match_state, encode_state(game, match_state.state), views, change
 
     def retry(self, received_ms: int, now_ms: int, outage_log: OutageLog) -> int:
         """An operator runs the timers that failed again, now."""
@@ -353,6 +311,10 @@ class LiveMatch:
         if self.is_stuck_at(now_ms):
             raise Refused("rules_failed", "Its timer failed again. The worker's log says where.")
         return self.record.seq
+
+
+def _encoded(game: Game[Any], match_state: MatchState) -> bytes:
+    return encode_state(game, match_state.state, verify=game.verify_state)
 
 
 def _presence_only(game: Game[Any]) -> set[str]:

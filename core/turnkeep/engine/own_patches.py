@@ -14,6 +14,9 @@ from turnkeep.game import Game, Table
 from turnkeep.game.parts import Patcher
 from turnkeep.game.record import Record
 
+# The new values, by their JSON Pointer in the view. One that ends in "/-" is appended to a list.
+OwnPatch = dict[str, Any]
+
 
 class Operation(Struct, gc=False):
     op: str
@@ -29,14 +32,15 @@ def patcher_for(game: Game[Any], before: MatchState, entry: Entry) -> Patcher | 
     return patcher if patcher.when(before.state, Table(record)) else None
 
 
-def own_patch(patcher: Patcher, before: Record, after: MatchState, lag_ms: int) -> list[Operation] | None:
+def own_patch(patcher: Patcher, before: Record, after: MatchState, lag_ms: int) -> OwnPatch | None:
     record, table = after.record, Table(after.record)
     if record.ended or (lag_ms and _has_delayed_timer(before, record, lag_ms)) or not patcher.when(after.state, table):
         return None
-    return [
-        Operation("add" if path.endswith("/-") else "replace", "/view" + path, value)
-        for path, value in patcher.changes(after.state, table).items()
-    ]
+    return dict(patcher.changes(after.state, table))
+
+
+def operations_of(patch: OwnPatch) -> list[Operation]:
+    return [Operation("add" if path[-2:] == "/-" else "replace", "/view" + path, patch[path]) for path in patch]
 
 
 def _has_delayed_timer(before: Record, after: Record, lag_ms: int) -> bool:

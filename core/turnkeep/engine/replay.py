@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from turnkeep.engine.attempts import Change
 from turnkeep.engine.formats import decode_entry, decode_origin, decode_state
-from turnkeep.engine.live import Change
 from turnkeep.engine.machine import MatchState, advance, begin
 from turnkeep.engine.migration import FindRules, Migrated, read_migration
 from turnkeep.engine.opening import Opening

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import msgspec
 
 from turnkeep.engine.machine import MatchState
-from turnkeep.engine.own_patches import Operation
+from turnkeep.engine.own_patches import OwnPatch, operations_of
 from turnkeep.game import Game, Sight, Table, time_banks
 from turnkeep.game.bots import Bot
 from turnkeep.game.effects import Event
@@ -122,10 +122,10 @@ def frame_bodies(
 
 
 def patched_bodies(
-    game: Game[Any], before: Record, after: Record, patch: list[Operation], events: list[Event], sender: Named | None
+    game: Game[Any], before: Record, after: Record, patch: OwnPatch, events: list[Event], sender: Named | None
 ) -> dict[str, bytes]:
     """Like `frame_bodies`, for a game that has given the patch of its one view."""
-    whole = [*_record_patch(game, before, after, sender), *patch]
+    whole = [*_record_patch(game, before, after, sender), *operations_of(patch)]
     bodies = {PUBLIC: _body(whole, events, after, PUBLIC)}
     if events:
         for player in filter(None, after.seats):

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import UNSET
 
 from turnkeep import limits
+from turnkeep.engine.attempts import Change
 from turnkeep.engine.fixtures import result_of
-from turnkeep.engine.live import Change
 from turnkeep.engine.stored_types import OUTBOX_EVENT
 from turnkeep.game import Table, time_banks
 from turnkeep.game.bots import is_bot

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from turnkeep.engine.live import Change
+from turnkeep.engine.attempts import Change
 from turnkeep.engine.stored_types import MATCH_UPDATE, UnknownFormat
 from turnkeep.engine.views import PUBLIC, is_reordered
 from turnkeep.game.bots import is_bot

@@ -1,6 +1,6 @@
 """A match as an actor: it applies its envelopes in order, and says what to store and what to answer.
 
-A move's path: loop.py -> `handle` -> `_apply_envelope` -> engine/live.py, and then `_write` -> runtime/commit.py.
+A move's path: loop.py -> `handle_steps` -> `_apply_envelope` -> engine/live.py, then `_write` -> runtime/commit.py.
 
     absent    there is no such match. Only an envelope that creates it is accepted
     loading   it has its state, but not yet its whole log, which holds the command ids. Its envelopes wait
@@ -27,6 +27,7 @@ from turnkeep.engine.opening import Opening
 from turnkeep.engine.outages import Outage, OutageLog
 from turnkeep.engine.packing import refusal_once_packed
 from turnkeep.engine.played import PlayedMatch
+from turnkeep.engine.steps import Steps, run_steps
 from turnkeep.engine.stored_types import LOG_ENTRY, Fields, NotYetReadable, UnknownFormat
 from turnkeep.game.record import SERVER
 from turnkeep.matches.archive_index import archived_among
@@ -77,6 +78,9 @@ class MatchActor(Actor):
         self._health: Health | None = "healthy"
 
     def handle(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> None:
+        run_steps(self.handle_steps(mailbox, taken, batch, until_s))
+
+    def handle_steps(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> Steps[None]:
         """Applies at least one envelope, and more while there is time. The rest stay in the mailbox."""
         if self.match and self.match.match_state.record.has_bot:
             # After a job runner's last heartbeat, there may have been no process to run the bot.
@@ -90,11 +94,12 @@ class MatchActor(Actor):
                 handled += 1
                 if envelope.params and envelope.kind != "clear":
                     commands.append(envelope)
-                    outcomes.append(self._apply_envelope(envelope, taken))
+                    outcomes.append((yield from self._apply_envelope(envelope, taken)))
                 elif self.match:
                     _apply_unanswered(self.match, envelope, taken)
                 if time.monotonic() > until_s:
                     break
+            yield
             write = self._write(taken)
         except Exception as error:
             # Raising would end this worker and then each next owner, and stop every other match with them.
@@ -104,7 +109,7 @@ class MatchActor(Actor):
         for envelope, outcome in zip(commands, outcomes, strict=True):
             batch.answer(envelope, outcome)
 
-    def _apply_envelope(self, envelope: Envelope, taken: Taken) -> Outcome:
+    def _apply_envelope(self, envelope: Envelope, taken: Taken) -> Steps[Outcome]:
         if self._compacted or self._is_archived:
             return self._refuse_as_packed(envelope)
         try:
@@ -120,7 +125,7 @@ class MatchActor(Actor):
                 return self._parked_refusal or self._create(envelope, entry)
             if envelope.delay_ms:
                 entry.received_ms = self.match.backdated(entry.received_ms, envelope.delay_ms)
-            return self.match.command(entry, taken.outage_log, envelope, taken.horizon_ms)
+            return (yield from self.match.command_steps(entry, taken.outage_log, envelope, taken.horizon_ms))
         except Refused as refusal:
             # Copied, so that a game's faulty subclass fails here, where it harms only its own match.
             return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
