@@ -8,7 +8,7 @@ in Redis, so the next owner publishes them if this one dies in between.
 """
 
 import time
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -25,14 +25,13 @@ from turnkeep.runtime.commit import Batch, Committed, Owner, Rejected, Taken
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.heartbeats import RunnerHeartbeat
 from turnkeep_workers.actors import class_for
+from turnkeep_workers.cache import ActorCache
 from turnkeep_workers.crash_guard import Backlog, CrashGuard
 from turnkeep_workers.traces import RoundTrace
 
 # Leases are renewed between rounds, so one round for each Redis master must together be far shorter than a lease.
 _ROUND_S = 0.2
 _LOADS_PER_ROUND = 128
-# Actors that load over several rounds are cached beyond the capacity, or a small cache would never let them finish.
-_MOST_LOADING = 1024
 
 
 @dataclass(eq=False)
@@ -78,7 +77,7 @@ class RoundLoop:
     deployment: Deployment
     catalog: Catalog
     supervisor: Supervisor
-    cache: "ActorCache"
+    cache: ActorCache
     worker_id: str
     on_events: Callable[[Partition], None]
 
@@ -233,27 +232,3 @@ class RoundLoop:
         # A full batch may have left timers that are due.
         full = commit.ACTORS_PER_BATCH
         return [work.owned for work, result in stored if result.still_ready or len(work.taken.mailboxes) == full]
-
-
-class ActorCache:
-    """Holds only actors that agree with Redis, and evicts the least recently used."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._loaded: OrderedDict[str, Actor] = OrderedDict()
-        self._loading: OrderedDict[str, Actor] = OrderedDict()
-
-    def __len__(self) -> int:
-        return len(self._loaded) + len(self._loading)
-
-    def check_out(self, actor_id: str, tip: str) -> Actor | None:
-        """Removes the actor, and returns it if it is at this tip. So one whose commit fails is no longer cached."""
-        actor = self._loaded.pop(actor_id, None) or self._loading.pop(actor_id, None)
-        return actor if actor is not None and actor.tip == tip else None
-
-    def check_in(self, actor: Actor) -> None:
-        if actor.is_cacheable:
-            actors, capacity = (self._loading, _MOST_LOADING) if actor.is_loading else (self._loaded, self._capacity)
-            actors[actor.id] = actor
-            if len(actors) > capacity:
-                actors.popitem(last=False)

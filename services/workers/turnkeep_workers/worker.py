@@ -13,13 +13,14 @@ from turnkeep.redis import Partition, PerNodeBatcher, RedisRouter, Subscriber, S
 from turnkeep.runtime import heartbeats, leases
 from turnkeep.runtime.deployment import Deployment
 from turnkeep_workers.ban_checks import BanChecks
+from turnkeep_workers.cache import ActorCache
 from turnkeep_workers.compactor import Compactor
 from turnkeep_workers.consumers.registry import all_consumers
 from turnkeep_workers.consumers.relay import Relay
 from turnkeep_workers.guest_expiry import GuestExpiry
 from turnkeep_workers.leases import HEARTBEAT_S, LeaseManager
 from turnkeep_workers.liveness import Liveness
-from turnkeep_workers.loop import ActorCache, RoundLoop
+from turnkeep_workers.loop import RoundLoop
 from turnkeep_workers.older_matches import adopt_older_matches
 from turnkeep_workers.season_clock import SeasonClock
 from turnkeep_workers.splitter import Splitter

@@ -20,7 +20,8 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.leases import Lease
 from turnkeep.runtime.mailbox import ActorKind, Envelope, decode_answers
 from turnkeep_workers import actors
-from turnkeep_workers.loop import ActorCache, OwnedPartition, RoundLoop
+from turnkeep_workers.cache import ActorCache
+from turnkeep_workers.loop import OwnedPartition, RoundLoop
 
 COUNTER = ActorKind(
     id_prefix="counter-",

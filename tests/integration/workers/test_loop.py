@@ -14,7 +14,7 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.leases import Lease
 from turnkeep.runtime.mailbox import Envelope
 from turnkeep_workers import loop
-from turnkeep_workers.loop import ActorCache
+from turnkeep_workers.cache import ActorCache
 
 
 async def test_a_round_that_runs_out_of_time_reads_less_next_time_and_starves_no_partition(deployment, monkeypatch):

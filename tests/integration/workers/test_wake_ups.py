@@ -13,7 +13,8 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.heartbeats import KnownOutageLog, RunnerHeartbeat
 from turnkeep.runtime.leases import Lease
 from turnkeep.runtime.mailbox import Envelope
-from turnkeep_workers.loop import ActorCache, OwnedPartition, RoundLoop
+from turnkeep_workers.cache import ActorCache
+from turnkeep_workers.loop import OwnedPartition, RoundLoop
 
 
 class Rig:
