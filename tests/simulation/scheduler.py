@@ -79,6 +79,7 @@ class Scheduler:
         fakes = {
             "time.time": self.wall_s,
             "time.monotonic": lambda: self.now_s,
+            "time.thread_time": lambda: self.now_s,
             "secrets.token_bytes": self.random.randbytes,
             "random.randrange": self.random.randrange,
             "turnkeep_workers.actors.pool.random": SimpleNamespace(Random=lambda: self.random),

@@ -6,54 +6,62 @@ from types import SimpleNamespace
 
 import pytest
 
+from turnkeep_gateway.overload import low_priority
+from turnkeep_gateway.overload.low_priority import LONGEST_SLICE_S, SHORTEST_SLICE_S
 from turnkeep_gateway.ws import flusher
-from turnkeep_gateway.ws.flusher import MOST_SPECTATORS_PER_TURN, SPECTATORS_PER_TURN, Flusher
+from turnkeep_gateway.ws.flusher import Flusher
 
 CROWD = list(range(1000))
+PER_TURN = 4
+WRITE_S = SHORTEST_SLICE_S / (PER_TURN - 0.1)
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    clock = SimpleNamespace(now_s=0, monotonic=lambda: clock.now_s)
-    monkeypatch.setattr(flusher, "time", clock)
-    return clock
+def sockets(monkeypatch):
+    """Only a write takes time."""
+
+    def write(name):
+        sockets.written.append(name)
+        sockets.now_s += WRITE_S
+
+    sockets = SimpleNamespace(now_s=0, written=[], write=write, thread_time=lambda: sockets.now_s)
+    monkeypatch.setattr(low_priority, "time", sockets)
+    return sockets
 
 
-def crowded(written, is_overloaded=False):
+def crowded(sockets, is_overloaded=False):
     turns = Flusher()
     turns.is_overloaded = is_overloaded
     for spectator in CROWD:
-        turns.schedule(partial(written.append, spectator), False)
+        turns.schedule(partial(sockets.write, spectator), False)
     return turns
 
 
-async def written_per_turn(written):
+async def written_per_turn(sockets):
     counts = []
-    while (before := len(written)) < len(CROWD):
+    while CROWD[-1] not in sockets.written:
+        before = len(sockets.written)
         await asyncio.sleep(0)
-        counts.append(len(written) - before)
+        counts.append(len(sockets.written) - before)
     return counts
 
 
-async def test_a_player_does_not_wait_for_a_crowd(clock):
-    written = []
-    turns = crowded(written)
+async def test_a_player_does_not_wait_for_a_crowd(sockets):
+    turns = crowded(sockets)
     await asyncio.sleep(0)
-    turns.schedule(partial(written.append, "player"), True)
-    await written_per_turn(written)
-    assert written == [*CROWD[:SPECTATORS_PER_TURN], "player", *CROWD[SPECTATORS_PER_TURN:]]
+    turns.schedule(partial(sockets.write, "player"), True)
+    await written_per_turn(sockets)
+    assert sockets.written == [*CROWD[: 2 * PER_TURN], "player", *CROWD[2 * PER_TURN :]]
 
 
-async def test_after_a_slow_turn_more_spectators_are_written_to_but_never_all(clock):
-    written = []
-    crowded(written)
-    await asyncio.sleep(0)
-    clock.now_s += 60
-    assert (await written_per_turn(written))[:2] == [MOST_SPECTATORS_PER_TURN, SPECTATORS_PER_TURN]
+async def test_after_a_slow_turn_more_spectators_are_written_to_but_never_all(sockets):
+    crowded(sockets)
+    sockets.now_s += 60
+    first, second, *_ = await written_per_turn(sockets)
+    assert (first, second) == (pytest.approx(LONGEST_SLICE_S / WRITE_S, abs=1), PER_TURN)
 
 
-async def test_spectators_who_were_postponed_by_an_overload_are_not_written_to_all_at_once(clock, monkeypatch):
+async def test_spectators_who_were_postponed_by_an_overload_are_not_written_to_all_at_once(sockets, monkeypatch):
     monkeypatch.setattr(flusher, "OVERLOADED_SPECTATOR_WAIT_S", 0.01)
-    written = []
-    crowded(written, is_overloaded=True)
-    assert max(await written_per_turn(written)) == SPECTATORS_PER_TURN
+    crowded(sockets, is_overloaded=True)
+    assert max(await written_per_turn(sockets)) == PER_TURN

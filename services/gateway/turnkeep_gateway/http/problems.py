@@ -20,11 +20,16 @@ MEDIA_TYPE = "application/problem+json"
 
 def as_refusal(error: Exception) -> Refused:
     if isinstance(error, Refused):
-        return error
+        return _without_traceback(error)
     log.error("request failed", fault=describe_failure(error), where=traceback_frames(error))
     if isinstance(error, UnknownFormat):
         return Refused("unavailable", f"This gateway is too old: {error}.", retry_after_ms=5000)
     return Refused("internal_error", "The server failed. Its log has the place.")
+
+
+def _without_traceback(refusal: Refused) -> Refused:
+    """A frame that holds the refusal would form a reference cycle with it, and keep the request in memory."""
+    return refusal.with_traceback(None)
 
 
 def problem(refusal: Refused) -> Response:
@@ -51,7 +56,8 @@ def set_error_format(app: FastAPI, prefix: str, write: Callable[[Refused], Respo
 
 def error_response(scope: Scope, refusal: Refused) -> Response:
     formats: dict[str, Callable[[Refused], Response]] = scope["app"].state.error_formats
-    return next((write for prefix, write in formats.items() if scope["path"].startswith(prefix)), problem)(refusal)
+    write = next((write for prefix, write in formats.items() if scope["path"].startswith(prefix)), problem)
+    return write(_without_traceback(refusal))
 
 
 def install(app: FastAPI) -> None:

@@ -4,6 +4,7 @@ By itself, it reads a request's head with no limit on time or size, and loses th
 """
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import httptools
@@ -13,8 +14,10 @@ from turnkeep import limits
 from turnkeep.refusals import Refused
 from turnkeep_gateway.http.problems import problem
 from turnkeep_gateway.http.send_queues import UNCOUNTED_BYTES, SendQueues
+from turnkeep_gateway.overload.low_priority import LowPriority
 
 _LINGER_S = 1
+_SOCKET_REQUEST = b"GET /v1/ws"
 _WEBSOCKET_HEADERS = (b"upgrade", b"sec-websocket-key", b"sec-websocket-version", b"x-forwarded-for")
 
 
@@ -24,6 +27,7 @@ class _HeadTooLarge(Exception):
 
 class BoundedHttp(HttpToolsProtocol):
     send_queues: SendQueues
+    handshakes: LowPriority
 
     _deadline: asyncio.TimerHandle | None = None
     # Bytes received since the parser last had a whole head or part of a body.
@@ -34,7 +38,7 @@ class BoundedHttp(HttpToolsProtocol):
 
     @classmethod
     def sharing(cls, send_queues: SendQueues) -> "type[BoundedHttp]":
-        return type(cls.__name__, (cls,), {"send_queues": send_queues})
+        return type(cls.__name__, (cls,), {"send_queues": send_queues, "handshakes": LowPriority()})
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -60,6 +64,19 @@ class BoundedHttp(HttpToolsProtocol):
         super().resume_writing()
 
     def data_received(self, data: bytes) -> None:
+        if self.cycle is None and data.startswith(_SOCKET_REQUEST):
+            # A crowd opens its sockets all at once, and moves must not wait for that.
+            self.transport.pause_reading()
+            self.handshakes.add(partial(self._receive_handshake, data))
+        else:
+            self._receive(data)
+
+    def _receive_handshake(self, data: bytes) -> None:
+        if not self.transport.is_closing():
+            self.transport.resume_reading()
+            self._receive(data)
+
+    def _receive(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
         self._buffered_bytes += len(data)
         while data and self._takes_requests:

@@ -1,7 +1,7 @@
 """One client's WebSocket: the first and the last stop of a move. transport.py carries the bytes.
 
 In: `receive` parses a message, and `_command` wraps it in an envelope for matches/commands.py.
-Out: matches/feeds.py calls `send_frame`, `_answer` adds the ack to that frame, and `flush` writes it.
+Out: matches/feed.py calls `send_frame`, `_answer` adds the ack to that frame, and `flush` writes it.
 """
 
 import asyncio

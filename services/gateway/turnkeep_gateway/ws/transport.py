@@ -3,11 +3,14 @@
 An ASGI route costs a task switch, a queue and several dictionaries for each message, and more CPU than
 the rest of the gateway's share of a move. So uvicorn hands an upgraded connection to `Upgrade`, and from
 then on picows calls `Socket` straight from the event loop.
+
+A player's messages are handled at once. What a crowd can send by the thousand waits in a low-priority queue.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
 from typing import Any, cast
 
@@ -18,6 +21,7 @@ from turnkeep import limits
 from turnkeep.refusals import Refused
 from turnkeep_gateway.http.problems import MEDIA_TYPE, problem
 from turnkeep_gateway.http.send_queues import UNCOUNTED_BYTES, SendQueues, drop
+from turnkeep_gateway.overload.low_priority import LowPriority
 from turnkeep_gateway.settings import GatewaySettings, network_of
 from turnkeep_gateway.ws.connection import ClientConnection, CloseCode, Transport
 from turnkeep_gateway.ws.registry import ConnectionRegistry
@@ -29,13 +33,20 @@ _TEXT = picows.WSMsgType.TEXT
 _IDLE_PING_S = 30
 _LINGER_S = 1
 _READ_BUFFER_BYTES = 2048
+# A socket with this many messages waiting, or a large one, is served at once. So the queue holds little.
+_MOST_WAITING = 8
+_LARGEST_WAITING_BYTES = 512
 
 # Makes the connection for a new socket, given the address that its rate limit counts by.
 Connect = Callable[[Transport, str], ClientConnection]
 
 
 class Socket(picows.WSListener):
-    def __init__(self, connect: Connect, address: str, queues: SendQueues, open_sockets: set[Any]) -> None:
+    def __init__(
+        self, connect: Connect, address: str, queues: SendQueues, low_priority: LowPriority, open_sockets: set[Any]
+    ) -> None:
+        self._low_priority = low_priority
+        self._waiting: list[bytes] = []
         self._queues = queues
         self._connect = connect
         self._address = address
@@ -43,6 +54,7 @@ class Socket(picows.WSListener):
         self._open_sockets = open_sockets
         self._fragments: bytearray | None = None
         self._is_writable = True
+        self._has_close_frame = False
 
     def on_ws_connected(self, transport: picows.WSTransport) -> None:
         self._transport = transport
@@ -53,9 +65,16 @@ class Socket(picows.WSListener):
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         kind = frame.msg_type
         if kind == _TEXT and frame.fin and self._fragments is None:
-            self._connection.receive(frame.get_payload_as_bytes())
-        elif kind == picows.WSMsgType.CLOSE:
-            self._disconnect(frame.get_close_code() or picows.WSCloseCode.OK, "")
+            if self._connection.is_playing and not self._waiting:
+                self._connection.receive(frame.get_payload_as_bytes())
+            else:
+                self._receive_after_players(frame.get_payload_as_bytes())
+            return
+        self._receive_waiting()
+        if kind == picows.WSMsgType.CLOSE:
+            if not self._has_close_frame:
+                self._has_close_frame = True
+                self._low_priority.add(partial(self._disconnect, frame.get_close_code() or picows.WSCloseCode.OK, ""))
         elif kind == picows.WSMsgType.PING:
             # Not left to picows, since pongs can pile up as well.
             if self._is_writable and not transport.underlying_transport.is_closing():
@@ -66,6 +85,7 @@ class Socket(picows.WSListener):
 
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
         self._is_writable = False
+        self._waiting.clear()
         self._open_sockets.discard(self)
         self._queues.forget(transport.underlying_transport)
         self._connection.end()
@@ -106,6 +126,23 @@ class Socket(picows.WSListener):
     def retire(self, within: float) -> None:
         """Called by uvicorn before `shutdown`. A WebSocket has no way to announce that it will close."""
 
+    def _receive_after_players(self, text: bytes) -> None:
+        """What may be a command never waits, since its player's clock may be running."""
+        self._waiting.append(text)
+        if b"command" in text or len(self._waiting) >= _MOST_WAITING or len(text) > _LARGEST_WAITING_BYTES:
+            self._receive_waiting()
+        elif len(self._waiting) == 1:
+            self._low_priority.add(self._receive_waiting)
+
+    def _receive_waiting(self) -> None:
+        try:
+            while self._waiting:
+                self._connection.receive(self._waiting.pop(0))
+        except Exception:
+            # As picows does when one of its own callbacks fails.
+            self._disconnect(picows.WSCloseCode.INTERNAL_ERROR, "")
+            raise
+
     def _count_unsent(self) -> None:
         transport = self._transport.underlying_transport
         if transport.get_write_buffer_size() > limits.UNSENT_BYTES_PER_SOCKET:
@@ -138,6 +175,15 @@ class Socket(picows.WSListener):
             asyncio.get_running_loop().call_later(_LINGER_S, drop, self._transport.underlying_transport)
 
 
+class _Protocol(picows.picows.WSProtocol):  # type: ignore[name-defined, misc]
+    __slots__ = ("low_priority",)
+
+    def eof_received(self) -> bool:
+        """Closes the socket later, since a crowd leaves all at once."""
+        self.low_priority.add(self.transport.underlying_transport.close)
+        return True
+
+
 class Upgrade(asyncio.Protocol):
     """Given to uvicorn as its WebSocket protocol. It handles the upgrade request, and then hands over to picows."""
 
@@ -145,6 +191,7 @@ class Upgrade(asyncio.Protocol):
     registry: ConnectionRegistry
     settings: GatewaySettings
     queues: SendQueues
+    low_priority: LowPriority
 
     @classmethod
     def to(
@@ -152,7 +199,7 @@ class Upgrade(asyncio.Protocol):
     ) -> "type[Upgrade]":
         """uvicorn takes a class and constructs it itself, so these become attributes of a subclass."""
         shared = {"connect": staticmethod(connect), "registry": registry, "settings": settings, "queues": queues}
-        return type(cls.__name__, (cls,), shared)
+        return type(cls.__name__, (cls,), shared | {"low_priority": LowPriority()})
 
     def __init__(self, server_state: ServerState, **_others: object) -> None:
         self._open_sockets = server_state.connections
@@ -161,7 +208,7 @@ class Upgrade(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        protocol: asyncio.BufferedProtocol = picows.picows.WSProtocol(  # type: ignore[attr-defined]
+        protocol = _Protocol(
             host_port=None,
             ws_path=None,
             is_client_side=False,
@@ -178,6 +225,7 @@ class Upgrade(asyncio.Protocol):
             extra_headers=None,
             read_buffer_init_size=_READ_BUFFER_BYTES,
         )
+        protocol.low_priority = self.low_priority
         # The event loop chooses between plain and buffered reads when reading starts, so reading is restarted.
         self._transport.pause_reading()
         self._transport.set_protocol(protocol)
@@ -197,7 +245,7 @@ class Upgrade(asyncio.Protocol):
             return _reject(Refused("unavailable", "This gateway has too many connections."))
         peer = self._transport.get_extra_info("peername")
         address = self.settings.client_address(peer[0] if peer else "", request.headers.getall("X-Forwarded-For", []))
-        return Socket(self.connect, network_of(address), self.queues, self._open_sockets)
+        return Socket(self.connect, network_of(address), self.queues, self.low_priority, self._open_sockets)
 
 
 def _header(size: int) -> bytes:
