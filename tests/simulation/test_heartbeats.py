@@ -3,7 +3,11 @@
 import asyncio
 from collections import Counter
 
+import pytest
+
+from tests.simulation.fleet import CATALOG
 from tests.simulation.scripted import simulated, until
+from turnkeep_workers import leases
 
 PARTITIONS = 8
 GATEWAYS = 3
@@ -59,3 +63,34 @@ async def test_the_death_of_the_gateway_that_has_the_turn_is_no_outage(world):
     await asyncio.sleep(2)
 
     assert not any(status.held_ms or status.newest_entries[0] for status in statuses(world))
+
+
+@pytest.mark.parametrize("end", [0, -1], ids=["first", "last"])
+@simulated
+async def test_a_frozen_gateway_stops_every_clock_though_one_of_its_two_lists_is_new(world, end):
+    world.use_deployment("ends", partitions=3)
+    await world.start(gateways=2, workers=1)
+    frozen, awake = world.fleet.gateways
+    gateway = world.fleet.gateways[awake]
+
+    frozen.freeze(3)
+    await asyncio.sleep(0.1)
+    await world.operator.router.call(("DEL", gateway.deployment.partitions[end].key("gateways")))
+    await asyncio.sleep(1.5)
+
+    assert all(gateway.clocks.status(each, has_bot=False).held_ms for each in gateway.deployment.partitions)
+
+
+@simulated
+async def test_workers_with_different_games_read_many_partitions_less_often(world, monkeypatch):
+    monkeypatch.setattr(leases, "_PLACING_MS_PER_PARTITION", 500)
+    await world.start(workers=1)
+    await world.start(workers=1, catalog=CATALOG)
+    before = len(world.redis.data.journal)
+
+    await asyncio.sleep(3)
+
+    reads = [each for each in world.redis.data.journal[before:] if each.call[1].endswith(b":running")]
+    # Two workers and two partitions, once a second.
+    assert 8 <= len(reads) <= 16
+    assert [len(worker.lease_manager.owned) for worker in world.fleet.workers.values()] == [1, 1]

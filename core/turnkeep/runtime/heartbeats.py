@@ -94,7 +94,8 @@ async def send_gateway_heartbeat(
     first, report = next(iter(reports.items()))
     if condition != "serving":
         known = {each: state._replace(gateway_silence_ms=report.gateway_silence_ms) for each, state in known.items()}
-    if not report.has_turn and report.digest == sum(state.digest for state in known.values()):
+    digests = [state.digest for state in known.values()]
+    if not report.has_turn and all(digests) and report.digest == sum(digests):
         return dict(known)
     served_ms = min(each.served_ms for each in reports.values())
     times_ms = served_ms, report.impaired_ms, report.overloaded_ms, report.unreachable_ms

@@ -27,6 +27,8 @@ HEARTBEAT_S = 0.2
 
 # A partition whose assigned worker has not taken it by then may be taken by any worker.
 _UNCLAIMED_S = 1
+# Placing reads every partition, so with many it is done less often than at each heartbeat.
+_PLACING_MS_PER_PARTITION = 1
 
 
 def share(partitions: int, workers: list[str], worker_id: str) -> int:
@@ -59,6 +61,8 @@ class LeaseManager:
         self._assigned: set[Partition] | None = None
         self._placement: dict[Partition, str] | None = None
         self._free_since_s: dict[Partition, float] = {}
+        # The workers, the partitions and the period that the share was last computed for.
+        self._shared_for: object = None
         self._takes_in_flight = 0
         # The live workers, or None while a lease of any other must be left to expire.
         self._alive: Collection[str] | None = None
@@ -100,7 +104,7 @@ class LeaseManager:
                 self._alive = None
                 # The list of workers may be on a shard that is down, and free partitions should not wait for it.
                 if self.deployment.topology.is_cluster:
-                    self._share, self._assigned = partitions, None
+                    self._share, self._assigned, self._shared_for = partitions, None, None
             if len(self.owned) != self._share or (self._assigned and self._assigned != self.owned.keys()):
                 for partition in self.deployment.partitions:
                     self._batcher.wake(partition)
@@ -108,6 +112,10 @@ class LeaseManager:
 
     async def _compute_share(self, offers: dict[str, Offer]) -> None:
         partitions, placement = self.deployment.partitions, None
+        # Periods follow Redis's clock, so that all workers read at about the same time and agree.
+        period = self.deployment.now_ms() // (len(partitions) * _PLACING_MS_PER_PARTITION)
+        if self._shared_for == (offers, partitions, period):
+            return
         if any(offer != offers[self.worker_id] for offer in offers.values()):
             placement = place(await leases.running_matches(self.router, partitions), offers)
         if placement is None:
@@ -120,7 +128,7 @@ class LeaseManager:
             self._free_since_s = {partition: self._free_since_s.get(partition, now_s) for partition in free}
             self._assigned |= {partition for partition in free if now_s - self._free_since_s[partition] > _UNCLAIMED_S}
             self._share = len(self._assigned)
-        self._placement = placement
+        self._placement, self._shared_for = placement, (offers, partitions, period)
 
     async def _update_leases(self, partitions: list[Partition]) -> Iterable[Partition]:
         try:
