@@ -66,6 +66,7 @@ nav:
       - operators/alerts.md
       - operators/backup.md
       - operators/upgrades.md
+      - operators/growing.md
       - operators/rollout.md
       - operators/storage.md
       - operators/email.md

@@ -16,7 +16,7 @@ from fakeredis._socket import FakeSocket
 from fakeredis.commands_mixins.scripting_mixin import _cjson_python_to_lua
 from fakeredis.model import is_write_command
 from lupa import lua51
-from redis.exceptions import NoScriptError
+from redis.exceptions import NoScriptError, ResponseError
 
 _IN_A_FUNCTION = b"return function(redis, KEYS, ARGV) %s\nend"
 _lua = lua51.LuaRuntime(encoding=None)
@@ -51,7 +51,7 @@ class Dataset:
         self._writes = []
 
     def execute(self, at_s, role, name, call):
-        """Returns the reply. An error other than NOSCRIPT is the product's fault, and is raised."""
+        """Returns the reply. Any error but NOSCRIPT, or one that a script returns, is raised as a fault."""
         self._socket._db.time, self._writes = at_s, []
         self.journal.append(Executed(at_s, role, name, call, self._writes, []))
         if call[0] == b"SCRIPT":
@@ -117,6 +117,8 @@ def _from_lua(value):
         return value
     if isinstance(value, int | float):
         return int(value)
+    if error := value[b"err"]:
+        return ResponseError(error.decode(), status_code=error.split()[0].decode())
     items = []
     while (item := value[len(items) + 1]) is not None:
         items.append(_from_lua(item))

@@ -1,9 +1,11 @@
 """The faults that can be injected. Each is armed for one call to Redis, and fires just before or after it."""
 
 import asyncio
+import contextlib
 from collections import Counter
 from typing import NamedTuple
 
+from turnkeep.admin.growth.plan import begin_growth
 from turnkeep.redis import Unavailable
 from turnkeep.redis.topology import TIMEOUT_S
 from turnkeep.runtime import heartbeats
@@ -15,6 +17,7 @@ _TARGETS = [None] * 6 + ["commit"] * 6 + ["take", "submit", "submit", "read_matc
 _STRICT_TARGETS = ["barrier", "WAIT", "publish"]
 _RARE_TARGETS = ["mark", "outbox_ack", "SSUBSCRIBE", "SCRIPT"]
 _PARTY_TARGETS = ["point", "point", "hold_ticket", "settle_ticket"]
+_GROWTH_TARGETS = ["stage", "stage", "dump", "fill", "fill", "UNLINK", "set_layout", "SCAN"]
 _LONGEST_WAIT_FOR_TARGET_S = 1.0
 _REPLICA_LAG_S = 1.5
 _BRIEF_S = 0.1
@@ -49,6 +52,7 @@ class Faults:
         """Returns once the last fault is over."""
         targets = _TARGETS + _RARE_TARGETS + (_STRICT_TARGETS if scenario.durability == "replica" else [])
         targets += _PARTY_TARGETS if scenario.party_players else []
+        targets += _GROWTH_TARGETS * 3 if scenario.grows_by else []
         self._server.on_call = self._on_call
         until_s = self._scheduler.now_s + scenario.storm_s
         while self._scheduler.now_s < until_s:
@@ -182,9 +186,19 @@ class Operator:
         await asyncio.sleep(seconds)
         await self.set_clocks("resume")
 
+    async def grow(self, partitions, after_s):
+        """Returns once the growth is over. It asks again if a fail-over loses the request."""
+        await asyncio.sleep(after_s)
+        while self.deployment.layout.before != partitions:
+            with contextlib.suppress(Unavailable):
+                await begin_growth(self.router, self.deployment.keys, partitions)
+                await self.deployment.refresh_settings(self.router)
+            await asyncio.sleep(0.2)
+
     async def set_clocks(self, how):
         while True:
             try:
+                await self.deployment.refresh_settings(self.router)
                 return await heartbeats.set_clocks(self.router, self.deployment.partitions, how)
             except Unavailable:
                 await asyncio.sleep(0.2)

@@ -20,7 +20,8 @@ _OUTAGE_MS = 1000
 class Match:
     def __init__(self, match_id, names):
         self.id = match_id
-        self.partition = b""
+        # The start of the keys of each partition that it has been in.
+        self.partitions = []
         self.log = []
         # For each item of the log.
         self.published_ms = []
@@ -62,9 +63,11 @@ class History:
             is_held = any(command == b"XADD" and key.endswith(b":held") for command, key, *_ in executed.writes)
             for command, key, *items in executed.writes:
                 partition, is_log, match_id = key.partition(b"}:log:")
-                if command == b"RPUSH" and is_log and self._is_duel(match_id.decode(), items[0]):
+                if command == b"RESTORE" and is_log and (match := self.matches.get(match_id.decode())):
+                    match.partitions += {partition} - {*match.partitions}
+                elif command == b"RPUSH" and is_log and self._is_duel(match_id.decode(), items[0]):
                     match = self.matches.setdefault(match_id.decode(), Match(match_id.decode(), names))
-                    match.partition = partition
+                    match.partitions = match.partitions or [partition]
                     match.log += items
                     match.published_ms += [_ms(executed)] * len(items)
                     if is_held and len(match.log) > 2:
@@ -75,16 +78,22 @@ class History:
         return actor_id in self.matches or (is_match_id(actor_id) and f'"game":"{game.name}"'.encode() in item)
 
     def outages(self, match):
-        """The spans in which no worker reached Redis, or no gateway did, or the match's clocks were paused."""
-        calls_ms, spans, paused_ms = defaultdict(list), [], None
+        """The spans in which no worker reached Redis, or no gateway did, or the match was paused or moved."""
+        calls_ms, spans, paused_ms, sealed_ms = defaultdict(list), [], None, None
         for executed in self._journal:
             calls_ms[executed.role].append(_ms(executed))
-            if executed.name == "heartbeat" and executed.writes and executed.call[3].startswith(match.partition + b"}"):
-                if executed.call[-1] == b"pause":
-                    paused_ms = paused_ms or _ms(executed)
-                elif executed.call[-1] == b"resume":
-                    spans.append((paused_ms, _ms(executed)))
-                    paused_ms = None
+            if not executed.writes or executed.writes[0][1].partition(b"}")[0] not in match.partitions:
+                continue
+            if executed.name == "set_clocks" and executed.call[-1] == b"pause":
+                paused_ms = paused_ms or _ms(executed)
+            elif executed.name == "set_clocks" and paused_ms:
+                spans.append((paused_ms, _ms(executed)))
+                paused_ms = None
+            elif executed.name == "stage" and executed.writes[-1][-1] == b"sealed":
+                sealed_ms = _ms(executed)
+            elif executed.name == "lease" and sealed_ms:
+                spans.append((sealed_ms, _ms(executed)))
+                sealed_ms = None
         for role in ("worker", "gateway"):
             spans += [(start, end) for start, end in pairwise(calls_ms[role]) if end - start > _OUTAGE_MS]
         return spans

@@ -1,6 +1,7 @@
 """One run: start a cluster, play through a storm of faults, let it all finish, and check what happened."""
 
 import asyncio
+import contextlib
 import math
 import random
 import traceback
@@ -19,7 +20,7 @@ from tests.simulation.scheduler import EPOCH_S, Process, Scheduler
 from tests.simulation.server import Server
 from turnkeep.accounts.players import Players
 from turnkeep.accounts.sessions import Sessions
-from turnkeep.redis import RedisRouter
+from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.redis.scripts import SOURCE_BY_SHA
 
 _PLAYERS = 3
@@ -38,6 +39,8 @@ class Scenario:
     workers: int = 1
     gateways: int = 1
     partitions: int = 1
+    # The factors by which the partitions grow, one after the other, while the matches are played.
+    grows_by: tuple[int, ...] = ()
     cached_matches: int = 100
     compact_after_s: int = 3600
     latency_s: float = 0.001
@@ -133,6 +136,7 @@ class _Run:
             self._fleet.start(role)
         if scenario.crash_at:
             self._faults.crash_at(*scenario.crash_at)
+        self._growth = self._process.create_task(self._grow())
         if scenario.storm_s:
             await self._faults.run_storm(scenario)
             # A fail-over may have lost the last one.
@@ -140,6 +144,7 @@ class _Run:
         deadline_s = self._process.time() + _FINISH_WITHIN_S
         while (unfinished := self._unfinished()) and self._process.time() < deadline_s:  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_EVERY_S)
+        self._growth.cancel()
         for process in [self._client_process, *self._fleet.processes]:
             process.kill()
         self._outcome.violations += [("stuck", each) for each in unfinished]
@@ -148,6 +153,19 @@ class _Run:
             RedisRouter(operator.deployment.topology, "verify"), operator.deployment
         ).run()
         self._outcome.violations += [("verify", fault) for fault in report.faults if not self._is_excused(fault)]
+
+    async def _grow(self):
+        scenario, draw = self._scenario, self._process.scheduler.random
+        partitions = scenario.partitions
+        for factor in scenario.grows_by:
+            partitions *= factor
+            await self._operator.grow(partitions, after_s=draw.uniform(0.3, 0.5 + scenario.storm_s / 3))
+        # A fail-over may take the last step back.
+        while scenario.grows_by:
+            await asyncio.sleep(_LOOK_EVERY_S)
+            with contextlib.suppress(Unavailable):
+                await self._operator.deployment.refresh_settings(self._operator.router)
+            await self._operator.grow(partitions, after_s=0)
 
     @property
     def _may_lose(self):
@@ -179,7 +197,9 @@ class _Run:
 
     def _unfinished(self):
         deployment, peek = self._operator.deployment, self._server.data.peek
+        wanted = self._scenario.partitions * math.prod(self._scenario.grows_by)
         return [
+            *([f"it has grown only to {deployment.layout}"] if deployment.layout.before != wanted else []),
             *(f"{client.name} is left at {client.document}" for client in self._clients if not self._is_done(client)),
             *("a party's request is unanswered" for device in self._party_crowd.devices if not device.done()),
             *(f"{each.key('outbox')} has events" for each in deployment.partitions if peek("XLEN", each.key("outbox"))),

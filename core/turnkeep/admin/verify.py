@@ -72,6 +72,10 @@ class Verifier:
         self._lists_running = False
 
     async def run(self) -> Report:
+        async with self.deployment.fixed_layout(self.router):
+            return await self._check_all()
+
+    async def _check_all(self) -> Report:
         await check_namespace(self.router, self.deployment.keys, self.archive)
         async for event in undelivered_events(self.router, self.deployment):
             self._ladders.note_undelivered(event)

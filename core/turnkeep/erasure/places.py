@@ -38,7 +38,7 @@ PLACES: dict[Handling, str] = {
         {TAG}:outbox-cursors {TAG}:outbox-fault {board:GAME}:newest {board:GAME}:expiry {board:GAME}:cursors
         {ladder:GAME}:counted {ladder:GAME}:factions {ladder:GAME}:modes {results}:cursors {jobs}:bots {jobs}:queues
         {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {board:GAME}:live {cluster}:running-adopted
-        {board:GAME}:all-live {TAG}:lockout {TAG}:holds
+        {board:GAME}:all-live {TAG}:lockout {TAG}:holds {TAG}:actors {TAG}:splitter {cluster}:growth-obstacle
         {ladder:GAME}:archived {ladder:GAME}:unlogged {ladder:GAME}:turn {cluster}:ladders {cluster}:ended-tournaments
         {jobs}:pulse {jobs}:outages {jobs}:receivers {jobs}:paused-receivers {jobs}:withdrawn:ID
         {jobs}:channels {jobs}:notification-outcomes {cluster}:season-ladders {cluster}:series-due

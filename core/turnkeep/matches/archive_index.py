@@ -14,8 +14,9 @@ from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_lookups import TooManyLookups
 from turnkeep.redis import Keys, Partition, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 
-MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "matches/mark_archived")
+MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/mark_archived")
 NAME_ARCHIVE = Script("matches/name_archive")
 
 _MATCHES_PER_BATCH = 100
@@ -79,7 +80,7 @@ async def archived_among(router: RedisRouter, deployment: Deployment, match_ids:
     """Those that are in the index."""
     calls = [("SISMEMBER", deployment.partition_of(match_id).key("archived"), match_id) for match_id in match_ids]
     # No barrier: if a fail-over undoes the archiving, the match is still there in compacted form.
-    replies = await router.call_all(calls, durable=False)
+    replies = await router.call_all([*map(unless_sealed, calls)], durable=False)
     return [match_id for match_id, is_archived in zip(match_ids, replies, strict=True) if is_archived]
 
 

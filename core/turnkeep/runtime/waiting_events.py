@@ -7,6 +7,7 @@ from turnkeep.engine.stored_types import UnknownFormat
 from turnkeep.redis import Partition, RedisRouter
 from turnkeep.runtime.events import OutboxEvent
 from turnkeep.runtime.outbox import EVENTS_PER_READ, decode_event
+from turnkeep.runtime.seal import unless_sealed
 
 
 async def waiting_events(router: RedisRouter, partitions: Sequence[Partition]) -> list[OutboxEvent]:
@@ -14,7 +15,8 @@ async def waiting_events(router: RedisRouter, partitions: Sequence[Partition]) -
     events = []
     starts = {partition.key("outbox"): b"-" for partition in partitions}
     while starts:
-        pages = await router.call_all([("XRANGE", *each, "+", "COUNT", EVENTS_PER_READ) for each in starts.items()])
+        reads = [("XRANGE", *each, "+", "COUNT", EVENTS_PER_READ) for each in starts.items()]
+        pages = await router.call_all([*map(unless_sealed, reads)])
         starts = {
             key: b"(" + page[-1][0] for key, page in zip(starts, pages, strict=True) if len(page) == EVENTS_PER_READ
         }

@@ -20,11 +20,12 @@ from turnkeep.matches.archive_index import MissingFromArchive, check_namespace, 
 from turnkeep.matches.archive_rows import TOURNAMENT_PARTS, Row
 from turnkeep.redis import RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 from turnkeep.runtime.waiting_events import waiting_events
 from turnkeep.tournaments.model import Tournament
 
-MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "tournaments/mark_archived")
-RESTORE = Script("redis/clock", "runtime/partition", "tournaments/restore")
+MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/mark_archived")
+RESTORE = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/restore")
 
 _PARTS = "entrants", "pairings", "standings"
 _PAGE = 250
@@ -78,7 +79,7 @@ async def archive_tournament(
     """Returns 1 if it archived it. A crash at any point is safe."""
     partition = deployment.partition_of(tournament_id)
     head, *parts = (partition.key(f"{name}:{tournament_id}") for name in ("match", *_PARTS))
-    tip, state, archived = await router.call(("HMGET", head, "tip", "state", "archived"))
+    tip, state, archived = await router.call(unless_sealed(("HMGET", head, "tip", "state", "archived")))
     if archived or not state:
         await router.call(("ZREM", _ended_key(deployment), tournament_id))
         return 0
@@ -102,7 +103,7 @@ async def archive_tournament(
 async def restore(router: RedisRouter, deployment: Deployment, archive: Archive | None, tournament_id: str) -> None:
     """Does nothing unless it is archived. It returns to the archive in due course."""
     partition = deployment.partition_of(tournament_id)
-    if (seq := await router.call(("HGET", partition.key(f"match:{tournament_id}"), "archived"))) is None:
+    if (seq := await router.call(unless_sealed(("HGET", partition.key(f"match:{tournament_id}"), "archived")))) is None:
         return
     copy = await open_copy(router, deployment, archive, tournament_id, int(seq))
     for part in _PARTS:

@@ -11,8 +11,9 @@ from turnkeep import limits
 from turnkeep.engine.stored_types import TOURNAMENT
 from turnkeep.game.record import Record
 from turnkeep.matches.archive import Archive
-from turnkeep.redis import Call, RedisRouter, Script
+from turnkeep.redis import Argument, Call, RedisRouter, Script
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 from turnkeep.tournaments.archived import Copy, open_copy
 from turnkeep.tournaments.commands import Withdraw, envelope_for, queue, unknown_tournament
 from turnkeep.tournaments.model import (
@@ -158,7 +159,7 @@ class Tournaments:
         )
 
     async def playing(self, tournament: Tournament, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Pairing]:
-        numbers = await self._router.call(("ZRANGE", self.key("playing", tournament.id), offset, offset + limit - 1))
+        numbers = await self._call("ZRANGE", self.key("playing", tournament.id), offset, offset + limit - 1)
         return await self._once_readable(tournament, await self.numbered(tournament.id, [*map(int, numbers)]))
 
     async def numbered(self, tournament_id: str, numbers: Sequence[int]) -> list[Pairing]:
@@ -166,15 +167,15 @@ class Tournaments:
         return [*map(decode_pairing, filter(None, stored))]
 
     async def actions(self, tournament_id: str, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Action]:
-        items = await self._router.call(("LRANGE", self.key("log", tournament_id), offset, offset + limit - 1))
+        items = await self._call("LRANGE", self.key("log", tournament_id), offset, offset + limit - 1)
         return [msgspec.json.decode(item, type=Action) for item in items]
 
     async def invited(self, tournament_id: str) -> list[str]:
-        return (await self._router.call(("HGET", self.key("match", tournament_id), "invited")) or b"").decode().split()
+        return (await self._call("HGET", self.key("match", tournament_id), "invited") or b"").decode().split()
 
     async def options_of(self, tournament_id: str, players: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The personal options of those who have any. They are kept until the tournament ends."""
-        stored = await self._router.call(("HMGET", self.key("brought", tournament_id), *players))
+        stored = await self._call("HMGET", self.key("brought", tournament_id), *players)
         return {player: msgspec.json.decode(own) for player, own in zip(players, stored, strict=True) if own}
 
     async def standing_keys(self, tournament_id: str) -> set[str]:
@@ -190,7 +191,7 @@ class Tournaments:
 
     async def _read(self, tournament_id: str, call: Call) -> Any:
         """The reply, or the archive's Copy if the tournament was archived just before or after the call."""
-        check = "HGET", self.key("match", tournament_id), "archived"
+        check = unless_sealed(("HGET", self.key("match", tournament_id), "archived"))
         before, reply, after = await self._router.call_all([check, call, check])
         if seq := after or before:
             return await open_copy(self._router, self._deployment, self._archive, tournament_id, int(seq))
@@ -207,8 +208,13 @@ class Tournaments:
                 await asyncio.sleep(_POLL_MATCHES_EVERY_S)
         return pairings
 
+    async def _call(self, *call: Argument) -> Any:
+        return await self._router.call(unless_sealed(call))
+
     async def _find_all(self, ids: Sequence[str]) -> list[Tournament]:
-        stored = await self._router.call_all([("HGET", self.key("match", each), "state") for each in ids])
+        stored = await self._router.call_all(
+            [unless_sealed(("HGET", self.key("match", each), "state")) for each in ids]
+        )
         return [TOURNAMENT.decode_struct(state, Tournament) for state in stored if state]
 
     async def _ids_of(self, player: str, offset: int, limit: int) -> list[str]:

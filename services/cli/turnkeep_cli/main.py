@@ -17,6 +17,7 @@ from turnkeep_cli.client_types import types
 from turnkeep_cli.conformance import conformance
 from turnkeep_cli.controls import abort, close, open_, pause, resume, retry
 from turnkeep_cli.doctor import doctor
+from turnkeep_cli.grow import grow
 from turnkeep_cli.inspect_match import inspect
 from turnkeep_cli.load.command import load
 from turnkeep_cli.migrate import migrate
@@ -56,7 +57,7 @@ def _register(group: typer.Typer, *functions: Callable[..., object]) -> None:
 
 
 _register(app, up, gateway, worker, jobs, new, types, status, doctor, verify, inspect, load, chaos, bot)
-_register(app, pause, resume, close, open_, abort, retry, migrate, enable_webhook, export, import_)
+_register(app, pause, resume, close, open_, abort, retry, migrate, enable_webhook, grow, export, import_)
 _register(app, replay, rollout, withdraw, retire)
 _register(app, conformance)
 _register(app, reports, resolve, delete_line, mute, unmute, ban, unban, bans, void)

@@ -12,9 +12,9 @@ from turnkeep.admin.growth.moving import Move
 from turnkeep.admin.growth.plan import report_obstacle
 from turnkeep.process.logs import log
 from turnkeep.redis import Partition, RedisErrorLog, RedisRouter, Unavailable
+from turnkeep.runtime.commit import Owner
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.layout import Layout, read_layout
-from turnkeep.runtime.leases import Lease
 from turnkeep_workers.leases import LeaseManager
 
 _IDLE_S = 0.5
@@ -73,7 +73,7 @@ class Splitter:
         sealing = listing.Sealing(is_sealed=False, undelivered=0)
         self._leases.draining.add(owned.lease)
         try:
-            sealing = await self._drain_and_seal(owned.lease)
+            sealing = await self._drain_and_seal(owned)
         finally:
             if not sealing.is_sealed:
                 self._leases.draining.discard(owned.lease)
@@ -83,9 +83,9 @@ class Splitter:
             await asyncio.sleep(_REST_S)
         return sealing.is_sealed
 
-    async def _drain_and_seal(self, lease: Lease) -> listing.Sealing:
+    async def _drain_and_seal(self, owner: Owner) -> listing.Sealing:
         fewest, until_s = None, 0.0
-        while (sealing := await listing.seal(self._router, lease)).undelivered:
+        while (sealing := await listing.seal(self._router, owner)).undelivered:
             if fewest is None or sealing.undelivered < fewest:
                 fewest, until_s = sealing.undelivered, time.monotonic() + _STALLED_S
             elif time.monotonic() > until_s:

@@ -10,7 +10,7 @@ for _, name in ipairs(ARGV) do
   local key = base .. name
   local ttl_ms = redis.call('PTTL', key)
   if ttl_ms == -1 or ttl_ms > 0 then
-    local is_head = string.find(name, '^match:') and redis.call('TYPE', key).ok == 'hash'
+    local is_head = string.sub(name, 1, #'match:') == 'match:' and redis.call('TYPE', key).ok == 'hash'
     local record = is_head and redis.call('HGET', key, 'record')
     dumps[#dumps + 1] = { name, math.max(ttl_ms, 0), redis.call('DUMP', key), record }
   end

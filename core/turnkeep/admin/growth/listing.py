@@ -11,8 +11,8 @@ from turnkeep.admin.transfer.inventory import KINDS, TAG
 from turnkeep.process.failure import Failure
 from turnkeep.redis import Argument, Call, Partition, RedisRouter, Script, Unavailable
 from turnkeep.redis.snapshots import check_no_slot_moved, slot_table
+from turnkeep.runtime.commit import Owner
 from turnkeep.runtime.deployment import Deployment
-from turnkeep.runtime.leases import Lease
 from turnkeep.runtime.seal import unless_sealed
 
 _STAGE = Script("redis/clock", "runtime/partition", "admin/growth/stage")
@@ -60,8 +60,9 @@ async def list_actors(router: RedisRouter, deployment: Deployment, partitions: S
     await router.call_all([_STAGE(partition.script_keys, "listed") for partition in partitions])
 
 
-async def seal(router: RedisRouter, lease: Lease) -> Sealing:
-    stage, undelivered = await router.call(_STAGE(lease.partition.script_keys, "sealed", lease.token, LEASE_HOLDER))
+async def seal(router: RedisRouter, owner: Owner) -> Sealing:
+    keys, token = owner.lease.partition.script_keys, owner.lease.token
+    stage, undelivered = await router.call(_STAGE(keys, "sealed", token, LEASE_HOLDER, owner.unpublished_from))
     return Sealing(stage == b"sealed", undelivered)
 
 

@@ -1,8 +1,9 @@
 -- Take a partition one stage towards its split, unless it is at another stage than the one before.
 --
 -- Prelude  partition.lua
--- ARGV     'listing' | 'listed' | 'sealed'; for the last, the owner's lease token and what the lease is to hold instead
--- Returns  {the stage that it is at, the number of events and held messages that keep it from being sealed}
+-- ARGV     'listing' | 'listed' | 'sealed'; for the last, the owner's lease token, what the lease is to hold instead,
+--          and the stream id from which held messages are unpublished
+-- Returns  {the stage that it is at, the number of events that keep it from being sealed, plus 1 for any held messages}
 -- Retry    safe
 
 local BEFORE = { listing = '', listed = 'listing', sealed = 'listed' }
@@ -12,7 +13,8 @@ if stage ~= BEFORE[wanted] then
   return { stage, 0 }
 end
 if wanted == 'sealed' then
-  local undelivered = redis.call('XLEN', partition.key('outbox')) + redis.call('XLEN', partition.key('held'))
+  local unpublished = #redis.call('XRANGE', partition.key('held'), ARGV[4], '+', 'COUNT', 1)
+  local undelivered = redis.call('XLEN', partition.key('outbox')) + unpublished
   if undelivered > 0 or not partition.is_leased_to(ARGV[2]) then
     return { stage, undelivered }
   end

@@ -41,6 +41,8 @@ class Exporter:
     async def records(self) -> AsyncIterator[Record]:
         """Yields all but the End. Raises Failure, even after the last, unless they are a consistent snapshot."""
         deployment = self._deployment
+        if (layout := deployment.layout) and layout.is_growing:
+            raise Failure(f"The cluster is growing. Export once `turnkeep grow {layout.target}` has finished.")
         await check_namespace(self._router, deployment.keys, self._archive)
         slots = await slot_table(self._router, deployment.topology)
         heartbeats = await _heartbeats(self._router, deployment)

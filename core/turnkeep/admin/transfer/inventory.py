@@ -71,10 +71,10 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
             {TAG}:lockout {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes""",
         "string": """barrier:N {names}:state {names}:claim:ID {cluster}:rate-limits {TAG}:lease {TAG}:outbox-fault
             mail-quota:DIGEST new-players:DIGEST {moderation}:adopted {cluster}:pool-alias:N:ID
-            {cluster}:running-adopted {ladder:GAME}:turn""",
+            {cluster}:running-adopted {ladder:GAME}:turn {TAG}:splitter {cluster}:growth-obstacle""",
         "set": "{TAG}:suspect:INPUT {jobs}:withdrawn:ID",
         "zset": """{jobs}:exports {cluster}:workers {cluster}:readers {cluster}:online {TAG}:gateways
-            {TAG}:connected {names}:look-alikes {ladder:GAME}:queue""",
+            {TAG}:connected {TAG}:actors {names}:look-alikes {ladder:GAME}:queue""",
         "stream": "{TAG}:held {TAG}:unchecked-tokens",
     },
 }

@@ -23,6 +23,7 @@ from turnkeep.runtime.commit import UPDATE_FIELDS, Batch, Mailbox, Taken, Write
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import Envelope, Outcome
 from turnkeep.runtime.outbox import encode_event
+from turnkeep.runtime.seal import unless_sealed
 from turnkeep.tournaments.commands import TOURNAMENT, Command, Correct, Create, Remove, unknown_tournament
 from turnkeep.tournaments.model import Tournament
 from turnkeep.tournaments.rules import Rules, created
@@ -70,7 +71,7 @@ class TournamentActor(Actor):
     async def _read_page(self, router: RedisRouter, store: Tournaments) -> None:
         if self._rules is None:
             tip, self._stored, invited, archived = await router.call(
-                ("HMGET", store.key("match", self.id), "tip", "state", "invited", "archived")
+                unless_sealed(("HMGET", store.key("match", self.id), "tip", "state", "invited", "archived"))
             )
             self._rules = Rules(State(stored_types.TOURNAMENT.decode_struct(self._stored, Tournament)))
             self.tip, self._rules.state.invited = tip.decode(), set(invited.decode().split())
@@ -78,7 +79,8 @@ class TournamentActor(Actor):
         if self._is_archived:
             return
         state = self._rules.state
-        cursor, flat = await router.call(("HSCAN", store.key("entrants", self.id), self._cursor or 0, "COUNT", PAGE))
+        scan = "HSCAN", store.key("entrants", self.id), self._cursor or 0, "COUNT", PAGE
+        cursor, flat = await router.call(unless_sealed(scan))
         entrants = [*map(decode_entrant, filter(is_entrant, flat[1::2]))]
         numbers = sorted(
             {entrant.playing for entrant in entrants if entrant.playing is not None} - state.playing.keys()

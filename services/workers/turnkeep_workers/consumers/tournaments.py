@@ -26,6 +26,7 @@ from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import FixtureEnded, FixturesDue, FixturesPaired, RoundDue, TournamentChanged
 from turnkeep.runtime.outbox import EventBatch
+from turnkeep.runtime.seal import unless_sealed
 from turnkeep.tournaments.archived import list_ended
 from turnkeep.tournaments.commands import Checked, Command, Results, envelope_for, queue
 from turnkeep.tournaments.creation import create_command, rules_for
@@ -102,7 +103,8 @@ class TournamentConsumers:
         for start in range(0, len(event.numbers), PAGE):
             ids = {number: match_id_of(event.tournament, number) for number in event.numbers[start : start + PAGE]}
             # The mailboxes first, since a commit empties one and creates its match in one step.
-            waiting = await self.router.call_all([("XLEN", self._store.key("mailbox", each)) for each in ids.values()])
+            mailboxes = [self._store.key("mailbox", each) for each in ids.values()]
+            waiting = await self.router.call_all([unless_sealed(("XLEN", mailbox)) for mailbox in mailboxes])
             found = await read_from_redis(self.router, self.deployment, [*ids.values()])
             for (number, match_id), is_coming, stored in zip(ids.items(), waiting, found, strict=True):
                 result = partial(FixtureEnded, event.tournament, match_id, number)

@@ -63,7 +63,12 @@ class Archiving(JobHandler):
     async def _move(self, archive: Archive, arguments: Arguments) -> int:
         # Release 0.1 shares these jobs, so they name no step.
         if "partition" in arguments:
-            partition = self.deployment.partitions[arguments["partition"]]
+            partition = next(
+                (each for each in self.deployment.partitions if each.number == arguments["partition"]), None
+            )
+            if partition is None:
+                # This runner has yet to hear of a split. The job is queued again while there is work.
+                return 0
             return await archive_batch(self.router, self.deployment, archive, partition, self._before_ms())
         step = next(step for step in STEPS if step.name == arguments["step"])
         return await step.move(self.router, self.deployment, archive, arguments["unit"], self._before_ms())
