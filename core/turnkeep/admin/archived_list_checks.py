@@ -54,7 +54,7 @@ class ArchivedListChecks:
     async def _in_archive(self, player: str, match_id: str) -> tuple[bool, bool]:
         """Whether a reader finds it there, in each of the two lists."""
         newest = await self._router.call(("HMGET", self._keys.player(player).key("cursors"), ALL, PUBLIC))
-        for row in await (await self._lists()).rows_of(player, [match_id]):
+        for row in await (await self._lists()).rows_of({player: [match_id]}):
             in_all, in_public = (at_ms is not None and row.at_ms <= int(at_ms) for at_ms in newest)
             return in_all, in_public and row.is_public
         return False, False

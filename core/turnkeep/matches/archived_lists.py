@@ -3,7 +3,7 @@
 A row is written before its entry leaves Redis, so for a moment an entry is in both.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from turnkeep.game.bots import is_bot
@@ -21,9 +21,6 @@ _IDS_PER_QUERY = 500
 _OF_PLAYER = "FROM turnkeep_listings WHERE shelf = ? AND player = ?"
 _ADD = """INSERT INTO turnkeep_listings (shelf, player, id, at_ms, is_public) VALUES (?, ?, ?, ?, ?)
     ON CONFLICT (shelf, player, id) DO NOTHING"""
-_SCAN = """SELECT l.player, l.id, l.at_ms, l.is_public FROM turnkeep_listings l
-    JOIN turnkeep_forgotten f ON f.shelf = l.shelf AND f.id = l.id
-    WHERE l.shelf = ? AND (l.player, l.id) > (?, ?) AND f.ended_ms <= ? ORDER BY l.player, l.id LIMIT ?"""
 
 
 class Row(NamedTuple):
@@ -71,22 +68,21 @@ class ArchivedLists:
         values = self._namespace, player, until_ms, int(name == PUBLIC), len(span), span.start
         return [Entry(*row) for row in await self._archive.transact(lambda run: run(statement, values))]
 
-    async def rows_of(self, player: str, match_ids: Sequence[str]) -> list[Row]:
+    async def rows_of(self, matches: Mapping[str, Sequence[str]]) -> list[Row]:
+        """Takes matches by player, and leaves out those that have no row."""
+
         def work(run: Run) -> list[Row]:
             rows = []
-            for start in range(0, len(match_ids), _IDS_PER_QUERY):
-                ids = match_ids[start : start + _IDS_PER_QUERY]
-                statement = f"SELECT id, at_ms, is_public {_OF_PLAYER} AND id IN ({', '.join('?' * len(ids))})"
-                rows += run(statement, (self._namespace, player, *ids))
-            return [Row(player, match, at_ms, bool(is_public)) for match, at_ms, is_public in rows]
+            for player, match_ids in matches.items():
+                for start in range(0, len(match_ids), _IDS_PER_QUERY):
+                    ids = match_ids[start : start + _IDS_PER_QUERY]
+                    statement = (
+                        f"SELECT player, id, at_ms, is_public {_OF_PLAYER} AND id IN ({', '.join('?' * len(ids))})"
+                    )
+                    rows += run(statement, (self._namespace, player, *ids))
+            return [Row(player, match, at_ms, bool(is_public)) for player, match, at_ms, is_public in rows]
 
         return await self._archive.transact(work)
-
-    async def scan(self, after: Row | None, ended_by_ms: int, count: int) -> list[Row]:
-        """By player."""
-        values = self._namespace, *(after[:2] if after else ("", "")), ended_by_ms, count
-        rows = await self._archive.transact(lambda run: run(_SCAN, values))
-        return [Row(player, match, at_ms, bool(is_public)) for player, match, at_ms, is_public in rows]
 
     async def replace(self, player: str, match_id: str, row: Row | None) -> None:
         def work(run: Run) -> None:

@@ -95,7 +95,7 @@ class Lists:
         private = {match for match, score in zip(match_ids, public, strict=True) if score is None}
         unlisted = [match for match, score in zip(match_ids, own, strict=True) if score is None]
         if unlisted and await self._router.call(("HEXISTS", key("cursors"), PUBLIC)):
-            rows = await (await self._archived_lists()).rows_of(player, unlisted)
+            rows = await (await self._archived_lists()).rows_of({player: unlisted})
             private -= {row.match for row in rows if row.is_public}
         return private
 
