@@ -112,7 +112,7 @@ def _banner(url: str, catalog: Catalog, storage: str, token_file: Path | None, *
 async def _print_when_ready(banner: str, gateway: "Gateway", server: "GatewayServer") -> None:
     while True:
         with contextlib.suppress(Unavailable):
-            if server.started and await gateway.heartbeat.beat():
+            if server.started and await gateway.heartbeat.is_ready():
                 print(banner, flush=True)
                 return
         await asyncio.sleep(0.02)

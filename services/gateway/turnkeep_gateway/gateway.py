@@ -32,6 +32,7 @@ from turnkeep.tournaments.quota import Quota
 from turnkeep.tournaments.series import SeriesStore
 from turnkeep.tournaments.service import TournamentService
 from turnkeep_gateway.clocks.heartbeat import BEAT_S, Heartbeat
+from turnkeep_gateway.clocks.lockouts import Lockouts
 from turnkeep_gateway.clocks.public_url import PublicUrlCheck
 from turnkeep_gateway.clocks.service import Clocks
 from turnkeep_gateway.http.auth import Authenticator
@@ -167,7 +168,10 @@ class Gateway:
         self._clock_updates = ClockUpdates(deployment, clocks, self.feeds)
         on_beat = self._clock_updates.wake_up.set
         on_stranded = partial(connections.broadcast, b'{"op":"stranded"}')
-        self.heartbeat = Heartbeat(plain, durable, deployment, dispatcher, clocks, url_check, on_beat, on_stranded)
+        lockouts = self._lockouts = Lockouts(plain, deployment, clocks, players, connections, self.feeds)
+        self.heartbeat = Heartbeat(
+            plain, durable, deployment, dispatcher, clocks, lockouts, url_check, on_beat, on_stranded
+        )
         self.metrics = Metrics(
             plain, deployment, catalog, connections, self.feeds, dispatcher, self.heartbeat, url_check, admission
         )
@@ -222,13 +226,15 @@ class Gateway:
             self.admission.measure_load(len(self.connections))
             self._flusher.is_overloaded = self.admission.is_busy
             with errors.attempt():
+                # First, since it needs no particular shard.
+                if beat % _BEATS_PER_SLOW_CHECK == 0:
+                    self.admission.memory_ratio = await memory_ratio(self.no_barrier_router)
                 await self.deployment.sync_settings(self.no_barrier_router)
                 workers = await present_workers(self.no_barrier_router, self.deployment.keys, self.deployment.now_ms())
                 self.creation.worker_offers = workers.values()
                 if self._token_changes.is_live:
                     await self.connections.recheck_tokens()
                 if beat % _BEATS_PER_SLOW_CHECK == 0:
-                    self.admission.memory_ratio = await memory_ratio(self.no_barrier_router)
                     await announce_rate_limits(
                         self.no_barrier_router, self.deployment.keys, are_on=self.settings.rate_limits
                     )

@@ -56,7 +56,7 @@ class CatchUp:
         resyncs = feed.resyncs
         await feed.subscription.confirmed()
         stored, record = await self._read_with_credit(feed)
-        feed.has_bot, feed.parked_ms = record.has_bot, stored.parked_ms
+        feed.has_bot, feed.parked_ms, feed.hold = record.has_bot, stored.parked_ms, stored.hold
         feed.set_seats(record.seats)
         behind = self._admitted(feed, behind, record)
         feed.tracks_presence = self.reader.tracks_presence(record)
@@ -70,6 +70,7 @@ class CatchUp:
         }
         self._end_watches(feed, [watch for watch in behind if watch not in missed], unknown_match(feed.match_id))
         reading = await self._read_for_snapshots(feed, missed, stored, record)
+        feed.lacks_names |= reading is not None and reading.lacks_names
         if feed.resyncs == resyncs:
             self._sync(feed, missed, updates, stored.tip, record, reading)
 
@@ -77,7 +78,7 @@ class CatchUp:
         """Has the match apply any outage credit first, so that no snapshot shows a clock with too little time."""
         stored = await self.reader.stored(feed.match_id, "frames")
         record = decode_record(stored.record)
-        if not self.clocks.is_owed_credit(feed.match_id, record):
+        if not self.clocks.is_owed_credit(feed.match_id, record, stored.hold):
             return stored, record
         feed.on_update = asyncio.Event()
         await self.clocks.request_credit(feed.partition, [feed.match_id])
@@ -132,7 +133,7 @@ class CatchUp:
         reading: Reading | None,
     ) -> None:
         snapshots: dict[str, bytes] = {}
-        status = self.clocks.status(feed.partition, has_bot=feed.has_bot, parked_ms=feed.parked_ms)
+        status = self.clocks.status(feed.partition, has_bot=feed.has_bot, parked_ms=feed.parked_ms, hold=feed.hold)
         held_ms = None if status.held_ms is None else max(status.held_ms, record.changed_ms)
         for watch, updates in missed.items():
             if not feed.has(watch):

@@ -8,6 +8,7 @@ from turnkeep.engine.stored_types import UnknownFormat
 from turnkeep.matches.updates import decode_update
 from turnkeep.redis import Subscriber
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.lockouts import HOLD_CHANGED
 from turnkeep_gateway.clocks.service import Clocks
 from turnkeep_gateway.matches.attendance import ROLL_CALL, Attendance
 from turnkeep_gateway.matches.catch_up import CatchUp
@@ -92,6 +93,9 @@ class Feeds:
         if message == ROLL_CALL:
             self._attendance.answer_roll_call(feed.match_id)
             return
+        if message == HOLD_CHANGED:
+            feed.resync()
+            return
         try:
             update = decode_update(message)
         except UnknownFormat:
@@ -115,7 +119,8 @@ class Feeds:
     def send_clock_status(self, match_id: str) -> None:
         """Notifies a match's watchers that its clocks have stopped or started, and whether an operator paused them."""
         if feed := self._feeds.get(match_id):
-            feed.send_clock_status(self._clocks.status(feed.partition, has_bot=feed.has_bot, parked_ms=feed.parked_ms))
+            status = self._clocks.status(feed.partition, has_bot=feed.has_bot, parked_ms=feed.parked_ms, hold=feed.hold)
+            feed.send_clock_status(status)
 
     def note_parked(self, match_id: str) -> None:
         """Called when a command finds the match parked. Its watchers' clocks then stop until its next change."""

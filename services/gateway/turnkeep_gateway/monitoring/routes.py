@@ -23,8 +23,8 @@ def health_routes(
 
     @router.get("/readyz")
     async def readyz() -> dict[str, str]:
-        """Commands can be served: Redis answers, and every partition has a worker."""
-        if not await heartbeat.beat():
+        """Commands can be served: it reaches as much of Redis as other gateways do, and workers are up."""
+        if not await heartbeat.is_ready():
             raise Refused("unavailable", "Some partitions have no worker.")
         return {"status": "ready"}
 
