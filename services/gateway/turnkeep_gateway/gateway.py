@@ -200,6 +200,7 @@ class Gateway:
                     self.dispatcher.run(),
                     self._housekeeping(),
                     self.heartbeat.run(),
+                    self._lockouts.run(),
                     self._public_url.run(),
                     self.eraser.run(),
                     self.scheduler.run(),

@@ -1,23 +1,26 @@
 """Games go on through Sentinel's and Cluster's fail-overs and a resharding, and lose nothing."""
 
-import asyncio
 import contextlib
 from types import SimpleNamespace
 
 import redis
 
-from tests.support.processes import LocalDeployment, eventually, needs
+from tests.support.processes import PATIENCE_S, LocalDeployment, eventually, needs
 from tests.support.traffic import traffic
+from tests.support.wire import Caller
+from turnkeep.client import Client
 from turnkeep.hosting.private_redis import find_server
 from turnkeep.redis.keys import slot_of
 from turnkeep_lab.chaos.redis_cluster import RedisCluster
 from turnkeep_lab.chaos.sentinel_set import SERVICE, SentinelSet
 from turnkeep_lab.local_cluster.processes import until
 
+CLOCK_S = 5
+
 
 @contextlib.asynccontextmanager
-async def deployed(kind, folder, *flags, settings=None):
-    async with kind.started(needs(find_server(), "redis-server"), folder, settings) as nodes:
+async def deployed(kind, folder, *flags):
+    async with kind.started(needs(find_server(), "redis-server"), folder) as nodes:
         plain = {"decode_responses": True, "protocol": 2}
         if kind is SentinelSet:
             client = redis.Sentinel([("127.0.0.1", sentinel.port) for sentinel in nodes.sentinels]).master_for(
@@ -75,19 +78,52 @@ async def test_in_a_cluster_every_partition_is_moved_and_a_master_is_killed(tmp_
         assert deployment.operate("status").returncode == 0
 
 
-async def test_a_frozen_shard_blocks_no_other_and_stops_every_clock(tmp_path):
-    async with (
-        deployed(RedisCluster, tmp_path, settings={"cluster-require-full-coverage": "no"}) as (nodes, deployment),
-        traffic(deployment, games=16) as games,
-    ):
-        # The shard that has the list of workers. While it is frozen, they cannot rebalance partitions.
+async def test_a_frozen_shard_stops_only_the_clocks_of_players_who_need_it(tmp_path):
+    async with deployed(RedisCluster, tmp_path) as (nodes, deployment), contextlib.AsyncExitStack() as stack:
+        # The shard that has the settings and the list of workers.
         frozen = await nodes.master_of(slot_of(deployment.keys.cluster.key("workers")))
-        others = [m for m in games.acked if await nodes.master_of(deployment.partition_of(m).slot) is not frozen]
         for replica in await nodes.replicas_of(frozen):
             await replica.call("CONFIG", "SET", "cluster-replica-no-failover", "yes")
+
+        async def is_on_it(slot):
+            return await nodes.master_of(slot_of(slot.key(""))) is frozen
+
+        async def player_on_it(urls):
+            client = await stack.enter_async_context(Client(urls))
+            while not await is_on_it(deployment.keys.player((await client.sign_up("Player")).id)):
+                pass
+            return client
+
+        async def match_elsewhere(white, black):
+            options = {"color": "white", "clock": {"initial_s": CLOCK_S}, "rated": False}
+            while await is_on_it(deployment.partition_of((match := await white.create_match("chess", options)).id)):
+                await white.command(match.id, "abort")
+            await black.command(match.id, "join")
+            return await white.watch(match.id), await black.watch(match.id)
+
+        stayer, leaver = await player_on_it(deployment.urls), await player_on_it(deployment.urls)
+        opponent = await player_on_it(deployment.urls[::-1])
+        held, running = await match_elsewhere(leaver, opponent), await match_elsewhere(stayer, opponent)
+        for watches in (held, running):
+            for watch in watches:
+                await watch.command("ready")
+            for watch, move in zip(watches, ("e2e4", "e7e5"), strict=True):
+                await watch.command("move", {"move": move})
         frozen.freeze()
-        await eventually(lambda: {m for m, why in games.outages if why == "storage_down"} >= {*others}, "credit")
-        await games.flows(others)
-        await asyncio.sleep(1)
-        await games.flows(others)
+        token = leaver.token
+        await leaver.close()
+
+        for watch, move in zip(running, ("g1f3", "b8c6"), strict=True):
+            await watch.command("move", {"move": move})
+        assert (await running[1].until(lambda match: match.status == "ended", timeout_s=PATIENCE_S)).places == [2, 1]
+        assert held[1].match.status == "running"
+        assert held[1].held_ms
+        assert [Caller(url).get("/readyz").status_code for url in deployment.urls] == [200, 200]
+        assert all("turnkeep_gateway_lost_shards 1.0" in gateway.metrics() for gateway in deployment.gateways)
+        assert f"Shards down: 1 of 3 (127.0.0.1:{frozen.port})" in deployment.operate("status").stderr
+
         frozen.thaw()
+        async with Client(deployment.urls, token=token) as leaver:
+            await leaver.command(held[1].match.id, "move", {"move": "g1f3"})
+        await held[1].until(lambda match: match.view["moves"] == ["e2e4", "e7e5", "g1f3"], timeout_s=PATIENCE_S)
+        await eventually(lambda: held[1].held_ms is None, "the clocks to start")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from turnkeep_lab.chaos import redis_faults as redis
 from turnkeep_lab.chaos import service_faults as service
+from turnkeep_lab.chaos.lost_shard import lose_shard
 from turnkeep_lab.chaos.service_faults import Inject, on_gateway, on_worker
 from turnkeep_lab.chaos.system import FaultParams
 from turnkeep_lab.chaos.workload import CLOCK_S
@@ -71,6 +72,7 @@ KINDS = (
     Kind("fail-over", redis.fail_over, REDIS, 3, topologies=_REPLICATED, may_fail_over=True),
     Kind("restart-replica", redis.restart_replica, REDIS, 2, (0, 0.5), _REPLICATED),
     Kind("restart-sentinel", redis.restart_sentinel, REDIS, 2, (0, 1), ("sentinel",)),
+    Kind("lose-shard", lose_shard, BOTH, 2, _OUTAGE_S, ("cluster",), may_fail_over=True),
     Kind("reshard", redis.reshard, REDIS, 6, (0, 1.5), ("cluster",)),
 )
 

@@ -41,6 +41,7 @@ from turnkeep.runtime.actor import Actor, ToFetch
 from turnkeep.runtime.commit import UPDATE_FIELDS, Batch, Health, Mailbox, Taken, Write
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import PlayerExpected
+from turnkeep.runtime.lockouts import Hold
 from turnkeep.runtime.mailbox import MATCH, Envelope, Outcome
 from turnkeep.runtime.outbox import encode_event
 
@@ -48,8 +49,8 @@ from turnkeep.runtime.outbox import encode_event
 _LOG_PAGES_PER_ROUND = 4
 _CRASHING_TIMER_PAUSE_MS = 24 * 3600 * 1000
 _PARKED_RETRY_MS = 1000
-# The shortest and longest wait before a timer is checked again, while it waits for a job runner's heartbeat.
-_RUNNER_RECHECK_MS = 200, 5000
+# The shortest and longest wait before a timer is checked again, while it waits for a job runner or a hold's end.
+_RECHECK_MS = 200, 5000
 
 
 class MatchActor(Actor):
@@ -73,6 +74,7 @@ class MatchActor(Actor):
         self._edit_check: LoadCheck | None = None
         self._parked_ms: int | None = None
         self._parked_refusal: Refused | None = None
+        self._hold: Hold | None = None
         self._lacks_presence = False
         # As Redis has it, or None if that is not known.
         self._health: Health | None = "healthy"
@@ -94,9 +96,10 @@ class MatchActor(Actor):
                 handled += 1
                 if envelope.params and envelope.kind != "clear":
                     commands.append(envelope)
-                    outcomes.append((yield from self._apply_envelope(envelope, taken)))
+                    held = self._with_hold(taken) if self._hold else taken
+                    outcomes.append((yield from self._apply_envelope(envelope, held)))
                 elif self.match:
-                    _apply_unanswered(self.match, envelope, taken)
+                    self._apply_unanswered(self.match, envelope, taken)
                 if time.monotonic() > until_s:
                     break
             yield
@@ -130,6 +133,41 @@ class MatchActor(Actor):
             # Copied, so that a game's faulty subclass fails here, where it harms only its own match.
             return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
 
+    def _apply_unanswered(self, match: LiveMatch, envelope: Envelope, taken: Taken) -> None:
+        """Applies a signal, or a request to clear an expired match. No sender waits for these."""
+        kind, received_ms, now_ms = envelope.kind, envelope.received_ms, taken.now_ms
+        if kind == "hold":
+            self._hold = Hold.parse(envelope.name)
+        outage_log = self._with_hold(taken).outage_log
+        if not envelope.is_signal:
+            match.clear(Entry("clear", "", received_ms, now_ms), outage_log)
+        elif kind in ("away", "back"):
+            entry = Entry("away" if kind == "away" else "back", "", received_ms, now_ms, player=envelope.name)
+            match.set_presence(entry, outage_log, taken.horizon_ms)
+        elif kind == "left":
+            match.note_leaving(envelope.name)
+        elif kind == "hold":
+            # The credit so far changes the tip, so no other worker can go on from a copy that lacks the hold.
+            match.tick(0, received_ms, now_ms, outage_log)
+        elif kind != "tick":
+            raise UnknownFormat(f"this Turnkeep does not know the signal {kind!r}")
+        # In a hold, or with no job runner, each tick would add an entry that only gives credit. "tick 0" asks for that.
+        elif envelope.name == "0" or not (self._is_held or (match.record.has_bot and taken.runners.outage_log.ongoing)):
+            match.tick(min(int(envelope.name), taken.horizon_ms), received_ms, now_ms, outage_log)
+
+    def _with_hold(self, taken: Taken) -> Taken:
+        if self._hold is None or self.match is None:
+            return taken
+        outage = self._hold.as_outage(taken.now_ms)
+        if not self._is_held and not OutageLog([outage]).owed(self.match.record.timers, outage.end_ms):
+            self._hold = None
+            return taken
+        return taken._replace(outage_log=taken.outage_log.including(outage))
+
+    @property
+    def _is_held(self) -> bool:
+        return self._hold is not None and self._hold.end_ms is None
+
     def _write(self, taken: Taken) -> Write:
         match, now_ms = self.match, taken.now_ms
         if match is None:
@@ -143,9 +181,10 @@ class MatchActor(Actor):
             self._write_changes(match, write)
         if record.deleted or record.ended:
             write.ending = "expire" if record.deleted else "compact"
-        if record.has_bot and write.wake_ms is not None and taken.runners.last_seen_ms <= write.wake_ms < now_ms:
-            shortest_ms, longest_ms = _RUNNER_RECHECK_MS
-            write.wake_ms = now_ms + min(max(now_ms - write.wake_ms, shortest_ms), longest_ms)
+        if write.wake_ms is not None and write.wake_ms < now_ms:
+            if self._is_held or (record.has_bot and taken.runners.last_seen_ms <= write.wake_ms):
+                shortest_ms, longest_ms = _RECHECK_MS
+                write.wake_ms = now_ms + min(max(now_ms - write.wake_ms, shortest_ms), longest_ms)
         health: Health = "stuck" if match.is_stuck_at(now_ms) else "healthy"
         if health != self._health:
             write.health = self._health = health
@@ -293,6 +332,7 @@ class MatchActor(Actor):
         except (Exception, Overrun) as error:
             self._park(error, mailbox.envelopes[0].received_ms)
         if self.match and self._unread_from is None and self._parked_ms is not None:
+            taken = self._with_hold(taken)
             self.match.credit(Outage(self._parked_ms, taken.now_ms, "parked"), _outage_log_for(self.match, taken))
             self._parked_ms, self._lacks_presence = None, True
             # A return may have been dropped while it was parked, and no gateway will report it again.
@@ -302,7 +342,7 @@ class MatchActor(Actor):
         return self._unread_from is None
 
     def _restore(self, stored: StoredMatch) -> None:
-        self.tip, self._health, self._parked_ms = stored.tip, None, stored.parked_ms
+        self.tip, self._health, self._parked_ms, self._hold = stored.tip, None, stored.parked_ms, stored.hold
         if isinstance(stored, CompactMatch):
             self._compacted = stored
             return
@@ -353,23 +393,6 @@ class MatchActor(Actor):
     def is_outdated(self) -> bool:
         """Whether its game's file has been reloaded."""
         return self.match is not None and not self._catalog.is_current(self.match.game)
-
-
-def _apply_unanswered(match: LiveMatch, envelope: Envelope, taken: Taken) -> None:
-    """Applies a signal, or a request to clear an expired match. No sender waits for these."""
-    kind, received_ms, now_ms = envelope.kind, envelope.received_ms, taken.now_ms
-    if not envelope.is_signal:
-        match.clear(Entry("clear", "", received_ms, now_ms), taken.outage_log)
-    elif kind in ("away", "back"):
-        entry = Entry("away" if kind == "away" else "back", "", received_ms, now_ms, player=envelope.name)
-        match.set_presence(entry, taken.outage_log, taken.horizon_ms)
-    elif kind == "left":
-        match.note_leaving(envelope.name)
-    elif kind != "tick":
-        raise UnknownFormat(f"this Turnkeep does not know the signal {kind!r}")
-    # While no job runner is up, each tick would add an entry that only gives credit. "tick 0" asks for just that.
-    elif not (match.record.has_bot and taken.runners.outage_log.ongoing) or envelope.name == "0":
-        match.tick(min(int(envelope.name), taken.horizon_ms), received_ms, now_ms, taken.outage_log)
 
 
 def _outage_log_for(match: LiveMatch, taken: Taken) -> OutageLog:
