@@ -103,7 +103,8 @@ class Sessions:
         )
         if stored_format == b"1" and signed_out_ms is None:
             return None
-        return [each.digest for each in (*await self._listed(player_id), *await self._session_keys.all_of(player_id))]
+        sessions, keys = await self._listed(player_id), await self._session_keys.all_of(player_id)
+        return [session.digest for session in sessions] + [key.digest for key in keys]
 
     async def sign_out(self, caller: Player) -> None:
         own = (session for session in await self._listed(caller.id) if session.digest == caller.digest)

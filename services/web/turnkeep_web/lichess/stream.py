@@ -182,6 +182,8 @@ class _Registration:
 
     viewer: str
     sign_out: Callable[[Refused | None], None]
+    # Its player moves by HTTP.
+    playable: tuple[str, ...] = ()
 
     def key_bound(self, match_id: str) -> None: ...
 
