@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from turnkeep.admin.ladder_archive import ArchivedLadder
 from turnkeep.matches.archive import Archive
+from turnkeep.matches.archive_index import forgotten_ids
 from turnkeep.matches.lists import Listing, Lists
 from turnkeep.ratings.draft import decode_result, decode_standings
 from turnkeep.ratings.elo import Carry, Ladder
@@ -47,9 +48,13 @@ class Scans:
     async def match_ids(self, partitions: Sequence[Partition]) -> set[str]:
         found = self._router.scan(f"{self._keys.prefix}:{{p[0-9]*}}:match:*")
         ids = {key.decode().rpartition(":")[2] async for page in found for key in page}
-        # The archive index comes second, so a match that is archived meanwhile is found by at least one scan.
+        # In the order in which a match moves, so one that moves meanwhile is found by at least one scan.
         for partition in partitions:
             ids |= await self._members(partition.key("archived"))
+        if partitions:
+            ids |= {
+                match_id async for page in forgotten_ids(self._router, self._keys, self._archive) for match_id in page
+            }
         return {match_id for match_id in ids if is_match_id(match_id)}
 
     async def listed(self, key: str) -> set[str]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from turnkeep.accounts.name_registry import NameRegistry
 from turnkeep.accounts.players import Players
+from turnkeep.admin.archived_list_checks import ArchivedListChecks
 from turnkeep.admin.email_checks import EmailChecks
 from turnkeep.admin.identity_checks import IdentityChecks
 from turnkeep.admin.ladder_checks import LadderChecks
@@ -28,7 +29,7 @@ from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_index import MissingFromArchive, check_namespace
 from turnkeep.matches.events import events_of
 from turnkeep.matches.lists import Listing
-from turnkeep.matches.reading import StoredMatch, read_log, read_matches
+from turnkeep.matches.reading import CompactMatch, StoredMatch, read_log, read_matches
 from turnkeep.matches.recordings import last_views, may_be_recorded, read_recording
 from turnkeep.matches.running import UnfinishedMatches, running_listings
 from turnkeep.process.watchdog import Watchdog
@@ -62,6 +63,7 @@ class Verifier:
 
     def __post_init__(self) -> None:
         self._scans = Scans(self.router, self.deployment.keys, self.archive)
+        self._archived_lists = ArchivedListChecks(self.router, self.deployment, self.archive)
         self._report = Report()
         self._player_data = PlayerDataChecks(self.router, self.deployment.keys)
         self._pairings = PairingChecks()
@@ -89,6 +91,7 @@ class Verifier:
         boards = {key: await self._scans.listed(key) for key in lists}
         match_ids = await self._scans.match_ids(self.deployment.partitions)
         self._report.matches = len(match_ids)
+        self._report.faults += await self._archived_lists.losses()
         suspects = [match_id for match_id in sorted(match_ids) if await self._check_match(match_id)]
         checked_ms = self.deployment.now_ms()
         await asyncio.sleep(_RECHECK_AFTER_S)
@@ -97,6 +100,7 @@ class Verifier:
             wrong += await self._scans.wrong_among([Listing(key, orphan, None) for orphan in listed - match_ids])
         if self.repair:
             await self._scans.repair(wrong)
+            await self._archived_lists.repair(wrong)
             self._report.repaired = len(wrong)
         else:
             self._report.faults += (
@@ -167,7 +171,8 @@ class Verifier:
             return []
         existing = await Players(router, deployment.keys).names(list(filter(None, record.seats)))
         running = running_listings(deployment.keys, match_id, record, [*existing]) if self._lists_running else ()
-        return await self._scans.wrong_among([*self._listings(record, events, existing.keys()), *running])
+        lists = self._archived_lists if isinstance(stored, CompactMatch) else self._scans
+        return await lists.wrong_among([*self._listings(record, events, existing.keys()), *running])
 
     def _compare(
         self, match_id: str, stored: StoredMatch, log: list[bytes], recording: Recording | None

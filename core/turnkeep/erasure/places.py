@@ -35,6 +35,7 @@ PLACES: dict[Handling, str] = {
     "none": """barrier:N latest-board:DIGEST {cluster}:settings {cluster}:workers {cluster}:readers {cluster}:shelf
         {cluster}:figures:STEP {TAG}:lease {TAG}:pulse {TAG}:gateways {TAG}:outages {TAG}:ready {TAG}:timers
         {TAG}:running {TAG}:parked {TAG}:stuck {TAG}:ended {TAG}:compacted {TAG}:archived {TAG}:suspect:INPUT
+        {TAG}:spare:ID {cluster}:forgotten
         {TAG}:outbox-cursors {TAG}:outbox-fault {board:GAME}:newest {board:GAME}:expiry {board:GAME}:cursors
         {ladder:GAME}:counted {ladder:GAME}:factions {ladder:GAME}:modes {results}:cursors {jobs}:bots {jobs}:queues
         {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {board:GAME}:live {cluster}:running-adopted

@@ -15,7 +15,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.hosting.connecting import connected, no_cluster
 from turnkeep.hosting.game_files import game_file, games_in, load_catalog
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
-from turnkeep.matches.archive_index import check_namespace
+from turnkeep.matches.archive_index import check_namespace, read_forgotten
 from turnkeep.process.failure import Failure
 from turnkeep.runtime.deployment import Deployment
 
@@ -53,8 +53,8 @@ class Selection:
                 await check_namespace(router, reading.keys, archive)
             else:
                 counts = await router.call_all([("SCARD", each.key("archived")) for each in reading.partitions])
-                self.archived = sum(counts)
-            match_ids = [*await Scans(router, reading.keys).match_ids(reading.partitions if archive else ())]
+                self.archived = sum(counts) + (await read_forgotten(router, reading.keys)).matches
+            match_ids = [*await Scans(router, reading.keys, archive).match_ids(reading.partitions if archive else ())]
             random.shuffle(match_ids)
             self.on_total(len(match_ids))
             taken = 0

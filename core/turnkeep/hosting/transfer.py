@@ -13,7 +13,7 @@ from turnkeep.admin.transfer.checks import find_fault
 from turnkeep.admin.transfer.exporter import Exporter, is_serving
 from turnkeep.admin.transfer.importer import Importer
 from turnkeep.admin.transfer.inventory import is_match
-from turnkeep.admin.transfer.records import Compacted, Header, Key, Record, Rows
+from turnkeep.admin.transfer.records import Compacted, Header, Key, Listed, Record, Rows
 from turnkeep.engine.catalog import Catalog
 from turnkeep.erasure.eraser import Eraser, being_erased
 from turnkeep.hosting.audit import audited, write_entry
@@ -118,7 +118,7 @@ async def _wait_until_durable(deployment: Deployment, router: RedisRouter) -> No
 def _category(record: Record) -> str:
     if isinstance(record, Compacted):
         return "archived" if record.archived else "compacted"
-    if isinstance(record, Rows):
+    if isinstance(record, Rows | Listed):
         return "rows"
     if isinstance(record, Key) and is_match(record.name):
         return "whole"

@@ -37,6 +37,17 @@ async def report_queues(router: RedisRouter, deployment: Deployment, lengths: Ma
     await router.call_all([("HSET", key, kind, JOB_REPORT.encode(report)) for kind, report in reports.items()])
 
 
+async def report_archiving(router: RedisRouter, deployment: Deployment) -> None:
+    # A full Redis refuses this, which must not stop the archiving.
+    await router.try_all([("HSET", deployment.keys.jobs.key("pulse"), "archiving_ms", deployment.now_ms())])
+
+
+async def is_archiving(router: RedisRouter, keys: Keys) -> bool:
+    """Whether a runner that has an archive is up."""
+    at_ms, (now_s, _) = await router.call_all([("HGET", keys.jobs.key("pulse"), "archiving_ms"), ("TIME",)])
+    return int(now_s) * 1000 - int(at_ms or 0) <= _STALE_AFTER_MS
+
+
 async def has_unregistered_runner(router: RedisRouter, keys: Keys, now_ms: int) -> bool:
     """Whether a runner of release 0.1 is up. That release does not register which versions it can read."""
     reports = await reported_queues(router, keys)

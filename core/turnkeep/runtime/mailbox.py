@@ -26,6 +26,7 @@ from turnkeep.runtime.seal import unless_sealed
 SUBMIT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/submit")
 
 _FAULTS = FaultLog()
+_ALWAYS = 2**53
 
 # The seq at which a command took effect, or why it did not.
 Outcome = int | Refused
@@ -98,6 +99,8 @@ class Envelope(msgspec.Struct, omit_defaults=True, gc=False, tag_field="format",
     actor_id: str = ""
     # Only `submit` reads this.
     actor_kind: ActorKind = MATCH
+    # And this, for a creation that may be a repeat: a time when no match had its id.
+    unused_ms: int = _ALWAYS
     # Stored beside the header, and opaque to all but the actor.
     params: bytes = b""
     # Set when it is read from the mailbox.
@@ -133,14 +136,16 @@ async def submit(
 def _submit_call(partition: Partition, kind: ActorKind, envelopes: Sequence[Envelope]) -> Call:
     arguments: list[Argument] = [kind.mailbox_limit, kind.reserved_for_members]
     for envelope in envelopes:
-        may_create = b"1" if envelope.kind in kind.created_by else b""
-        arguments += envelope.actor_id, encode_header(envelope), envelope.params, may_create
+        unused_ms = envelope.unused_ms if envelope.kind in kind.created_by else b""
+        arguments += envelope.actor_id, encode_header(envelope), envelope.params, unused_ms
     return SUBMIT(partition.script_keys, *arguments)
 
 
 def _refusal(envelope: Envelope, reason: bytes) -> Refused:
     if reason == b"unknown":
         return envelope.actor_kind.refuse_unknown(envelope.actor_id)
+    if reason == b"stale":
+        return Unavailable("a creation must be checked against the archive again")
     if reason == b"damaged":
         return _FAULTS.record("submit.lua", f"mailbox:{envelope.actor_id}", "WRONGTYPE it is not a stream")
     return Refused("mailbox_full", envelope.actor_kind.full_detail)
@@ -157,7 +162,9 @@ _decode_header = msgspec.json.Decoder(Envelope).decode
 
 
 def encode_header(envelope: Envelope) -> bytes:
-    return ENVELOPE.encode_struct(msgspec.structs.replace(envelope, actor_id="", actor_kind=MATCH, params=b""))
+    return ENVELOPE.encode_struct(
+        msgspec.structs.replace(envelope, actor_id="", actor_kind=MATCH, unused_ms=_ALWAYS, params=b"")
+    )
 
 
 def decode_envelope(actor_id: str, stream_id: bytes, header: bytes, params: bytes) -> Envelope:

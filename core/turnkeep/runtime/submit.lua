@@ -3,8 +3,8 @@
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     the mailbox limit, how much of it is reserved for members;
---          then for each envelope: actor id, header, params, '1' if it may create the actor
--- Returns  for each envelope that was not queued: {its index from 0, 'unknown' | 'full' | 'damaged'}
+--          then for each envelope: actor id, header, params, and if it may create the actor, when its id was unused
+-- Returns  for each envelope that was not queued: {its index from 0, 'unknown' | 'full' | 'damaged' | 'stale'}
 -- Retry    a repeat queues the envelopes again, and the actor recognizes them by their command ids
 
 local FIRST, PER_ENVELOPE = 3, 4
@@ -40,8 +40,13 @@ local function has_room(actor, header)
   return waiting < limit and string.find(partition.try('HGET', heads .. actor, 'record') or '', sender, 1, true) ~= nil
 end
 
+-- If a match that ended since then has been forgotten, it may have had this id. Only the archive could say.
+local function is_still_unused(unused_ms)
+  return unused_ms ~= '' and tonumber(unused_ms) > tonumber(redis.call('HGET', KEYS[1], 'forgotten_ms') or -1)
+end
+
 -- Returns the envelope's stream id, or else nil and the reason.
-local function append(actor, header, params, may_create)
+local function append(actor, header, params, unused_ms)
   -- An actor that was not ready had an empty mailbox.
   if newly_ready < count and not has_room(actor, header) then
     return nil, 'full'
@@ -50,19 +55,19 @@ local function append(actor, header, params, may_create)
   local queued = partition.try('XADD', mailboxes .. actor, 'NOMKSTREAM', '*', 'mail', header, 'params', params)
   if queued then
     return queued
-  elseif queued == false and (may_create or redis.call('EXISTS', heads .. actor) == 1) then
+  elseif queued == false and (is_still_unused(unused_ms) or redis.call('EXISTS', heads .. actor) == 1) then
     queued = redis.call('XADD', mailboxes .. actor, '*', 'mail', header, 'params', params)
     -- An earlier envelope of this batch may have unmarked it.
     redis.call('ZADD', ready, 'NX', partition.now_text, actor)
     return queued
   end
   redis.call('ZREM', ready, actor)
-  return nil, queued == nil and 'damaged' or 'unknown'
+  return nil, queued == nil and 'damaged' or unused_ms ~= '' and 'stale' or 'unknown'
 end
 
 local refused, stream_ids = {}, {}
 for i = FIRST, #ARGV, PER_ENVELOPE do
-  local stream_id, reason = append(ARGV[i], ARGV[i + 1], ARGV[i + 2], ARGV[i + 3] == '1')
+  local stream_id, reason = append(ARGV[i], ARGV[i + 1], ARGV[i + 2], ARGV[i + 3])
   stream_ids[#stream_ids + 1] = stream_id
   if reason then
     refused[#refused + 1] = { (i - FIRST) / PER_ENVELOPE, reason }

@@ -107,7 +107,7 @@ class Gateway:
         self.auth = Authenticator(settings, players, self.session_keys)
         self.traces = Traces(tracing.tracer) if tracing.tracer else None
 
-        self.lists = Lists(durable, keys)
+        self.lists = Lists(durable, keys, archive)
         reader = self.reader = Reader(durable, deployment, catalog, players, watchdog, archive, clocks, admission)
         contacts = self.contacts = Contacts(durable, deployment, catalog, reader, has_quotas=rate_limits)
         self.commands = CommandSender(

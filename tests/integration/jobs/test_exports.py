@@ -26,7 +26,7 @@ def test_a_player_gets_their_ended_games_and_nobody_else_does(shared):
     for match in (private, running):
         black.send(match, "join")
     white.send(private, "abort")
-    wait_for(lambda: shared.redis.sismember(shared.partition_of(first).key("archived"), first), "the archive")
+    wait_for(lambda: not shared.redis.exists(shared.partition_of(first).key(f"match:{first}")), "the archive")
     wait_for(lambda: len(white.listed(f"/v1/players/{white.id}/matches")) == 3, "the list")
     assert problem(white.get(PGN)) == (404, "not_found")
     shared.jobs.freeze()

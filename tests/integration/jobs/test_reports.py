@@ -17,7 +17,8 @@ def report(deployment, kind, age_ms):
 
 def test_a_runner_that_is_up_is_shown_with_its_queues(shared):
     wait_for(lambda: "turnkeep_cluster_job_runner_up 1.0" in shared.gateways[0].metrics(), "a report")
-    assert "OK   jobs:" in shared.operate("doctor").stdout
+    doctor = shared.operate("doctor").stdout
+    assert ("OK   jobs:" in doctor, "OK   archive:" in doctor) == (True, True)
     status = shared.operate("status").stdout
     assert ("  bots: " in status, "  exports: 0 queued" in status) == (True, True)
 

@@ -26,5 +26,7 @@ def until_the_clock_has_run(player, match, left_ms):
 
 
 def count_in(deployment, name):
-    size = deployment.redis.scard if name == "archived" else deployment.redis.zcard
-    return sum(size(partition.key(name)) for partition in deployment.partitions)
+    if name == "archived":
+        # Those that Redis has forgotten, which is the last step.
+        return int(deployment.redis.hget(deployment.keys.cluster.key("forgotten"), "matches") or 0)
+    return sum(deployment.redis.zcard(partition.key(name)) for partition in deployment.partitions)

@@ -181,7 +181,7 @@ async def test_a_redis_cluster_is_exported_under_load(masters, own_redis, shared
         def export():
             try:
                 wait_for(
-                    lambda: any(master.client.keys(f"{old.keys.prefix}:*:archived") for master in masters), "archiving"
+                    lambda: any(master.client.keys(f"{old.keys.prefix}:*:forgotten") for master in masters), "archiving"
                 )
                 before = len(winners)
                 return before, old.operate("export", file, *archive), len(winners)

@@ -1,7 +1,9 @@
 """Real processes serve a match alike whether it is whole, compacted or archived."""
 
+import contextlib
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
 
@@ -81,6 +83,9 @@ async def test_every_route_answers_as_before_and_an_unavailable_archive_hides_no
         assert await matches.answers() == whole
         assert (runner.popen.wait(), "Traceback" in runner.log, "hunter2" in runner.log) == (0, False, False)
     assert deployment.redis.keys(f"*{matches.public}*") == []
+    assert deployment.redis.keys(f"{deployment.keys.prefix}:*matches") == []
+    exported = matches.white.get("/v1/account/export").json()["matches"]
+    assert [match["id"] for match in exported] == [matches.private, matches.public]
 
     with database.unavailable():
         listed = matches.white.get(f"/v1/players/{matches.white.id}/matches")
@@ -90,9 +95,14 @@ async def test_every_route_answers_as_before_and_an_unavailable_archive_hides_no
             matches.white.attempt(matches.public, "resign"),
         ):
             assert problem(response) == (503, "unavailable")
-        assert problem(matches.white.get(f"/v1/matches/{'a' * 16}")) == (404, "unknown_match")
-        assert problem(matches.white.post("/v1/matches", **CREATE)) == (409, "id_reused")
-        matches.white.create()
+        assert problem(matches.white.get(f"/v1/matches/{'a' * 16}")) == (503, "unavailable")
+        anew = CREATE | {"headers": {"Idempotency-Key": "during the outage"}}
+        created = matches.white.post("/v1/matches", **anew).json()["id"]
+        white, _, fresh = game = start_chess(url, url)
+        play(*game, "f3 e5 g4 Qh4")
+        assert white.post(f"/v1/matches/{fresh}/rematch").is_success
+    assert matches.white.post("/v1/matches", **anew).json()["id"] == created
+    assert problem(matches.white.post("/v1/matches", **CREATE)) == (409, "id_reused")
     assert matches.white.match(matches.public)["status"] == "ended"
 
 
@@ -124,8 +134,17 @@ def test_a_process_without_the_archive_or_with_another_says_so(deployment, tmp_p
 
     verify = "verify", *deployment.place, *game_flags(), "--archive", right
     assert turnkeep(*verify).stdout.startswith("Replayed 1 matches")
+    with contextlib.closing(sqlite3.connect(right, isolation_level=None)) as connection:
+        connection.execute("DELETE FROM turnkeep_listings WHERE player = ?", (white.id,))
+        assert f"FAULT match {match} is missing from" in turnkeep(*verify).stdout
+        assert turnkeep(*verify, "--repair").returncode == 0
+        assert connection.execute("SELECT count(*), sum(is_public) FROM turnkeep_listings").fetchall() == [(2, 2)]
+        assert deployment.redis.keys(f"{deployment.keys.prefix}:*matches") == []
+        connection.execute("DELETE FROM turnkeep_forgotten")
     deployment.redis.sadd(deployment.partition_of("b" * 16).key("archived"), "b" * 16)
-    assert f"FAULT match {'b' * 16} is missing from the archive" in turnkeep(*verify).stdout
+    faults = turnkeep(*verify).stdout
+    assert f"FAULT match {'b' * 16} is missing from the archive" in faults
+    assert "FAULT the archive has lost 1 of 1 matches" in faults
 
 
 def test_a_job_is_retried_and_then_kept_in_the_failed_registry_of_rq(deployment, shared_redis, tmp_path):

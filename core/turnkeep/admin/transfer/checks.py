@@ -4,11 +4,12 @@ import math
 import re
 
 from turnkeep.admin.transfer.inventory import TAG, holds_unapplied_results, is_match, kind_of
-from turnkeep.admin.transfer.records import Compacted, Header, Key, Record, Rows
+from turnkeep.admin.transfer.records import Compacted, Header, Key, Listed, Record, Rows
 from turnkeep.admin.transfer.waiting_events import match_of_event
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.packing import Packed, open_log, open_summary
 from turnkeep.engine.stored_types import UnknownFormat, check_readable
+from turnkeep.ids import is_id
 from turnkeep.matches.archive_rows import ROW_TABLES
 from turnkeep.player_data.results import decode_unapplied
 from turnkeep.redis.durability import Durability
@@ -30,6 +31,10 @@ def find_fault(record: Record) -> str | None:
                 Durability.parse(record.durability)
                 if not 1 <= record.partitions <= MAX_PARTITIONS:
                     return f"a cluster has 1 to {MAX_PARTITIONS} partitions"
+            case Listed() if not all(is_id(player) and is_id(match) for player, match, *_ in record.rows):
+                return "a row does not begin with a player's id and a match's"
+            case Compacted() if record.forgotten and not record.archived:
+                return "a match that is forgotten must be archived"
             case Compacted():
                 decode_record(open_summary(record.summary).record)
                 open_log(Packed(record.summary, record.history))

@@ -7,8 +7,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
+from turnkeep.admin.transfer.forgotten import forgotten_records
 from turnkeep.admin.transfer.histories import Histories
-from turnkeep.admin.transfer.inventory import TAG, KeyType, kind_of, name_of, own_keys
+from turnkeep.admin.transfer.inventory import TAG, KeyType, is_match, kind_of, name_of, own_keys
 from turnkeep.admin.transfer.pages import Page, read_pages
 from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Record
 from turnkeep.admin.transfer.waiting_events import already_applied, webhook_records
@@ -35,7 +36,7 @@ class Exporter:
         self._archive = archive
         self._outboxes = {partition.key("outbox"): partition for partition in deployment.partitions}
         self._histories = Histories(router, deployment, archive)
-        self._compacted: set[str] = set()
+        self._matches: set[str] = set()
         self._applied: list[OutboxEvent] = []
 
     async def records(self) -> AsyncIterator[Record]:
@@ -69,11 +70,13 @@ class Exporter:
         # Archived matches come last, so one that a job archives meanwhile is found here if it was missed above.
         indexes: dict[str, KeyType] = {partition.key("archived"): "set" for partition in deployment.partitions}
         async for page in read_pages(self._router, indexes):
-            ids = sorted({match_id.decode() for (match_id,) in page.items} - self._compacted)
-            self._compacted.update(ids)
+            ids = sorted({match_id.decode() for (match_id,) in page.items} - self._matches)
+            self._matches.update(ids)
             archived = await read_archived(self._router, deployment, self._archive, ids, with_history=True)
             for match_id, packed in archived.items():
                 yield Compacted(match_id, True, *packed)
+        async for record in forgotten_records(self._router, deployment.keys, self._archive, self._matches):
+            yield record
         await self._check_unchanged(slots, heartbeats)
 
     def _types_to_export(self, keys: list[str]) -> dict[str, KeyType]:
@@ -88,10 +91,12 @@ class Exporter:
     async def _record_of(self, page: Page) -> Record | None:
         name, items = name_of(self._deployment.keys, page.key), page.items
         if name.startswith(f"{TAG}match:") and (joined := next((v for f, v in items if f == b"packed"), None)):
-            self._compacted.add(match_id := name.rpartition(":")[2])
+            self._matches.add(match_id := name.rpartition(":")[2])
             return Compacted(match_id, False, *Packed.split(joined))
-        if name.endswith("}:cursors"):
-            # The partitions' cursors are dropped, and the counters of notices and results are kept.
+        if is_match(name):
+            self._matches.add(name.rpartition(":")[2])
+        elif name.endswith("}:cursors"):
+            # The partitions' cursors are dropped, and the other fields are kept.
             items = [field for field in items if not field[0].isdigit()]
         elif page.key in self._outboxes:
             try:

@@ -12,9 +12,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from turnkeep.admin.transfer.forgotten import ForgottenImport, clear_forgotten
 from turnkeep.admin.transfer.inventory import TAG, holds_unapplied_results, is_match, own_keys
 from turnkeep.admin.transfer.pages import writes
-from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Record, Rows
+from turnkeep.admin.transfer.records import Clocks, Compacted, Header, Key, Listed, Record, Rows
 from turnkeep.admin.transfer.waiting_events import match_of_event
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.outages import Outage, OutageLog
@@ -51,18 +52,22 @@ class Importer:
         self._running: Counter[tuple[Partition, str]] = Counter()
         self._calls: list[Call] = []
         self._for_archive: dict[str, Packed] = {}
+        self._forgotten = ForgottenImport(router, keys)
 
     async def run(self, records: Iterable[Record]) -> None:
         await self._claim()
         clocks, last_name = [], ""
         for record in records:
             # Calls in one round trip may be reordered, and the parts of one key must not be.
-            if len(self._calls) >= _CALLS_PER_TRIP or (isinstance(record, Key) and record.name == last_name):
+            is_full = len(self._calls) + len(self._forgotten) >= _CALLS_PER_TRIP
+            if is_full or (isinstance(record, Key) and record.name == last_name):
                 await self._flush()
             if isinstance(record, Clocks):
                 clocks.append(record)
             elif isinstance(record, Compacted):
                 self._add_compacted(record)
+            elif isinstance(record, Listed):
+                self._forgotten.add(record)
             elif isinstance(record, Rows):
                 assert self._archive
                 put = partial(ROW_TABLES[record.table].put, namespace=self._namespace, rows=record.rows)
@@ -109,6 +114,7 @@ class Importer:
             except WrongArchive:
                 await router.call(("DEL", keys.cluster.key("shelf")))
                 self._namespace = await claim_namespace(router, keys, self._archive)
+            await clear_forgotten(self._archive, self._namespace)
 
     async def _flush(self) -> None:
         if await self._router.call(("HGET", self._settings, "import")) != self._import_id.encode():
@@ -116,11 +122,16 @@ class Importer:
         if self._archive and self._for_archive:
             await self._archive.put(self._namespace, self._for_archive)
         await self._router.call_all(self._calls)
+        if self._archive:
+            await self._forgotten.flush(self._archive, self._namespace)
         self._calls, self._for_archive = [], {}
 
     def _add_compacted(self, record: Compacted) -> None:
         key, packed = self._partition_of(record.match).key, Packed(record.summary, record.history)
-        if record.archived:
+        if record.forgotten:
+            self._for_archive[record.match] = packed
+            self._forgotten.add(record)
+        elif record.archived:
             self._for_archive[record.match] = packed
             self._calls.append(("SADD", key("archived"), record.match))
         else:

@@ -24,7 +24,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
             {ladder:GAME}:bans-applied {ladder:GAME}:season:N:bans-applied
             {ladder:GAME}:archived {ladder:GAME}:season:N:archived
             {player:ID}:new-email {player:ID}:email-link:DIGEST
-            {player:ID}:old-email:DIGEST
+            {player:ID}:old-email:DIGEST {TAG}:spare:ID
             {player:ID}:waiting {player:ID}:party {player:ID}:new-party:DIGEST identity:DIGEST""",
         "hash": """{TAG}:entrants:ID {TAG}:pairings:ID {TAG}:brought:ID
             {TAG}:match:ID {player:ID}:profile {player:ID}:cursors {player:ID}:key:ID {board:GAME}:cursors
@@ -62,7 +62,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
     "clocks": {"hash": "{TAG}:pulse", "list": "{TAG}:outages"},
     "rebuilt": {
         "string": "{cluster}:shelf",
-        "hash": "{cluster}:settings {TAG}:running",
+        "hash": "{cluster}:settings {cluster}:forgotten {TAG}:running",
         "set": "{TAG}:archived",
         "zset": "{TAG}:compacted {results}:unapplied",
     },

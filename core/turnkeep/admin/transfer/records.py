@@ -47,6 +47,14 @@ class Compacted(_Record):
     archived: bool
     summary: bytes
     history: bytes
+    # Whether it is archived, and Redis has nothing of it.
+    forgotten: bool = False
+
+
+class Listed(_Record):
+    """The archive's part of players' lists: player, match, time, and whether it is public."""
+
+    rows: list[tuple[str, str, int, bool]]
 
 
 class Rows(_Record):
@@ -63,4 +71,4 @@ class End(_Record):
     checksum: str | None = None
 
 
-Record = Header | Clocks | Key | Compacted | Rows | End
+Record = Header | Clocks | Key | Compacted | Listed | Rows | End

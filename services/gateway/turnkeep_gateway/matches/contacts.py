@@ -33,7 +33,7 @@ class Contacts:
         self._has_quotas = has_quotas
 
     async def check_join(self, player: str, match_id: str) -> None:
-        record = await self._reader.find_record(match_id)
+        record = await self._reader.recent_record(match_id)
         if record and record.status == "open" and player not in record.seats:
             await self.blocks.check(player, filter(None, record.seats), "A block keeps you out of this match.")
 
@@ -52,7 +52,7 @@ class Contacts:
             is_counted = self._has_quotas and bool(recipients) and await self._count(sender, recipients, subject)
         except Refused:
             # A repeat of a request that succeeded must succeed again.
-            if not await self._reader.find(place):
+            if not await self._reader.recent_record(place):
                 raise
         try:
             yield
@@ -79,5 +79,5 @@ class Contacts:
         if is_party_id(place):
             party = await self._parties.find(place)
             return party.members if party else ()
-        record = await self._reader.find_record(place)
+        record = await self._reader.recent_record(place)
         return record.seats if record else ()

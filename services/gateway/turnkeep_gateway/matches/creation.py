@@ -18,6 +18,7 @@ from turnkeep.game.params import invited_by, parse
 from turnkeep.game.record import SERVER, Brought
 from turnkeep.ids import derived_id, new_id
 from turnkeep.jsontext import canonical
+from turnkeep.matches.creation_ids import CreationId, CreationIds
 from turnkeep.matches.lists import Lists
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis import Unavailable
@@ -45,6 +46,12 @@ class Creation:
     contacts: Contacts
     # The game versions of each live worker, as of the last heartbeat.
     worker_offers: Collection[Offer] = ()
+
+    def __post_init__(self) -> None:
+        self.ids = CreationIds(self.reader.router, self.reader.deployment, self.reader.archive)
+
+    async def _id_for(self, creator: str, key: str | None) -> CreationId:
+        return CreationId(new_id()) if key is None else await self.ids.for_key(derived_id(creator, key))
 
     def current(self, game_name: str) -> Game[Any]:
         """The version that most new matches are played under."""
@@ -80,7 +87,8 @@ class Creation:
     ) -> Game[Any]:
         """A repeat of a request gets the version that it got before, even after a deploy, a roll-out or a migration."""
         may_differ = understood or self.reader.deployment.rollouts or unknown_names(self.current(game_name), options)
-        first = await self.reader.logs.first_version(match_id, game_name) if key is not None and may_differ else None
+        is_repeat = key is not None and may_differ and await self.reader.recent_record(match_id)
+        first = await self.reader.logs.first_version(match_id, game_name) if is_repeat else None
         if first and self.catalog.has(game_name, first):
             return self.catalog.version(game_name, first)
         return self.draw(game_name, match_id, options, understood)
@@ -107,7 +115,7 @@ class Creation:
         key: str | None,
         versions: Collection[int] | None = None,
     ) -> Reading:
-        match_id = new_id() if key is None else derived_id(SERVER, key)
+        match_id = (chosen := await self._id_for(SERVER, key)).id
         game = await self._version_for(game_name, match_id, key, options, versions)
         options = self._in_terms_of(game, options)
         _check_bots(game, arrangement.players)
@@ -116,7 +124,7 @@ class Creation:
         if personal or len(set(arrangement.players)) < len(arrangement.players):
             ENVELOPE.require(2)
         await self._admit(match_id)
-        envelope = _create_envelope(SERVER_PLAYER, game, match_id, key, canonical(options))
+        envelope = _create_envelope(SERVER_PLAYER, game, chosen, key, canonical(options))
         envelope.arrangement = arrangement
         envelope.brought = {player: Brought(own) for player, own in personal.items()} or None
         await self.commands.send_command(SERVER_PLAYER, envelope)
@@ -129,13 +137,13 @@ class Creation:
         options: dict[str, Any],
         key: str | None,
         *,
-        match_id: str | None = None,
+        chosen: CreationId | None = None,
         seating: list[str] | None = None,
         inherited: Collection[str] = (),
         versions: Collection[int] | None = None,
     ) -> Reading:
         """`seating` names the player whom each seat is kept for. `inherited` is for `@game.terms`."""
-        match_id = match_id or (new_id() if key is None else derived_id(player.id, key))
+        match_id = (chosen := chosen or await self._id_for(player.id, key)).id
         game = await self._version_for(game_name, match_id, key, options, versions)
         if not game.clients_create:
             raise created_by_servers(game.name)
@@ -150,7 +158,7 @@ class Creation:
             raise Refused("invalid_options", "invited: a bot needs no invitation. Seat it with the command add_bot.")
         await self._admit(match_id)
         reservation = await self._reserve(player, match_id)
-        envelope = _create_envelope(player, game, match_id, key, text)
+        envelope = _create_envelope(player, game, chosen, key, text)
         envelope.seating = seating
         try:
             async with self.contacts.inviting(player.id, [parsed.opponent, *invited, *(seating or ())], match_id):
@@ -182,7 +190,7 @@ class Creation:
             self.admission.check_new_match()
         except Refused:
             # A repeat of a request that succeeded must succeed again.
-            if not await self.reader.read_many([match_id]):
+            if not await self.reader.recent_record(match_id):
                 raise
 
     async def _reserve(self, player: Player, match_id: str) -> bytes | None:
@@ -191,7 +199,7 @@ class Creation:
         quota = limits.OPEN_MATCHES_PER_PLAYER
         reservation = await self.lists.reserve_open(player.id, match_id, quota)
         # A repeat of a request that succeeded must succeed again, whatever the quota is by now.
-        if reservation is None and not await self.reader.read_many([match_id]):
+        if reservation is None and not await self.reader.recent_record(match_id):
             detail = f"You have {quota} matches waiting for players. End one first."
             raise Refused("too_many_open_matches", detail, retry_after_ms=60_000)
         return reservation
@@ -203,7 +211,7 @@ class Creation:
                 await self.lists.release_open(player.id, match_id, reservation)
 
 
-def _create_envelope(sender: Player, game: Game[Any], match_id: str, key: str | None, options: bytes) -> Envelope:
+def _create_envelope(sender: Player, game: Game[Any], chosen: CreationId, key: str | None, options: bytes) -> Envelope:
     return Envelope(
         "create",
         game.name,
@@ -211,7 +219,8 @@ def _create_envelope(sender: Player, game: Game[Any], match_id: str, key: str | 
         sender.name,
         key,
         version=game.version,
-        actor_id=match_id,
+        actor_id=chosen.id,
+        unused_ms=chosen.unused_ms,
         params=options,
         is_guest=sender.is_guest,
     )

@@ -68,14 +68,21 @@ class Rematches:
     async def _usable(self, old: Record) -> list[tuple[str, Record | None]]:
         """The ids whose matches have not ended. One in use comes first, since a deleted match frees an earlier id."""
         ids = [derived_id(old.seed, f"rematch {offer}") for offer in range(limits.REMATCH_OFFERS)]
-        records = await asyncio.gather(*map(self._reader.find_record, ids))
+        records = await asyncio.gather(*(self._find(rematch_id, old) for rematch_id in ids))
         usable = [(id, record) for id, record in zip(ids, records, strict=True) if not (record and record.ended)]
         return sorted(usable, key=lambda found: found[1] is None)
+
+    async def _find(self, rematch_id: str, old: Record) -> Record | None:
+        """A rematch is newer than its old match, so a fresh one needs no archive."""
+        record = await self._reader.recent_record(rematch_id)
+        if record is None and await self._creation.ids.is_archived(rematch_id, old.changed_ms):
+            return await self._reader.record(rematch_id)
+        return record
 
     async def _create_if_absent(
         self, player: Player, rematch_id: str, match_id: str, old: Record, own_options: dict[str, Any]
     ) -> Reading | None:
-        while await self._reader.find(rematch_id) is None:
+        while await self._find(rematch_id, old) is None:
             game = self._rules_for(old)
             options = await self._options(player.id, match_id, old, game) | own_options
             changes = await self._reader.rematch_options(match_id, player.id)
@@ -86,14 +93,14 @@ class Rematches:
                     old.game,
                     options,
                     _COMMAND_ID,
-                    match_id=rematch_id,
+                    chosen=await self._creation.ids.exactly(rematch_id, old.changed_ms),
                     seating=_seating(old, player.id),
                     inherited=inherited,
                     versions=[game.version],
                 )
             except Refused as refusal:
                 # Another player was quicker, perhaps under another version.
-                if refusal.code == "id_reused" or await self._reader.find(rematch_id):
+                if refusal.code == "id_reused" or await self._find(rematch_id, old):
                     break
                 # Unless a roll-out has changed the version meanwhile, the refusal stands.
                 if self._rules_for(old).version == game.version:

@@ -65,7 +65,7 @@ class Eligibility:
     async def _is_playing(self, player: str, recent: Recent) -> bool:
         """The match itself is read, so that a player can queue the moment that it ends."""
         for match_id in recent.playing:
-            record = await self._reader.find_record(match_id)
+            record = await self._reader.recent_record(match_id)
             if record is None or record.ended:
                 await self._history.forget_playing(player, match_id)
             elif any(one == player and not record.stand_in_at(seat) for seat, one in enumerate(record.seats)):
@@ -76,7 +76,7 @@ class Eligibility:
         """The players of their newest matches that were aborted. It returns once those are in their history."""
         avoided = set[str]()
         for match_id in await self._history.newest_matches(player):
-            record = await self._reader.find_record(match_id)
+            record = await self._reader.recent_record(match_id)
             if record is None or not record.is_aborted or self._now_ms() > record.changed_ms + _AVOIDED_FOR_MS:
                 continue
             people = {other for other in record.seats if other and not is_bot(other)}

@@ -246,7 +246,8 @@ class Matchmaking:
         until_s = time.monotonic() + _ANSWER_WAIT_S
         while held.match:
             is_coming = await has_envelopes(self.router, self.deployment, held.match)
-            if await self.reader.find(held.match):
+            # One that is still coming cannot be in the archive, which may be down.
+            if await (self.reader.recent_record if is_coming else self.reader.find)(held.match):
                 break
             if not is_coming:
                 return held._replace(status="failed", match=None)

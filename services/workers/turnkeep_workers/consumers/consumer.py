@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic
 
-from turnkeep.runtime.outbox import E, EventBatch
+from turnkeep.runtime.outbox import E, EventBatch, entry_order
 
 
 @dataclass
@@ -22,3 +22,8 @@ class Consumer(Generic[E]):
 
 def events_in(batch: EventBatch[E]) -> list[E]:
     return [event for entries in batch.values() for _, event in entries]
+
+
+def oldest_ms(batch: EventBatch[E]) -> int:
+    """When its first event was added. Nothing that these events create existed before."""
+    return min(entry_order(entry_id)[0] for entries in batch.values() for entry_id, _ in entries)

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 import orjson
 
@@ -24,7 +25,7 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import PartyChanged, PlayersOccupied, PlayersPaired, TicketWithdrawn
 from turnkeep.runtime.mailbox import Envelope
 from turnkeep.runtime.outbox import EventBatch
-from turnkeep_workers.consumers.consumer import events_in
+from turnkeep_workers.consumers.consumer import events_in, oldest_ms
 
 
 async def pair(
@@ -41,7 +42,7 @@ async def pair(
         else:
             settlements.setdefault((event.player, event.ticket), Settlement(event.player, event.ticket, event.status))
     # The match comes first, so that a player who sees the ticket paired finds the match, or at least its mailbox.
-    await _submit(router, deployment, map(_create_command, pairings, brought))
+    await _submit(router, deployment, map(partial(_create_command, oldest_ms(batch)), pairings, brought))
     await History(router, deployment.keys).note_seats(pairings)
     await Tickets(router, deployment.keys).settle(settlements.values())
 
@@ -89,9 +90,9 @@ async def _brought(
     }
 
 
-def _create_command(paired: PlayersPaired, brought: dict[str, Brought]) -> Envelope:
+def _create_command(paired_ms: int, paired: PlayersPaired, brought: dict[str, Brought]) -> Envelope:
     players, options = paired.seats or list(paired.tickets), orjson.loads(paired.options)
-    envelope = Envelope("create", paired.game, SERVER, "", "pairing", version=paired.version)
+    envelope = Envelope("create", paired.game, SERVER, "", "pairing", version=paired.version, unused_ms=paired_ms)
     if paired.is_challenge:
         envelope.player, options["opponent"] = players
     else:

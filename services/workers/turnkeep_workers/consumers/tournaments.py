@@ -33,7 +33,7 @@ from turnkeep.tournaments.creation import create_command, rules_for
 from turnkeep.tournaments.model import Tournament, match_id_of
 from turnkeep.tournaments.planning import plan_round
 from turnkeep.tournaments.store import PAGE, Tournaments
-from turnkeep_workers.consumers.consumer import Consumer, events_in
+from turnkeep_workers.consumers.consumer import Consumer, events_in, oldest_ms
 
 # An actor handles at least one envelope in a round, and at most eight.
 _RESULTS_PER_ENVELOPE = 32
@@ -76,11 +76,11 @@ class TournamentConsumers:
         at_once = max(_CREATED_AT_ONCE, matches // _MOST_GROUPS_PER_BATCH)
         for event in events:
             if isinstance(event, FixturesPaired):
-                await self._create(tournament, event, at_once)
+                await self._create(tournament, event, at_once, oldest_ms(batch))
             else:
                 await self._check(event)
 
-    async def _create(self, tournament: Tournament, event: FixturesPaired, at_once: int) -> None:
+    async def _create(self, tournament: Tournament, event: FixturesPaired, at_once: int, paired_ms: int) -> None:
         """Player data is read now, since it may have changed since the players entered."""
         players = [player for fixture in event.fixtures for side in fixture.sides for player in side]
         # If this worker has no version of the game, it raises, and the round waits for one that has.
@@ -94,6 +94,8 @@ class TournamentConsumers:
             # The next check makes a pairing void if it got no match.
             with contextlib.suppress(Refused):
                 envelopes.append(self.watchdog.evaluate("", "options", create))
+        for envelope in envelopes:
+            envelope.unused_ms = paired_ms
         for start in range(0, len(envelopes), at_once):
             await queue(self.router, self.deployment, envelopes[start : start + at_once])
             await asyncio.sleep(_BETWEEN_CREATIONS_S)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from turnkeep.admin.ladder_archive import archive_ladder, ladders_to_archive
 from turnkeep.jobs.queues import Arguments, JobKind, JobQueue
+from turnkeep.jobs.reports import report_archiving
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import archive_batch, partitions_to_archive
+from turnkeep.matches.forgetting import forget_batch, partitions_to_forget_in
 from turnkeep.process.logs import log
 from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
@@ -31,6 +33,7 @@ class ArchivingStep(NamedTuple):
 
 
 STEPS: tuple[ArchivingStep, ...] = (
+    ArchivingStep("lists", partitions_to_forget_in, forget_batch),
     ArchivingStep("results", ladders_to_archive, archive_ladder),
     ArchivingStep("tournaments", tournaments_to_archive, archive_tournament),
 )
@@ -45,6 +48,7 @@ class Archiving(JobHandler):
     async def enqueue_due(self, queue: JobQueue) -> None:
         if self._archive is None:
             return
+        await report_archiving(self.router, self.deployment)
         for partition in await partitions_to_archive(self.router, self.deployment, self._before_ms()):
             await queue.add(str(partition.number), {"partition": partition.number})
         for step in STEPS:
