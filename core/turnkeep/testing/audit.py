@@ -22,6 +22,7 @@ from turnkeep.testing.declarations import Declarations
 from turnkeep.testing.findings import Finding, as_json, comparable, errors_as_findings, expect_same
 from turnkeep.testing.impurity import detect_impurity
 from turnkeep.testing.lobbies import next_in_lobby
+from turnkeep.testing.own_patches import check_paths
 from turnkeep.testing.players import name_of
 from turnkeep.testing.replays import replay_snapshots, snapshot
 from turnkeep.testing.rig import MATCH_ID, Commit, Rig
@@ -171,7 +172,11 @@ class Audit(contextlib.AbstractContextManager["Audit"]):
             if player in earlier:
                 audience = "The public" if seat is None else f"Seat {seat}"
                 text = f"{audience} gets one match by patches, and another by loading it. {_STORAGE_HINT}"
-                expect_same("patches", text, patched(earlier[player], commit.frame(seat)["patch"]), loaded)
+                patch = commit.frame(seat)["patch"]
+                if commit.entry.name in self.game.patchers:
+                    check_paths(patch, earlier[player], loaded)
+                    text += " Does @game.patch leave out a change?"
+                expect_same("patches", text, patched(earlier[player], patch), loaded)
 
     def _try_wrong_command(self, listed: list[Send]) -> Send | None:
         """Sometimes returns the command if it was accepted, since a game need not list commands such as resigning."""
