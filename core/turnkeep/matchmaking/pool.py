@@ -22,6 +22,9 @@ from turnkeep.matchmaking.ticket_index import Slots, TicketIndex
 
 # A millisecond or two of work. No turn begins once a round has used these up.
 SEARCHES_PER_ROUND = 50
+# Each group that is found earns its round more searches, so that a busy pool pairs tickets as fast as it reads them.
+_SEARCHES_PER_GROUP = 5
+_REWARDED_GROUPS = 24
 
 _NEW, _LOADED, _SECOND = range(3)
 # For a ticket that has others within reach, and could not fill a table with them.
@@ -112,9 +115,9 @@ class Pool:
             if not self._later or self._later[0][0] > now_ms:
                 break
             heappush(self._due, heappop(self._later)[1])
-        until = self.searches + SEARCHES_PER_ROUND
+        until, found = self.searches + SEARCHES_PER_ROUND, 0
         for _ in range(_DROPPED_PER_ROUND):
-            if not self._due or self.searches >= until:
+            if not self._due or self.searches >= until + _SEARCHES_PER_GROUP * min(found, _REWARDED_GROUPS):
                 break
             turn = self._due[0]
             if self.is_current(turn.ticket):
@@ -122,6 +125,7 @@ class Pool:
                 if isinstance(outcome, Group):
                     # If the group does not include this ticket, the ticket keeps its turn.
                     yield outcome
+                    found += 1
                     continue
                 if outcome is not None:
                     # A turn keeps its ticket in memory, so none is put off for long.
