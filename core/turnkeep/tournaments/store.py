@@ -35,6 +35,7 @@ PAGE = 250
 # A list's score is the status's index times this, plus a time. So it only ever rises, and no late write undoes a newer.
 _SCORES_PER_STATUS = 2**44
 _POLL_MATCHES_EVERY_S = 0.03
+_TRIMMED_AT_ONCE = 10
 
 
 class Standing(NamedTuple):
@@ -93,6 +94,13 @@ class Tournaments:
         """Call it before the command that involves them, so that a ban or an erasure cannot miss the tournament."""
         keys, now_ms = map(self._own_key, players), self._deployment.now_ms()
         await self._router.call_all([("ZADD", key, "NX", now_ms, tournament_id) for key in keys])
+        await asyncio.gather(*map(self._trim_list_of, players))
+
+    async def _trim_list_of(self, player: str) -> None:
+        """Of those too old to be shown, it keeps the ones that a ban or an erasure must still find."""
+        old = await self._find_all(await self._ids_of(player, limits.TOURNAMENTS_ON_PROFILE, _TRIMMED_AT_ONCE))
+        if ids := [each.id for each in old if each.status == "ended" and each.creator != player]:
+            await self._router.call(("ZREM", self._own_key(player), *ids))
 
     async def forget_player(self, tournament_id: str, player: str) -> None:
         await self._router.call(("ZREM", self._own_key(player), tournament_id))

@@ -1,14 +1,21 @@
 """An ended tournament in the archive: reading it, correcting it, and moving it to another cluster."""
 
+import itertools
 import json
+from types import SimpleNamespace
 
 from tests.integration.tournaments.test_verify_and_transfer import Event
 from tests.support.processes import LocalDeployment, wait_for
+from turnkeep import limits
+from turnkeep.engine.stored_types import TOURNAMENT
 from turnkeep.hosting.connecting import connected_to_existing
 from turnkeep.matches.archive import Archive
+from turnkeep.redis import Keys, RedisRouter
 from turnkeep.redis.topology import Topology
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.tournaments.archived import archive_tournament
+from turnkeep.tournaments.model import Terms, Tournament
+from turnkeep.tournaments.store import Tournaments
 
 
 def everything_shown(event):
@@ -66,3 +73,16 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         )
         report = json.loads(new.operate("verify", "--json", "--archive", new_archive).stdout)
         assert (report["faults"], report["tournaments"], parts_in_redis(new, event)) == ([], 1, 0)
+
+
+async def test_a_players_list_keeps_the_latest_and_those_that_an_erasure_needs(monkeypatch):
+    monkeypatch.setattr(limits, "TOURNAMENTS_ON_PROFILE", 2)
+    keys, router = Keys("test"), RedisRouter(Topology.in_memory(), "test")
+    (partition,), clock = keys.partitions(1), itertools.count()
+    store = Tournaments(router, SimpleNamespace(keys=keys, partition_of=lambda _: partition, now_ms=clock.__next__))
+    for number, (creator, status) in enumerate([("ann", "ended"), ("bob", "running"), *[("bob", "ended")] * 4]):
+        tournament = Tournament(f"t{number}", Terms(format="swiss"), creator, 0, status=status)
+        await router.call(("HSET", store.key("match", tournament.id), "state", TOURNAMENT.encode_struct(tournament)))
+        await store.note_players(tournament.id, ["ann"])
+    assert [each.id for each in await store.of_player("ann")] == ["t5", "t4", "t1", "t0"]
+    await router.close()

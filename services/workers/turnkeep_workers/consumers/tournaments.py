@@ -35,7 +35,7 @@ from turnkeep.tournaments.planning import plan_round
 from turnkeep.tournaments.store import PAGE, Tournaments
 from turnkeep_workers.consumers.consumer import Consumer, events_in, oldest_ms
 
-# An actor handles at least one envelope in a round, and at most eight.
+# An actor handles at least one envelope in a round, however long that takes.
 _RESULTS_PER_ENVELOPE = 32
 # A round's matches are created a few at a time, or other matches' moves would wait behind them all.
 _CREATED_AT_ONCE = 10
