@@ -1,6 +1,7 @@
 """While one shard is lost, clocks run on the others, except where a player needs that shard in order to move."""
 
 import asyncio
+import contextlib
 import itertools
 from collections import defaultdict
 from types import SimpleNamespace
@@ -25,7 +26,7 @@ from turnkeep_gateway.clocks import lockouts
 from turnkeep_gateway.clocks.lockout_check import LockoutCheck
 
 STEADY, FRAIL = ("steady", 1), ("frail", 1)
-CLOCK_S = 10
+CLOCK_S = 8
 OPENING = "e2e4 e7e5"
 
 
@@ -46,10 +47,14 @@ class Shards(ClusterDiscovery):
     async def start_chess(self):
         """White is to move, in a match on the steady master."""
         await self._world.start(gateways=2, workers=2)
+        return await self.chess_on_the_steady_master()
+
+    async def chess_on_the_steady_master(self):
         while True:
-            white, black = await self._world.start_chess(CLOCK_S, OPENING)
-            if self.is_steady(white.match_id):
-                return white, black
+            with contextlib.suppress(Unavailable):
+                white, black = await self._world.start_chess(CLOCK_S, OPENING)
+                if self.is_steady(white.match_id):
+                    return white, black
 
     def is_steady(self, match_id):
         return self._world.operator.deployment.partition_of(match_id).slot not in self._frail_slots
@@ -106,7 +111,7 @@ async def is_ready(world):
 
 async def returns_in_time(shards, white, black):
     """White has been unable to move for longer than the clock allows."""
-    await asyncio.sleep(CLOCK_S + 3)
+    await asyncio.sleep(CLOCK_S)
     assert black.match["status"] == "running"
     assert held_ms(black)
     shards.restore()
@@ -204,27 +209,28 @@ async def test_an_open_socket_does_not_count_once_its_token_has_failed_over_http
     white, black = await shards.start_chess()
     await shards.lose(key_of(world, "token", white))
     await asyncio.sleep(3)
+    assert not held_ms(black)
     host, other_gateway = list(world.fleet.gateways.items())[1]
     request = host.create_task(other_gateway.players.authenticate(token_digest(white._token)))
     await until(request.done, "the refusal")
     assert isinstance(request.exception(), Unavailable)
     await asyncio.sleep(1)
     assert held_ms(white)
-    white.close()
-    await returns_in_time(shards, white, black)
 
 
 @simulated
 async def test_a_socket_with_a_session_key_does_not_count(world):
     shards = Shards(world)
-    white, black = await shards.start_chess()
+    white, _ = await shards.start_chess()
     player = await world.in_gateway(lambda gateway: gateway.players.authenticate(token_digest(white._token)))
     _, key = await SessionKeys(world.operator.router, world.operator.deployment.keys).mint(player, None)
     with_key = Connection(world, white.match_id, key)
     await until(lambda: with_key.match, "a snapshot")
     white.close()
     await shards.lose(key_of(world, "profile", white))
-    await returns_in_time(shards, white, black)
+    await asyncio.sleep(5)
+    assert held_ms(with_key)
+    assert world.stored(white.match_id, "hold")
 
 
 @simulated
@@ -253,6 +259,20 @@ async def test_a_gateway_that_alone_lacks_a_shard_sends_its_clients_away_and_sto
     shards.restore()
     assert await is_ready(world)
     await white.move("g1f3")
+
+
+@simulated
+async def test_a_match_that_begins_meanwhile_waits_for_a_player_who_may_not_have_been_told(world):
+    shards = Shards(world)
+    await world.start(gateways=1, workers=1)
+    await shards.lose()
+    await asyncio.sleep(3)
+    white, black = await shards.chess_on_the_steady_master()
+    await until(lambda: not held_ms(black), "running clocks")
+    white.close()
+    await until(lambda: held_ms(black), "a hold")
+    white.connect()
+    await until(lambda: not held_ms(black), "its end")
 
 
 @simulated

@@ -168,7 +168,9 @@ class Gateway:
         self._clock_updates = ClockUpdates(deployment, clocks, self.feeds)
         on_beat = self._clock_updates.wake_up.set
         on_stranded = partial(connections.broadcast, b'{"op":"stranded"}')
-        lockouts = self._lockouts = Lockouts(plain, deployment, clocks, players, connections, self.feeds)
+        lockouts = self._lockouts = Lockouts(
+            plain, deployment, clocks, players, connections, self.feeds.resend_missing_names
+        )
         self.heartbeat = Heartbeat(
             plain, durable, deployment, dispatcher, clocks, lockouts, url_check, on_beat, on_stranded
         )

@@ -1,7 +1,8 @@
 """Finds the matches and seats of one partition whose players may be locked out by the loss of a shard."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable
 
 from turnkeep import limits
 from turnkeep.accounts.sessions import Sessions
@@ -21,6 +22,9 @@ LOOK_AHEAD_MS = 2500
 _FIRST_SCAN_PAGE = 1000
 _SCAN_PAGE = 100
 _MOST_KNOWN_PLAYERS = 200_000
+
+# An actor's id and a player's.
+Seat = tuple[str, str]
 
 
 class LockoutCheck:
@@ -46,16 +50,15 @@ class LockoutCheck:
                 ("ZRANGEBYSCORE", partition.key("presence"), "-inf", soon_ms),
             ]
         )
-        await self._postpone_absences(partition, [seat.decode() for seat in absent], soon_ms + limits.AWAY_AFTER_MS)
-        actor_ids = dict.fromkeys(each.decode().partition(" ")[0] for each in (*due, *page[::2], *lapsed))
+        actor_ids = dict.fromkeys(each.decode().partition(" ")[0] for each in (*due, *page[::2], *lapsed, *absent))
         records = await self._records(partition, [*filter(is_match_id, actor_ids)])
-        holds = await self._holds(partition, lockout, records)
-        await lockouts.finish_check(self._router, partition, lockout, cursor, holds)
-
-    async def _postpone_absences(self, partition: Partition, seats: list[str], until_ms: int) -> None:
-        locked_out = await self._locked_out(seat.split()[1] for seat in seats)
-        if pairs := [each for seat in seats if seat.split()[1] in locked_out for each in (until_ms, seat)]:
+        seats = [(actor_id, player) for actor_id, player in (seat.decode().split() for seat in absent)]
+        if postponed := await self._locked_out(seats, lockout, records):
+            pairs = (each for seat in postponed for each in (soon_ms + limits.AWAY_AFTER_MS, " ".join(seat)))
             await self._router.call(("ZADD", partition.key("presence"), "XX", "GT", *pairs))
+        timed = {match_id: record for match_id, record in records.items() if record.timers}
+        holds = await self._holds(partition, lockout, timed)
+        await lockouts.finish_check(self._router, partition, lockout, cursor, holds)
 
     async def _records(self, partition: Partition, match_ids: list[str]) -> dict[str, Record]:
         """Leaves out a match that cannot be read. Its worker parks it, which stops its clocks."""
@@ -64,11 +67,9 @@ class LockoutCheck:
         for match_id, stored in zip(match_ids, await self._router.try_all(calls), strict=True):
             if isinstance(stored, Unavailable) and not isinstance(stored, StorageFault):
                 raise stored.copy()
-            try:
-                if isinstance(stored, bytes) and (record := decode_record(stored)).timers:
-                    records[match_id] = record
-            except (UnknownFormat, ValueError):
-                continue
+            if isinstance(stored, bytes):
+                with contextlib.suppress(UnknownFormat, ValueError):
+                    records[match_id] = decode_record(stored)
         return records
 
     async def _holds(self, partition: Partition, lockout: Lockout, records: dict[str, Record]) -> dict[str, int | None]:
@@ -77,25 +78,28 @@ class LockoutCheck:
         scores = await self._router.call(("ZMSCORE", partition.key("connected"), *members)) if seats else []
         seen_ms = {seat: int(float(score or 0)) for seat, score in zip(seats, scores, strict=True)}
         unconnected = [seat for seat in seats if seen_ms[seat] <= lockout.now_ms - CONNECTED_FOR_MS]
-        locked_out = await self._locked_out(player for _, player in unconnected)
         bots_wait = self._is_lost(self._keys.jobs.key(""))
         holds = {
             match_id: lockout.since_ms if record.has_bot and bots_wait else None for match_id, record in records.items()
         }
-        for match_id, player in unconnected:
-            if player in locked_out:
-                since_ms = max(lockout.since_ms, seen_ms[match_id, player])
-                holds[match_id] = min(holds[match_id] or since_ms, since_ms)
+        for match_id, player in await self._locked_out(unconnected, lockout, records):
+            since_ms = max(lockout.since_ms, seen_ms[match_id, player])
+            holds[match_id] = min(holds[match_id] or since_ms, since_ms)
         return holds
 
-    async def _locked_out(self, players: Iterable[str]) -> set[str]:
-        known = {player: self._needs_lost_shard.get(player) for player in players}
+    async def _locked_out(self, seats: list[Seat], lockout: Lockout, records: dict[str, Record]) -> list[Seat]:
+        known = {player: self._needs_lost_shard.get(player) for _, player in seats}
         unknown = [player for player, is_needed in known.items() if is_needed is None]
         found = dict(zip(unknown, await asyncio.gather(*map(self._needs_a_lost_shard, unknown)), strict=True))
         if len(self._needs_lost_shard) > _MOST_KNOWN_PLAYERS:
             self._needs_lost_shard.clear()
         self._needs_lost_shard |= found
-        return {player for player, is_needed in (known | found).items() if is_needed}
+        known |= found
+        return [
+            (actor_id, player)
+            for actor_id, player in seats
+            if known[player] or (actor_id in records and _may_be_untold(player, records[actor_id], lockout))
+        ]
 
     async def _needs_a_lost_shard(self, player: str) -> bool:
         """In doubt, yes. A player with no token must sign in, which may need any shard."""
@@ -106,6 +110,13 @@ class LockoutCheck:
         except (Unavailable, UnknownFormat):
             return True
         return not digests or any(self._is_lost(self._keys.token(digest)) for digest in digests)
+
+
+def _may_be_untold(player: str, record: Record, lockout: Lockout) -> bool:
+    """Whether the player may not know of the match. Its notice can wait behind those for the lost shard."""
+    if record.fixture:
+        return all(record.seats[seat] != player for seat in record.fixture.acted)
+    return record.created_ms > lockout.since_ms
 
 
 def _people_in(record: Record) -> list[str]:

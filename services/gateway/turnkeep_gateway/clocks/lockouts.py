@@ -17,7 +17,8 @@ import contextlib
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import Protocol
 
 from turnkeep.accounts.players import Players
 from turnkeep.engine.stored_types import RECORD
@@ -29,8 +30,6 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.lockouts import Lockout
 from turnkeep_gateway.clocks.lockout_check import LOOK_AHEAD_MS, LockoutCheck
 from turnkeep_gateway.clocks.service import Clocks
-from turnkeep_gateway.matches.feeds import Feeds
-from turnkeep_gateway.ws.registry import ConnectionRegistry
 
 # If no gateway has served a partition for this long, what hinders this one hinders all.
 GATEWAY_SILENCE_MS = 1000
@@ -45,6 +44,12 @@ _UNCHECKED_BATCHES_KEPT = 200
 _UNCHECKED_KEPT_MS = 5000
 
 
+class Connections(Protocol):
+    def has_token(self, digest: str) -> bool: ...
+
+    def able_to_move(self, except_for: Collection[str]) -> Iterable[tuple[str, str]]: ...
+
+
 class Lockouts:
     def __init__(
         self,
@@ -52,8 +57,8 @@ class Lockouts:
         deployment: Deployment,
         clocks: Clocks,
         players: Players,
-        connections: ConnectionRegistry,
-        feeds: Feeds,
+        connections: Connections,
+        on_shards_back: Callable[[], Awaitable[None]],
     ) -> None:
         self._router = router
         self._deployment = deployment
@@ -61,7 +66,7 @@ class Lockouts:
         self._clocks = clocks
         self._players = players
         self._connections = connections
-        self._feeds = feeds
+        self._on_shards_back = on_shards_back
         self._errors = RedisErrorLog("holding the clocks of locked-out players")
         self._has_changed = asyncio.Event()
         self._guarded_until_s: dict[Partition, float] = {}
@@ -143,10 +148,7 @@ class Lockouts:
     async def _end_lockouts(self) -> None:
         await asyncio.sleep(_END_AFTER_S)
         self._players.take_unchecked()
-        async for feeds in self._feeds.in_slices():
-            for feed in feeds:
-                if feed.lacks_names:
-                    feed.resend_snapshots()
+        await self._on_shards_back()
         has_ended_all = False
         for turn in itertools.count():
             if partitions := self._deployment.partitions:

@@ -127,6 +127,12 @@ class Feeds:
         if (feed := self._feeds.get(match_id)) and feed.parked_ms is None:
             feed.resync()
 
+    async def resend_missing_names(self) -> None:
+        async for feeds in self.in_slices():
+            for feed in feeds:
+                if feed.lacks_names:
+                    feed.resend_snapshots()
+
     def resend_snapshots(self) -> None:
         for feed in self._feeds.values():
             feed.resend_snapshots()
