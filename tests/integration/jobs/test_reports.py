@@ -28,6 +28,7 @@ def test_doctor_and_status_warn_when_no_runner_has_reported_recently(deployment)
     report(deployment, "bots", 11_000)
     doctor = deployment.operate("doctor")
     assert (doctor.returncode, "WARN jobs: No job runner is up. House bots" in doctor.stdout) == (0, True)
+    assert "WARN archive: No job runner has an archive" in doctor.stdout
     assert "clocks are stopped" in deployment.operate("status").stdout
 
 

@@ -13,6 +13,7 @@ from turnkeep.admin.transfer.waiting_events import already_applied
 from turnkeep.engine import stored_types
 from turnkeep.engine.catalog import Catalog
 from turnkeep.game.player_data import DataChange
+from turnkeep.matches.archived_lists import trim_call
 from turnkeep.player_data.results import DataResults
 from turnkeep.player_data.store import DocumentStore, Write
 from turnkeep.redis import Keys, RedisRouter, Unavailable
@@ -75,6 +76,17 @@ async def test_an_old_batch_changes_nothing_however_late_and_the_bookkeeping_doe
 
     assert await rig.value(rig.ann) == {"coins": 5 + 251 * 10}
     assert (rig.keys_of(rig.ann), rig.redis.hlen(key("data")), rig.redis.hlen(key("data-cursors"))) == size
+
+
+async def test_an_old_batch_changes_nothing_once_a_floor_has_replaced_its_cursor(rig):
+    await rig.worker().deliver(old := rig.batch(won("old", rig.ann)))
+    before = await rig.value(rig.ann)
+    await rig.router.call(trim_call(rig.keys, rig.ann, [], floor_ms=2))
+    assert rig.redis.hkeys(rig.keys.player(rig.ann).key("data-cursors")) == ["floor"]
+    await rig.worker().deliver(old)
+    assert await rig.value(rig.ann) == before
+    await rig.worker().deliver(rig.batch(won("new", rig.ann), first=2))
+    assert (await rig.value(rig.ann))["coins"] == before["coins"] + 10
 
 
 async def test_two_matches_that_end_at_once_and_a_studios_writes_all_count_once(rig):

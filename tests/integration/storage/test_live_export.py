@@ -201,5 +201,6 @@ async def test_a_redis_cluster_is_exported_under_load(masters, own_redis, shared
         fed = [json.loads(fields["result"]) for _, fields in new.redis.xrange(new.keys.results.key("feed"))]
         studio = studio_at(new.urls[0])
         paid = [winner for winner in winners if winner.id in players and coins(studio, winner) == 15]
-        rated = new.redis.llen(new.keys.ladder("shop.partners").key("log"))
+        ladder = new.keys.ladder("shop.partners")
+        rated = int(new.redis.get(ladder.key("archived")) or 0) + new.redis.llen(ladder.key("log"))
         assert len(ended) <= len(paid) == rated == sum(result["game"] == "shop" for result in fed)
