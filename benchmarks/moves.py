@@ -64,7 +64,7 @@ class Matches:
 
     def _serve(self, actors: Sequence[MatchActor], mailboxes: list[Mailbox]) -> float:
         known, batch = KnownOutageLog(), Batch(Lease(Partition("benchmark", 0, 1), ""))
-        taken = Taken(self._now_ms, known, known.ended, False, mailboxes)
+        taken = Taken(self._now_ms, known, known.ended, b"", mailboxes)
         began_s, lockstep = time.thread_time(), Lockstep()
         for actor, mailbox in zip(actors, mailboxes, strict=True):
             lockstep.start(actor.handle_steps(mailbox, taken, batch, float("inf")))
