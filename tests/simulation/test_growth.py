@@ -1,15 +1,168 @@
-"""The partitions grow while matches are played: turnkeep/admin/growth/."""
+"""The partitions grow while matches are played, and processes die or freeze at each step."""
 
+import asyncio
+import itertools
+import os
 from dataclasses import replace
 
 import pytest
 
+from tests.simulation.scripted import simulated, until
 from tests.simulation.simulation import Scenario, simulate
+from tests.simulation.test_mutations import edit_script  # noqa: F401
 from tests.simulation.test_simulation import wanted_seeds
+from turnkeep.admin.growth import moving
+from turnkeep.admin.growth.plan import begin_growth, read_obstacle
+from turnkeep.admin.transfer.exporter import Exporter
+from turnkeep.matches.reading import read_from_redis
+from turnkeep.process.failure import Failure
+from turnkeep.redis import Unavailable
+from turnkeep.runtime import mailbox
+from turnkeep.runtime.leases import running_matches
+from turnkeep.runtime.mailbox import Envelope
+from turnkeep.runtime.seal import is_sealed
+
+CLOCK_S = 5
+SLACK_MS = 500
+STEPS = ("stage", "SCAN", "fill", "UNLINK", "set_layout")
 
 
-@pytest.mark.parametrize("seed", wanted_seeds())
+@pytest.mark.parametrize("seed", wanted_seeds() if "TURNKEEP_SIMULATION_SEEDS" in os.environ else [3])
 def test_the_promises_hold_while_it_grows_in_a_storm(seed):
     outcome = simulate(replace(Scenario.drawn(seed), grows_by=(2, 2) if seed % 3 else (3,)))
 
     assert not outcome.violations, str(outcome)
+
+
+async def start_game(world, workers=1):
+    world.use_deployment("sim", partitions=1)
+    await world.start(gateways=1, workers=workers)
+    return await world.start_chess(CLOCK_S, "e4 e5")
+
+
+def grow(world):
+    return world.process.create_task(world.operator.grow(2, after_s=0))
+
+
+def at_the_copy(world, match_id, act):
+    """Calls `act(pipe)` once, as the match is about to be written to its new partition. Returns a list of that pipe."""
+    pipes = []
+
+    def on_call(when, pipe, name):
+        if (when, name) == ("before", "fill") and not pipes and f"match:{match_id}".encode() in pipe._arrived[0]:
+            pipes.append(pipe)
+            act(pipe)
+
+    world.redis.on_call = on_call
+    return pipes
+
+
+@simulated
+async def test_a_move_that_meets_the_seal_is_kept_back_and_not_refused(world):
+    white, black = await start_game(world)
+    copying, growth = at_the_copy(world, white.match_id, lambda pipe: pipe.delay(0.5)), grow(world)
+    await until(lambda: copying, "the copy")
+
+    await white.move("Nf3")
+
+    await growth
+    assert len((await black.move("Nc6"))["moves"]) == 4
+    assert [message for each in (white, black) for message in each.messages if message["op"] == "refused"] == []
+    running = await running_matches(world.operator.router, world.operator.deployment.partitions)
+    assert sorted(sum(counts.values()) for counts in running.values()) == [0, 1]
+
+
+@simulated
+async def test_a_split_that_outlasts_a_clock_costs_its_player_no_time(world):
+    white, _ = await start_game(world)
+    copying, growth = at_the_copy(world, white.match_id, lambda pipe: (pipe.cut(), pipe.client.kill())), grow(world)
+    await until(lambda: copying, "the copy")
+    left_ms = white.view["clock"]["deadline_ms"] - world.now_ms
+
+    await asyncio.sleep(2 * CLOCK_S)
+    world.fleet.start("worker", world.fleet.gateways[next(iter(world.fleet.gateways))].catalog)
+    await growth
+    await until(lambda: white.outages, "the credit")
+
+    assert left_ms - SLACK_MS < white.view["clock"]["deadline_ms"] - world.now_ms < left_ms + SLACK_MS
+    await until(lambda: white.view["reason"] == "timeout", "the flag, whose timer has moved")
+
+
+@pytest.mark.parametrize("step", range(10))
+@simulated
+async def test_another_worker_finishes_whichever_step_the_first_died_after(world, step):
+    white, black = await start_game(world, workers=2)
+    steps, killed = itertools.count(), []
+
+    def on_call(when, pipe, name):
+        if when == "after" and name in STEPS and pipe.client.role == "worker" and next(steps) == step:
+            killed.append(name)
+            pipe.cut()
+            pipe.client.kill()
+
+    world.redis.on_call = on_call
+    await grow(world)
+    await white.move("Nf3")
+
+    assert killed
+    assert len((await black.move("Nc6"))["moves"]) == 4
+
+
+@pytest.mark.parametrize("is_guarded", [True, False])
+@simulated
+async def test_a_late_copy_cannot_undo_moves(world, is_guarded, edit_script):  # noqa: F811
+    if not is_guarded:
+        edit_script(moving._FILL, b"redis.call('HEXISTS', KEYS[1], 'is_open') == 1", b"false")
+    white, _ = await start_game(world, workers=2)
+    at_the_copy(world, white.match_id, lambda pipe: pipe.delay(10))
+    await grow(world)
+    await white.move("Nf3")
+
+    await asyncio.sleep(10)
+
+    assert (b"Nf3" in world.stored(white.match_id, "state")) == is_guarded
+
+
+@simulated
+async def test_a_process_that_slept_through_the_growth_is_refused_and_not_told_that_the_match_is_gone(world):
+    white, _ = await start_game(world)
+    stale, router = world.fleet.deployment_for(world.process), world.operator.router
+    await stale.refresh_settings(router)
+    await grow(world)
+
+    creation = Envelope("create", "chess", "ann", "Ann", actor_id=white.match_id, params=b"{}")
+    ((_, refusal),) = await mailbox.submit(router, {stale.partition_of(white.match_id): [creation]})
+    assert is_sealed(refusal)
+    with pytest.raises(Unavailable) as raised:
+        await read_from_redis(router, stale, [white.match_id])
+    assert is_sealed(raised.value)
+
+
+@simulated
+async def test_a_partition_whose_outbox_is_blocked_serves_on_and_is_split_once_that_is_mended(world):
+    white, _ = await start_game(world)
+    router, deployment = world.operator.router, world.operator.deployment
+    outbox = deployment.partitions[0].key("outbox")
+    entry = await router.call(("XADD", outbox, "*", "fact", "damaged"))
+    growth = grow(world)
+    await asyncio.sleep(2)
+
+    await white.move("Nf3")
+    assert "outbox of partition 0" in await read_obstacle(router, deployment.keys)
+    with pytest.raises(Failure, match="is growing"):
+        await anext(Exporter(router, deployment, None).records())
+    with pytest.raises(Failure, match="is growing to 2"):
+        await begin_growth(router, deployment.keys, 4)
+
+    await router.call(("XDEL", outbox, entry))
+    await growth
+
+
+@simulated
+async def test_it_does_not_grow_while_release_0_1_may_be_running(world):
+    await world.start(workers=1)
+    router, keys = world.operator.router, world.operator.deployment.keys
+    await router.call(("HSET", keys.cluster.key("settings"), "format", 1))
+
+    with pytest.raises(Failure, match="Finish the upgrade"):
+        await begin_growth(router, keys, 4)

@@ -159,7 +159,7 @@ async def archive_batch(
     ids = [match_id.decode() for match_id in due]
     values = await router.call_all([("HGET", partition.key(f"match:{match_id}"), "packed") for match_id in ids])
     if gone := [match_id for match_id, joined in zip(ids, values, strict=True) if joined is None]:
-        await router.call(("ZREM", partition.key("compacted"), *gone))
+        await router.call(unless_sealed(("ZREM", partition.key("compacted"), *gone)))
     if not (matches := {match_id: joined for match_id, joined in zip(ids, values, strict=True) if joined is not None}):
         return 0
     namespace = await claim_namespace(router, deployment.keys, archive)

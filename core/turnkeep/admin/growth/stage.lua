@@ -18,11 +18,13 @@ if wanted == 'sealed' then
   if undelivered > 0 or not partition.is_leased_to(ARGV[2]) then
     return { stage, undelivered }
   end
-  -- It never expires, so no worker commits here again.
-  redis.call('SET', partition.key('lease'), ARGV[3])
 end
 -- An actor that has only a mailbox may have other keys by the time that the scan comes by.
 local actors = partition.key('actors')
 redis.call('ZUNIONSTORE', actors, 2, actors, partition.key('ready'), 'WEIGHTS', 0, 0)
 redis.call('HSET', KEYS[1], 'split', wanted)
+if wanted == 'sealed' then
+  -- It never expires, so no worker commits here again.
+  redis.call('SET', partition.key('lease'), ARGV[3])
+end
 return { wanted, 0 }

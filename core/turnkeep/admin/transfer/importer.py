@@ -29,7 +29,7 @@ from turnkeep.process.failure import Failure
 from turnkeep.redis import Call, Keys, Partition, RedisRouter
 from turnkeep.redis.checks import check_redis
 from turnkeep.redis.durability import Durability
-from turnkeep.redis.keys import partition_number
+from turnkeep.redis.keys import MAX_PARTITIONS_OF_0_1, partition_number
 from turnkeep.runtime.deployment import SYNC_SETTINGS
 from turnkeep.runtime.versions import encode_versions, format_for
 
@@ -92,6 +92,8 @@ class Importer:
         for finding in await check_redis(router, Durability()):
             if finding.level == "fail":
                 raise Failure(finding.text)
+        if header.partitions > MAX_PARTITIONS_OF_0_1 and not header.versions:
+            raise Failure(f"Data of release 0.1 takes {MAX_PARTITIONS_OF_0_1} partitions at most. Grow it afterwards.")
         taken = Failure(f"This Redis has data under the prefix {keys.prefix!r}. An import needs it empty.")
         if not await router.call(("EXISTS", self._settings)):
             async for page in own_keys(router, keys):

@@ -36,7 +36,7 @@ class Clocks:
         known, partitions = self.heartbeats, self._deployment.partitions
         self.heartbeats = {each: known[each] for each in partitions if each in known}
         for parent in known.keys() - self.heartbeats.keys():
-            children = (each for each in partitions if each.descends_from(parent))
+            children = (each for each in partitions if each not in known and each.descends_from(parent))
             self.heartbeats |= dict.fromkeys(children, known[parent]._replace(digest=0))
 
     def heartbeat_of(self, partition: Partition) -> HeartbeatState:

@@ -42,7 +42,7 @@ function setStale(isStale) {
   byId("clocks").disabled = byId("new-matches").disabled = isStale;
 }
 
-function drawHealth({ faults, jobs_fault, clocks_paused, closed, redis, durability, figures }) {
+function drawHealth({ faults, jobs_fault, clocks_paused, closed, growing_to, redis, durability, figures }) {
   readAt = new Date();
   setStale(false);
   const wrong = [...faults, jobs_fault].filter(Boolean);
@@ -52,7 +52,9 @@ function drawHealth({ faults, jobs_fault, clocks_paused, closed, redis, durabili
     [clocks_paused && "Every clock is paused.", closed && "New matches are stopped."].filter(Boolean).map(line("bad")),
   );
   const gateways = `Gateways reporting: ${figures.at(-1).gateways ?? 0}.`;
-  setText(byId("details"), [gateways, `Durability: ${durability}.`, ...redis.map(({ text }) => text)].join(" "));
+  const growth = growing_to ? [`Growing to ${growing_to} partitions.`] : [];
+  const details = [...growth, gateways, `Durability: ${durability}.`, ...redis.map(({ text }) => text)];
+  setText(byId("details"), details.join(" "));
   if (clocks_paused) setSwitch("clocks", "Resume the clocks", "resume", "Let every clock in the cluster run again?");
   else setSwitch("clocks", "Pause the clocks", "pause", "Pause every clock in the cluster?");
   if (closed) setSwitch("new-matches", "Take new matches", "open", "Take new matches again?");
