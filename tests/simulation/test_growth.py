@@ -120,7 +120,7 @@ async def test_a_late_copy_cannot_undo_moves(world, is_guarded, edit_script):  #
 
     await asyncio.sleep(10)
 
-    assert (b"Nf3" in world.stored(white.match_id, "state")) == is_guarded
+    assert (b"/5N2/" in world.stored(white.match_id, "state")) == is_guarded
 
 
 @simulated

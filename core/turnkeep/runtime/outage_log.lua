@@ -16,7 +16,7 @@ outage_log.served_ms = {
 outage_log.paused_ms, outage_log.resumed_ms = tonumber(stored[6]), tonumber(stored[7]) or 0
 outage_log.newest = stored[8] or ''
 -- How far the partition is towards being split. It is read here, where it costs submit.lua no call.
-partition.stage = stored[10]
+outage_log.split_stage = stored[10]
 
 local function reason_for(role)
   if role == 'gateway' and (tonumber(stored[4]) or 0) > outage_log.served_ms.gateway then

@@ -11,7 +11,7 @@ local FIRST, PER_ENVELOPE = 3, 4
 local UNPACK_LIMIT = 4000
 local MOST_IN_A_WAKE_UP = 64
 
-if partition.stage == 'sealed' then
+if outage_log.split_stage == 'sealed' then
   return { err = 'SEALED the partition is being split' }
 end
 
@@ -71,7 +71,7 @@ for i = FIRST, #ARGV, PER_ENVELOPE do
   stream_ids[#stream_ids + 1] = stream_id
   if reason then
     refused[#refused + 1] = { (i - FIRST) / PER_ENVELOPE, reason }
-  elseif partition.stage then
+  elseif outage_log.split_stage then
     -- The partition is about to be split, and the scan for its actors could miss a new one.
     redis.call('ZADD', partition.key('actors'), 0, ARGV[i])
   end

@@ -1,9 +1,9 @@
 """`turnkeep grow` on real processes, while players keep sending commands."""
 
 import asyncio
-import itertools
 import json
 
+from tests.support.keys import undocumented
 from tests.support.processes import LocalDeployment, eventually
 from turnkeep.client import Client
 
@@ -13,12 +13,11 @@ MATCHES = 12
 async def keep_noting(client, is_done):
     """Returns the watch, and the notes that were acknowledged."""
     watch, notes = await client.watch((await client.create_match("trial")).id), []
-    for text in map(str, itertools.count()):
-        await watch.command("note", {"text": text})
-        notes.append(text)
-        if is_done.is_set():
-            return watch, notes
+    while not is_done.is_set():
+        notes.append(str(len(notes)))
+        await watch.command("note", {"text": notes[-1]})
         await asyncio.sleep(0.05)
+    return watch, notes
 
 
 async def test_no_command_is_lost_or_doubled_though_a_worker_dies(shared_redis, tmp_path):
@@ -47,3 +46,4 @@ async def test_no_command_is_lost_or_doubled_though_a_worker_dies(shared_redis, 
         assert sum(rules["running"] for rules in status["matches"]) == MATCHES
         assert cluster.redis.keys(first.key("*:*")) == []
         assert cluster.operate("grow", "8").returncode == 0
+    assert undocumented(cluster) == []
