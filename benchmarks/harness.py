@@ -1,5 +1,6 @@
 """What the benchmarks share: their games, a warmed-up cluster, and checked runs."""
 
+import asyncio
 import contextlib
 import functools
 import random
@@ -134,6 +135,12 @@ async def play(scripts: Sequence[Script], plan: Plan = CLOSED_LOOP, config: Clus
 
 async def play_on(cluster: LocalCluster, scripts: Sequence[Script], plan: Plan) -> Report:
     return checked(await measure(cluster, [ChessScenario(script) for script in scripts], plan))
+
+
+async def idle_cores(cluster: LocalCluster, seconds: float) -> float:
+    before = cluster.usage()
+    await asyncio.sleep(seconds)
+    return sum(usage.cpu_s - before[name].cpu_s for name, usage in cluster.usage().items()) / seconds
 
 
 def cpu_us_per_move(report: Report) -> float:

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.figures import Figure
-from benchmarks.harness import Options, by_role, cost, games, warm_cluster
+from benchmarks.harness import Options, by_role, cost, games, idle_cores, warm_cluster
 from turnkeep.admin.cluster_stats import read_cluster_stats
 from turnkeep.client import Connection, Watch
 from turnkeep.engine.formats import Arrangement
@@ -51,6 +51,8 @@ CONFIG = ClusterConfig(worker_flags=("--cached-matches", "2000000"))
 _CREATED_AT_ONCE = 1000
 # Lists and notices follow a commit.
 _TAIL_S = 0.25
+_READING_S, _MAX_READINGS = 2, 90
+_BUSY_CORES = 0.7
 _DAY_S = 86_400
 _OPTIONS = canonical(
     {"color": "white", "clock": {"initial_s": _DAY_S, "increment_s": 2}, "lobby": False, "first_move_s": _DAY_S}
@@ -97,6 +99,7 @@ class Pair:
 class Crowd:
     cluster: LocalCluster
     pairs: Sequence[Pair]
+    idle_cores: float
 
     async def play(self, moves_per_pair: int) -> Report:
         before = self.cluster.usage()
@@ -120,8 +123,9 @@ async def measure(options: Options) -> list[Figure]:
         memory = [Figure(f"  {name[:-2]}", "MB", [use.rss_bytes / 1e6]) for name, use in large.cluster.usage().items()]
     few, many = (cost(f"{pairs * count:,} live matches", reports) for count, reports in results.items())
     ratio = many.over(few, "  against a hundredth of the matches", at_most=MAX_RATIO)
+    idle = Figure("  idle work, which that cost includes", "% of a core", [100 * large.idle_cores])
     in_all = Figure(f"memory with {many.name}", "MB", [sum(part.median for part in memory)])
-    return [few, *by_role(results[FEW_PER_PAIR]), many, *by_role(results[MANY_PER_PAIR]), ratio, in_all, *memory]
+    return [few, *by_role(results[FEW_PER_PAIR]), many, *by_role(results[MANY_PER_PAIR]), ratio, idle, in_all, *memory]
 
 
 @contextlib.asynccontextmanager
@@ -146,7 +150,18 @@ async def crowd(pair_count: int, games_per_pair: int) -> AsyncIterator[Crowd]:
                 await _deliver(router, deployment, (opening[0] for opening in batch))
                 await _deliver(router, deployment, (move for opening in batch for move in opening[1:]))
         await for_each(pairs, Pair.watch)
-        yield Crowd(cluster, pairs)
+        yield Crowd(cluster, pairs, await _until_quiet(cluster))
+
+
+async def _until_quiet(cluster: LocalCluster) -> float:
+    """Each match hears of its players' presence some seconds after their watches. Returns the cores still in use."""
+    earlier = await idle_cores(cluster, _READING_S)
+    for _ in range(_MAX_READINGS):
+        cores = await idle_cores(cluster, _READING_S)
+        if 0.8 * earlier <= cores < _BUSY_CORES:
+            return cores
+        earlier = cores
+    raise Failure(f"The cluster still used {earlier:.1f} cores long after its set-up, with no move being made.")
 
 
 def _opening(game: Game, players: list[str]) -> list[Envelope]:

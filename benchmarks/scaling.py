@@ -18,11 +18,10 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.figures import Figure
-from benchmarks.harness import CLOSED_LOOP, Options, by_role, cost, cpu_us_per_move, driver_limits, games, play_on, warm_cluster
+from benchmarks.harness import CLOSED_LOOP, Options, by_role, cost, cpu_us_per_move, driver_limits, games, idle_cores, play_on, warm_cluster
 from turnkeep_lab.load.pace import Pace
 from turnkeep_lab.load.report import Report
 from turnkeep_lab.load.run import Plan
-from turnkeep_lab.local_cluster.cluster import LocalCluster
 from turnkeep_lab.local_cluster.fleet import ClusterConfig
 
 SHARDS = 16
@@ -73,12 +72,6 @@ def compared(load: str, results: Mapping[int, list[Report]], max_ratio: float | 
         many.over(one, f"  {shards} shards against 1", at_most=max_ratio),
         Figure("  the busiest shard against the mean", "x", [*map(imbalance, on_many)]),
     ]
-
-
-async def idle_cores(cluster: LocalCluster, seconds: float) -> float:
-    before = cluster.usage()
-    await asyncio.sleep(seconds)
-    return sum(usage.cpu_s - before[name].cpu_s for name, usage in cluster.usage().items()) / seconds
 
 
 def imbalance(report: Report) -> float:
