@@ -8,7 +8,7 @@ import importlib
 import time
 from pathlib import Path
 
-from benchmarks import bystander, pages, tournaments
+from benchmarks import bystander, pages, survival, tournaments
 from benchmarks.figures import Figure
 from benchmarks.harness import RUNS, Options
 from benchmarks.results import FOLDER, Result, save, this_machine
@@ -20,12 +20,16 @@ NAMES = (
     "throughput",
     "boardgame_io",
     "human_pace",
+    "moves",
     "set_up",
     "growth",
     "scaling",
     "live_matches",
+    "idle_cost",
+    "single_slots",
     "idle",
     "paced",
+    "holds",
     "spectators",
     "bystander",
     "large_pool",
@@ -36,12 +40,17 @@ NAMES = (
     "gateway_memory",
     "redis_memory",
     "storage",
+    "history",
     "durability",
     "survival",
     "pairing",
 )
 # Each of these runs one of a benchmark's loads.
-PARTS = (*(f"bystander.{part}" for part in bystander.PARTS), *(f"tournaments.{part}" for part in tournaments.PARTS))
+PARTS = tuple(
+    f"{module.__name__.partition('.')[2]}.{part}"
+    for module in (bystander, tournaments, survival)
+    for part in module.PARTS
+)
 QUICK_SCALE = 0.05
 
 

@@ -7,14 +7,18 @@ them all. Every clock runs. The worker caches every match, as the five or more w
 The large cluster is filled once, and its runs together make one move in each match, so none finds its match in the
 CPU's caches. Each of the small cluster's runs has a new one, which plays the next ten plies.
 
+Some work follows time and not moves, such as renewing each player's presence. A match here waits a hundred times as
+long for its move in the large cluster, so the ratio is also given without what a cluster uses while nobody moves.
+
 To be quick, the matches and their first two plies go straight into the mailboxes.
 """
 
 import asyncio
 import contextlib
 import itertools
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -52,7 +56,7 @@ _CREATED_AT_ONCE = 1000
 # Lists and notices follow a commit.
 _TAIL_S = 0.25
 _READING_S, _MAX_READINGS = 2, 90
-_BUSY_CORES = 0.7
+_STEADY_SHARE = 0.8
 _DAY_S = 86_400
 _OPTIONS = canonical(
     {"color": "white", "clock": {"initial_s": _DAY_S, "increment_s": 2}, "lobby": False, "first_move_s": _DAY_S}
@@ -102,12 +106,16 @@ class Crowd:
     idle_cores: float
 
     async def play(self, moves_per_pair: int) -> Report:
-        before = self.cluster.usage()
+        before, began_s = self.cluster.usage(), time.monotonic()
         await asyncio.gather(*(pair.play(moves_per_pair) for pair in self.pairs))
         await asyncio.sleep(_TAIL_S)
         spent_s = {name: usage.cpu_s - before[name].cpu_s for name, usage in self.cluster.usage().items()}
-        moves = moves_per_pair * len(self.pairs)
-        return {"cluster": {"cpu_us_per_move": {name[:-2]: cpu_s / moves * 1e6 for name, cpu_s in spent_s.items()}}}
+        moves, idle_s = moves_per_pair * len(self.pairs), self.idle_cores * (time.monotonic() - began_s)
+        return {
+            "cluster": {"cpu_us_per_move": {name[:-2]: cpu_s / moves * 1e6 for name, cpu_s in spent_s.items()}},
+            "busy_us_per_move": (sum(spent_s.values()) - idle_s) / moves * 1e6,
+            "idle_percent": 100 * self.idle_cores,
+        }
 
 
 async def measure(options: Options) -> list[Figure]:
@@ -121,11 +129,21 @@ async def measure(options: Options) -> list[Figure]:
         share = -(-MANY_PER_PAIR // options.runs)
         results = await options.alternate({FEW_PER_PAIR: on_few, MANY_PER_PAIR: lambda: large.play(share)})
         memory = [Figure(f"  {name[:-2]}", "MB", [use.rss_bytes / 1e6]) for name, use in large.cluster.usage().items()]
-    few, many = (cost(f"{pairs * count:,} live matches", reports) for count, reports in results.items())
-    ratio = many.over(few, "  against a hundredth of the matches", at_most=MAX_RATIO)
-    idle = Figure("  idle work, which that cost includes", "% of a core", [100 * large.idle_cores])
-    in_all = Figure(f"memory with {many.name}", "MB", [sum(part.median for part in memory)])
-    return [few, *by_role(results[FEW_PER_PAIR]), many, *by_role(results[MANY_PER_PAIR]), ratio, idle, in_all, *memory]
+    figures, costs = [], []
+    for count, reports in results.items():
+        total = cost(f"{pairs * count:,} live matches", reports)
+        busy = Figure("  without idle work", "µs a move", [report["busy_us_per_move"] for report in reports])
+        idle = Figure("  idle work", "% of a core", [report["idle_percent"] for report in reports])
+        figures += [total, *by_role(reports), busy, idle]
+        costs.append((total, busy))
+    (few, few_busy), (many, many_busy) = costs
+    return [
+        *figures,
+        many.over(few, "a hundred times the matches", at_most=MAX_RATIO),
+        many_busy.over(few_busy, "  without idle work", at_most=MAX_RATIO),
+        Figure(f"memory with {many.name}", "MB", [sum(part.median for part in memory)]),
+        *memory,
+    ]
 
 
 @contextlib.asynccontextmanager
@@ -149,19 +167,20 @@ async def crowd(pair_count: int, games_per_pair: int) -> AsyncIterator[Crowd]:
             while batch := [*itertools.islice(envelopes, _CREATED_AT_ONCE)]:
                 await _deliver(router, deployment, (opening[0] for opening in batch))
                 await _deliver(router, deployment, (move for opening in batch for move in opening[1:]))
-        await for_each(pairs, Pair.watch)
-        yield Crowd(cluster, pairs, await _until_quiet(cluster))
+            await for_each(pairs, Pair.watch)
+            yield Crowd(cluster, pairs, await _until_quiet(cluster, partial(_is_idle, router, deployment)))
 
 
-async def _until_quiet(cluster: LocalCluster) -> float:
+async def _until_quiet(cluster: LocalCluster, is_idle: Callable[[], Awaitable[bool]]) -> float:
     """Each match hears of its players' presence some seconds after their watches. Returns the cores still in use."""
     earlier = await idle_cores(cluster, _READING_S)
     for _ in range(_MAX_READINGS):
+        was_idle = await is_idle()
         cores = await idle_cores(cluster, _READING_S)
-        if 0.8 * earlier <= cores < _BUSY_CORES:
+        if was_idle and await is_idle() and cores >= _STEADY_SHARE * earlier:
             return cores
         earlier = cores
-    raise Failure(f"The cluster still used {earlier:.1f} cores long after its set-up, with no move being made.")
+    raise Failure("The worker was still busy long after the set-up, with no move being made.")
 
 
 def _opening(game: Game, players: list[str]) -> list[Envelope]:
@@ -178,9 +197,9 @@ async def _deliver(router: RedisRouter, deployment: Deployment, envelopes: Itera
         by_partition[deployment.partition_of(envelope.actor_id)].append(envelope)
     if refused := await mailbox.submit(router, by_partition):
         raise refused[0][1]
+    await until(partial(_is_idle, router, deployment), "the matches to be set up")
 
-    async def is_idle() -> bool:
-        stats = await read_cluster_stats(router, deployment.keys)
-        return stats is not None and not any(one.backlog or one.outbox_wait_ms for one in stats.partitions)
 
-    await until(is_idle, "the matches to be set up", every_s=0.02)
+async def _is_idle(router: RedisRouter, deployment: Deployment) -> bool:
+    stats = await read_cluster_stats(router, deployment.keys)
+    return stats is not None and not any(one.backlog or one.outbox_wait_ms for one in stats.partitions)

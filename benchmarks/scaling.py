@@ -18,7 +18,18 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.figures import Figure
-from benchmarks.harness import CLOSED_LOOP, Options, by_role, cost, cpu_us_per_move, driver_limits, games, idle_cores, play_on, warm_cluster
+from benchmarks.harness import (
+    CLOSED_LOOP,
+    Options,
+    by_role,
+    cost,
+    cpu_us_per_move,
+    driver_limits,
+    games,
+    idle_cores,
+    play_on,
+    warm_cluster,
+)
 from turnkeep_lab.load.pace import Pace
 from turnkeep_lab.load.report import Report
 from turnkeep_lab.load.run import Plan
