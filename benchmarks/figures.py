@@ -40,4 +40,4 @@ class Figure:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.2f}"
+    return f"{value:,.0f}" if abs(round(value, 2)) >= 100 or value == int(value) else f"{value:.2f}"

@@ -23,7 +23,8 @@ def expand(markdown: str) -> str:
         name, *arguments = comment[1].split()
         return "\n".join(GENERATORS[name](*arguments)) + "\n"
 
-    return re.sub(r"^<!-- (.+) -->$", generate, markdown, flags=re.MULTILINE)
+    # The benchmarks' figures are already in the pages, between comments of their own.
+    return re.sub(r"^<!-- (?!figures: |end -->)(.+) -->$", generate, markdown, flags=re.MULTILINE)
 
 
 def limit_table() -> Iterator[str]:
