@@ -64,11 +64,18 @@ class Collector:
             self._baseline_blocks = min(self._baseline_blocks, blocks)
             return
         began_s = time.monotonic()
+        found = self.collect_all()
+        # Only a server has contents. A command such as `export` may pause unremarked.
+        if self._contents:
+            log.warning("paused to collect all garbage", ms=round((time.monotonic() - began_s) * 1000), in_cycles=found)
+
+    def collect_all(self) -> int:
+        """Returns the number of objects that were garbage."""
         gc.unfreeze()
         found = gc.collect()
         gc.freeze()
         self._baseline_blocks = self._unexplained_blocks()
-        log.warning("paused to collect all garbage", ms=round((time.monotonic() - began_s) * 1000), in_cycles=found)
+        return found
 
     def _unexplained_blocks(self) -> int:
         return max(_LEAST_BLOCKS, sys.getallocatedblocks() - BLOCKS_PER_ITEM * sum(map(len, self._contents)))

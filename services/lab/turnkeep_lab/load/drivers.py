@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from turnkeep.client import Refused
 from turnkeep.process.failure import Failure
+from turnkeep.process.memory import collector
 from turnkeep_lab.load.match_socket import MatchSocket
 from turnkeep_lab.load.pace import Pace, Pacer
 from turnkeep_lab.load.scenario import Scenario, Timings, error_text
@@ -67,8 +68,6 @@ class Driver(ABC):
         return len(self._session.connections())
 
     async def begin(self, start_s: float, reconnects_per_socket_s: float) -> None:
-        # A full garbage collection over thousands of sockets would be measured as the server's latency.
-        gc.freeze()
         self._stats = DriverStats(cpu_s=-time.process_time())
         self._tasks.append(asyncio.create_task(self._measure_lag()))
         if per_s := reconnects_per_socket_s * await self.count_sockets():
@@ -131,6 +130,8 @@ class PlayerDriver(Driver):
 
     async def set_up(self) -> dict[int, str]:
         await for_each(self.scenarios, lambda number: self.scenarios[number].set_up(self._session, number))
+        # Now, since a full collection during play would be measured as the server's latency.
+        collector.collect_all()
         return {number: scenario.match_id for number, scenario in self.scenarios.items()}
 
     async def begin(self, start_s: float, reconnects_per_socket_s: float) -> None:
