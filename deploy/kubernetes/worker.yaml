@@ -49,7 +49,8 @@ spec:
           # No limit on CPU: rules are timed by the wall clock, so throttling could make them fail.
           resources:
             requests: { cpu: "1", memory: 512Mi }
-            limits: { memory: 2Gi }
+            # Room for a full cache of 100,000 matches.
+            limits: { memory: 4Gi }
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -41,6 +41,8 @@ T = TypeVar("T")
 TIMER_RETRY_MS = 30_000
 NO_HORIZON = 2**53
 
+# Far more than a match's limits allow.
+_SEQS = 2**32
 _PRESENCE_KINDS = ("away", "back", "command", "timer")
 
 
@@ -72,8 +74,9 @@ class LiveMatch:
         # These two describe the last entry that did more than give outage credit, or note a departure or a return.
         self._played_seq = match_state.record.seq
         self._received_ms = 0
-        # By sender and command id: the seq, and the command's fingerprint.
-        self._accepted: dict[tuple[str | None, str], tuple[int, int]] = {}
+        # By sender and command id: the command's fingerprint and its seq. They are packed into one number, since these
+        # entries are most of what a cached match weighs.
+        self._accepted: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
         self._entries_by_sender: defaultdict[str | None, int] = defaultdict(int)
         # By player: how many commands they had sent when their last socket closed.
         self._sent_before_leaving: dict[str | None, int] = {}
@@ -90,10 +93,11 @@ class LiveMatch:
     def command_steps(self, entry: Entry, outage_log: OutageLog, sender: Sender, horizon_ms: int) -> Steps[int]:
         """Returns the `seq` at which the command took effect, now or earlier, or raises Refused."""
         machine.mask_unlogged(self.game, entry)
-        if entry.command_id is not None and (earlier := self._accepted.get((entry.player, entry.command_id))):
-            if earlier[1] != _fingerprint(entry):
+        if entry.command_id is not None and entry.command_id in (accepted := self._accepted.get(entry.player, {})):
+            fingerprint, seq = divmod(accepted[entry.command_id], _SEQS)
+            if fingerprint != _fingerprint(entry):
                 raise Refused("id_reused", "You have used this id for a different command in this match.")
-            return earlier[0]
+            return seq
         if entry.kind == "create":
             raise Refused("id_reused", "This match exists already.")
         record = self.match_state.record
@@ -164,7 +168,7 @@ class LiveMatch:
         elif entry.kind != "outage" and not (entry.name in self._presence_only and entry.kind in _PRESENCE_KINDS):
             self._played_seq, self._received_ms = seq, entry.received_ms
         if entry.command_id is not None:
-            self._accepted[entry.player, entry.command_id] = seq, _fingerprint(entry)
+            self._accepted[entry.player][entry.command_id] = _fingerprint(entry) * _SEQS + seq
 
     def committed(self, at_ms: int) -> None:
         """The changes so far were stored, and published at `at_ms`. The timers that they set run from then."""
