@@ -5,6 +5,7 @@ import contextlib
 import resource
 import signal
 import socket
+import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -21,9 +22,12 @@ T = TypeVar("T")
 
 _BACKLOG = 4096
 _OPEN_FILES = 1_048_576
+# While a thread works, such as the compactor's, the event loop waits this long for the GIL after each system call.
+_THREAD_SWITCH_S = 0.000_5
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
+    sys.setswitchinterval(_THREAD_SWITCH_S)
     _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         wanted = _OPEN_FILES if hard_limit == resource.RLIM_INFINITY else hard_limit

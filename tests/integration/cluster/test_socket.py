@@ -1,5 +1,6 @@
 """The WebSocket protocol."""
 
+import contextlib
 import json
 
 import jsonpatch
@@ -10,6 +11,7 @@ from websockets.frames import Frame, Opcode
 
 from tests.support.wire import Caller, start_chess
 from turnkeep import limits
+from turnkeep_gateway.messaging.inboxes import FOLLOWERS_PER_READ
 from turnkeep_gateway.ws.transport import _header
 
 
@@ -29,6 +31,28 @@ async def test_frames_rebuild_the_match_from_the_lobby_to_the_end(cluster):
             frame = await spectator.receive()
             seen = jsonpatch.apply_patch(seen, frame["patch"])
             assert (frame["op"], frame["seq"], seen) == ("frame", stored["seq"], stored)
+
+
+async def test_a_crowd_gets_every_frame_and_chat_line_and_one_of_it_can_take_a_seat(cluster):
+    white, black, nobody = Caller(cluster.urls[0], "White"), Caller(cluster.urls[0], "Black"), Caller(cluster.urls[0])
+    match = white.create(color="white")
+    async with contextlib.AsyncExitStack() as stack:
+        crowd = [await stack.enter_async_context(nobody.socket()) for _ in range(FOLLOWERS_PER_READ + 1)]
+        joiner = await stack.enter_async_context(black.socket())
+        for socket in (*crowd, joiner):
+            await socket.send(op="watch", match=match)
+        for socket in (*crowd, joiner):
+            assert (await socket.receive())["op"] == "snapshot"
+        for socket in crowd:
+            assert (await socket.ask(op="follow", chat=match, room="spectators"))["op"] == "following"
+        white.post(f"/v1/matches/{match}/chat", json={"room": "spectators", "text": "hello"})
+        assert {(await socket.receive())["notice"]["text"] for socket in crowd} == {"hello"}
+        black.send(match, "join")
+        assert (await joiner.receive())["op"] == "snapshot"
+        white.send(match, "ready")
+        assert (await joiner.receive())["seq"] == 3
+        for socket in crowd:
+            assert [(await socket.receive())["seq"] for _ in range(2)] == [2, 3]
 
 
 async def test_a_sender_who_watches_gets_one_frame_and_one_ack(cluster):

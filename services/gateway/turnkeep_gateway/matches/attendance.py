@@ -17,7 +17,7 @@ from turnkeep.runtime.deployment import Deployment
 ROLL_CALL = b"roll call"
 
 _DEPARTURES = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/departures")
-_SEATS_PER_CALL = 500
+_SEATS_PER_CALL = 200
 _RETRY_S = 0.2
 
 
