@@ -47,7 +47,7 @@ def test_a_ladder_that_cannot_be_written_delays_no_pairing_and_loses_no_result(s
     small.redis.set(log, "overwritten")
     white, black, match = start_chess(small.urls[0], small.urls[0], rated=True)
     play(white, black, match, "f2f3 e7e5 g2g4 d8h4")
-    wait_for(lambda: is_logged(small, "LLEN"), "the fault")
+    wait_for(lambda: is_logged(small, "read_log.lua"), "the fault")
     white.post("/v1/tickets", json={"game": "chess"})
     ticket = black.post("/v1/tickets", json={"game": "chess"}).json()
     assert black.get(f"/v1/tickets/{ticket['id']}?wait_ms=4000").json()["status"] == "paired"

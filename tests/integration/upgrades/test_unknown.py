@@ -148,6 +148,7 @@ def test_a_command_that_cannot_be_read_is_answered_and_changes_nothing(cluster, 
         answers.ssubscribe(partition.answers_channel("newer"))
         wait_for(answers.get_message, "the subscription")
         cluster.redis.xadd(cluster.key("mailbox", match), {"mail": json.dumps(envelope | newer), "params": "{}"})
+        cluster.redis.zadd(partition.key("ready"), {match: 0})
         assert ann.send(match, "note", {"text": "next"})["seq"] == 2
         ((_, (code, *_)),) = json.loads(wait_for(answers.get_message, "the answer")["data"])
     assert code == "unavailable"
