@@ -1,7 +1,7 @@
 """A ladder whose history moves to the archive, and workers that share one ladder."""
 
 import asyncio
-import random
+import itertools
 import secrets
 import sqlite3
 
@@ -70,14 +70,12 @@ async def game(node, tmp_path):
 async def test_redis_is_no_larger_after_three_times_the_games(game, node, monkeypatch):
     # The players' own lists are full after the first games.
     monkeypatch.setattr(limits, "KEPT_RATINGS", 20)
-    monkeypatch.setattr(limits, "KEPT_UNCOUNTED", 5)
-    chance, sizes = random.Random(1), []
+    pairs, sizes = itertools.cycle(["ab", "bc", "cd", "da"]), []
     for games in 600, 1200:
-        await game.deliver([game.win(*chance.sample("abcd", 2), at_ms=games) for _ in range(games)])
+        await game.deliver([game.win(*next(pairs), at_ms=games) for _ in range(games)])
         await game.archive_all()
-        keys = list(node.client.scan_iter(f"{game.keys.prefix}:*"))
-        sizes.append((len(keys), sum(node.client.memory_usage(key, samples=0) for key in keys)))
-    print(sizes)
+        keys = set(node.client.scan_iter(f"{game.keys.prefix}:*"))
+        sizes.append((keys, sum(len(node.client.execute_command("DUMP", key, NEVER_DECODE=True)) for key in keys)))
     (keys, size), (later_keys, later_size) = sizes
     assert later_keys == keys
     assert later_size < 1.2 * size
@@ -123,7 +121,7 @@ async def test_nothing_is_due_before_the_version_switch(game, monkeypatch):
 
 async def test_archiving_that_is_cut_off_anywhere_loses_nothing(game):
     for calls in range(14):
-        await game.deliver([game.win("a", "b"), game.win("b", "a")])
+        await game.deliver([game.win("a", "b", calls), game.win("b", "a", calls)])
         with cut_off_after(game.router, calls):
             await game.archive_all()
         assert len(await game.logged()) == len((await game.stored()).counted) == 2 * calls + 2
