@@ -28,6 +28,7 @@ _CALLS_PER_ROUND_TRIP = 1000
 _PROBE_EVERY_S = 0.05
 _BARRIER_AT_LEAST_EVERY_S = 0.5
 _MAX_RETRIES = 3
+_LAST_LOOK_S = 0.05
 
 pack = cast(Callable[[Call], bytes], hiredis.pack_command)
 
@@ -139,7 +140,7 @@ class PipelinedConnection:
 
     def _begin(self, requests: list[_Request]) -> None:
         needs_barrier = self._barrier and (time.monotonic() > self._barrier_due_s or any(r.durable for r in requests))
-        timer = self._loop.call_later(TIMEOUT_S, self._time_out)
+        timer = self._loop.call_later(TIMEOUT_S - _LAST_LOOK_S, self._wait_a_moment)
         self._exchange = _Exchange(requests, self._barrier if needs_barrier else None, timer)
         self._write(self._exchange.sent)
 
@@ -189,6 +190,11 @@ class PipelinedConnection:
             if stream is self._stream:
                 self._running = None
                 self._abort(error)
+
+    def _wait_a_moment(self) -> None:
+        """If it was this process that stalled, the replies are there and only unread."""
+        if self._exchange:
+            self._exchange.timer = self._loop.call_later(_LAST_LOOK_S, self._time_out)
 
     def _time_out(self) -> None:
         self._abort(TimeoutError("Redis timed out"))
