@@ -101,5 +101,6 @@ class Flow:
             wait_for(has_new_socket, "the page to reconnect")
 
     def _track(self, socket):
-        socket.once("framereceived", lambda _: self._sockets.add(socket))
+        # A socket that is refused, as a banned player's is, closes and does not come back.
+        socket.on("framereceived", lambda frame: '"op":"refused"' in frame or self._sockets.add(socket))
         socket.once("close", lambda _: self._sockets.discard(socket))
