@@ -27,7 +27,7 @@ PUBLISH = Script("redis/clock", "runtime/partition", "runtime/publish")
 
 ACTORS_PER_BATCH = 64
 ENVELOPES_PER_ACTOR = 8
-# For an actor that is not a match. All of a game's players may send to one pool, which must keep up with them.
+# For an actor that is not a match. All of a game's players may send to it, and it must keep up with them.
 ENVELOPES_PER_SHARED_ACTOR = 48
 # A ring buffer in the actor's head, so that one HSET stores both a state and its frame.
 UPDATE_FIELDS = [b"frame:%d" % slot for slot in range(limits.STORED_FRAMES)]
@@ -283,6 +283,13 @@ async def publish(router: RedisRouter, watermarks: Mapping[Owner, bytes]) -> dic
         if not _failure(reply):
             owner.unpublished_from, published_ms[owner] = _id_after(last), reply[1]
     return published_ms
+
+
+async def remove_published(router: RedisRouter, owners: Sequence[Owner]) -> None:
+    """For an owner that takes no more. The next would publish these messages again."""
+    await router.try_all(
+        [("XTRIM", each.lease.partition.key("held"), "MINID", each.unpublished_from) for each in owners]
+    )
 
 
 def _failure(reply: Any) -> Rejected | Unavailable | None:

@@ -16,7 +16,7 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.process.logs import log
 from turnkeep.process.tasks import running, sleep_unless_woken
 from turnkeep.redis import Partition, PerNodeBatcher, RedisErrorLog, RedisRouter, Unavailable
-from turnkeep.runtime import leases
+from turnkeep.runtime import commit, leases
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.leases import Lease, Offer, Renewal
 from turnkeep_workers.liveness import Liveness
@@ -190,6 +190,8 @@ class LeaseManager:
             self.wake_up.set()
 
     async def _release(self, partitions: list[Partition]) -> None:
-        await leases.update(self.router, "release", [self.owned.pop(partition).lease for partition in partitions])
+        released = [self.owned.pop(partition) for partition in partitions]
+        await commit.remove_published(self.router, released)
+        await leases.update(self.router, "release", [owned.lease for owned in released])
         await leases.request_rebalance(self.router, self.deployment.keys)
         log.info("partitions released", partitions=[partition.number for partition in partitions])
