@@ -48,8 +48,8 @@ def at_the_copy(world, match_id, act):
     """Calls `act(pipe)` once, as the match is about to be written to its new partition. Returns a list of that pipe."""
     pipes = []
 
-    def on_call(when, pipe, name):
-        if (when, name) == ("before", "fill") and not pipes and f"match:{match_id}".encode() in pipe._arrived[0]:
+    def on_call(when, pipe, _name):
+        if when == "before" and not pipes and {b"RESTORE", f"match:{match_id}".encode()} <= {*pipe._arrived[0]}:
             pipes.append(pipe)
             act(pipe)
 
@@ -114,8 +114,9 @@ async def test_a_late_copy_cannot_undo_moves(world, is_guarded, edit_script):  #
     if not is_guarded:
         edit_script(moving._FILL, b"redis.call('HEXISTS', KEYS[1], 'is_open') == 1", b"false")
     white, _ = await start_game(world, workers=2)
-    at_the_copy(world, white.match_id, lambda pipe: pipe.delay(10))
+    delayed = at_the_copy(world, white.match_id, lambda pipe: pipe.delay(10))
     await grow(world)
+    assert delayed
     await white.move("Nf3")
 
     await asyncio.sleep(10)
