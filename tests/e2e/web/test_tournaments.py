@@ -305,6 +305,8 @@ def test_a_player_on_another_page_is_told_of_an_invitation_a_game_a_bye_and_an_e
         )
         bob.post(f"{api}/cancel").raise_for_status()
         flow.check(toast("Your tournament has ended early.", path))
+        bob.send(match["id"], "resign")
+        flow.check(expect(toasts.filter(has_text="is ready")).to_be_hidden)
 
         # The first to enter is the top seed, who has the bye.
         other_api, other_path = create(bob, [ann, cat, dan], format="knockout")

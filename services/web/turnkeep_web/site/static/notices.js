@@ -6,7 +6,7 @@ import { el, fill, matchPath, span } from "./dom.js";
 import { onStartedNotice, pollWhileHidden } from "./joins.js";
 import { client } from "./session.js";
 import { readStored, writeStored } from "./storage.js";
-import { toast, whenVisible } from "./toasts.js";
+import { toast, whenVisible, withdrawToasts } from "./toasts.js";
 
 const LISTED = 12;
 const HIDDEN_MS = 10_000;
@@ -88,6 +88,7 @@ async function followWhileVisible(after, receive) {
 }
 
 async function showToast(notice) {
+  if (notice.kind === "ended") withdrawToasts(matchPath(notice.match, notice.game));
   if (notice.kind === "round") return onRoundNotice(notice);
   if (notice.kind === "queued") return onQueuedNotice(notice);
   if (notice.kind === "started") return onStartedNotice(notice);

@@ -34,6 +34,13 @@ function removeOnceShownFor(shown, shownMs) {
   observer.observe(shown);
 }
 
+/** Removes those that link to a page, once what they say of it is no longer so. */
+export function withdrawToasts(path) {
+  for (const link of byId("toasts").querySelectorAll("a")) {
+    if (link.getAttribute("href") === path) link.closest(".toast").remove();
+  }
+}
+
 export function toastOnNextPage(text) {
   writeStored(CARRIED, text, "sessionStorage");
 }
