@@ -9,6 +9,7 @@ import sys
 from typing import NamedTuple
 
 from turnkeep import limits
+from turnkeep.engine.stored_types import RECORD
 from turnkeep.ids import new_id
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_index import archived_among, forgotten_among, read_forgotten
@@ -54,7 +55,8 @@ class CreationIds:
 
     async def _own(self, match_id: str) -> CreationId:
         with contextlib.suppress(Unavailable):
-            if not (await read_forgotten(self._router, self._deployment.keys)).ended_ms:
+            # Nothing is forgotten before the version switch, and a gateway of release 0.1 would not find a spare id.
+            if RECORD.in_use == 1 or not (await read_forgotten(self._router, self._deployment.keys)).ended_ms:
                 # Its worker can tell by itself.
                 return CreationId(match_id, 0)
         return await self.exactly(match_id)

@@ -13,6 +13,7 @@ from turnkeep import limits
 from turnkeep.accounts.new_players import EXPIRE_GUEST
 from turnkeep.engine.stored_types import RECORD
 from turnkeep.ids import new_id
+from turnkeep.matches import archive_index, creation_ids
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_index import WrongArchive, open_for_reading
 from turnkeep.matches.archived_lists import ArchivedLists
@@ -21,10 +22,12 @@ from turnkeep.matches.forgetting import forget_batch, partitions_to_forget_in
 from turnkeep.matches.lists import Lists
 from turnkeep.matches.projections import project
 from turnkeep.matches.reading import read_matches
+from turnkeep.redis import Unavailable
 from turnkeep.refusals import Refused
 from turnkeep.runtime import mailbox
 from turnkeep.runtime.events import MatchListed
 from turnkeep.runtime.mailbox import Envelope
+from turnkeep_workers.jobs.archiving import Archiving
 
 
 class Cluster(History):
@@ -175,6 +178,18 @@ async def test_a_match_waits_for_the_version_switch_older_events_and_its_mailbox
     assert await cluster.forget(match) == 1
 
 
+async def test_a_job_that_meets_a_split_does_not_fail_and_forgets_nothing_until_it_is_over(cluster):
+    (match,), call = await cluster.add(1), cluster.router.call
+    own = cluster.deployment.partition_of(match)
+    other = next(partition for partition in cluster.deployment.partitions if partition != own)
+    job = Archiving(cluster.deployment, cluster.archive, 0)
+    for stage, indexed in ("sealed", 1), ("listed", 0):
+        await call(("HSET", other.key("pulse"), "split", stage))
+        await job.perform({"step": "lists", "unit": str(own.number)})
+        assert await call(("SCARD", own.key("archived"))) == indexed
+    await job.close()
+
+
 async def test_a_frozen_sender_can_neither_create_a_forgotten_match_nor_list_it_again(cluster):
     (match,) = await cluster.add(1)
     ((at_ms, _),) = await cluster.lists.oldest_of(cluster.ann, 0, 1)
@@ -201,6 +216,18 @@ async def test_a_key_never_gets_a_forgotten_id_and_keeps_the_one_that_it_got(clu
         assert (await ids.for_key(match)).id != match
         spare = (await ids.for_key(late)).id
     assert late != spare == (await ids.for_key(late)).id
+
+
+async def test_no_key_gets_a_spare_id_while_release_0_1_may_get_its_repeat(cluster, monkeypatch):
+    async def on_a_lost_shard(*_):
+        raise Unavailable("the shard is down")
+
+    for module in creation_ids, archive_index:
+        monkeypatch.setattr(module, "read_forgotten", on_a_lost_shard)
+    ids, after, before = CreationIds(cluster.router, cluster.deployment, cluster.archive), new_id(), new_id()
+    assert (await ids.for_key(after)).id != after
+    monkeypatch.setattr(RECORD, "in_use", 1)
+    assert (await ids.for_key(before)).id == before
 
 
 async def test_no_id_is_called_unknown_without_the_right_archive(cluster, tmp_path):

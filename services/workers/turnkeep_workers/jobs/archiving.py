@@ -11,8 +11,9 @@ from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import archive_batch, partitions_to_archive
 from turnkeep.matches.forgetting import forget_batch, partitions_to_forget_in
 from turnkeep.process.logs import log
-from turnkeep.redis import RedisRouter
+from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import is_sealed
 from turnkeep.tournaments.archived import archive_tournament, tournaments_to_archive
 from turnkeep_workers.jobs.failures import JobFailed
 from turnkeep_workers.jobs.rq_executor import JobHandler
@@ -59,10 +60,16 @@ class Archiving(JobHandler):
         if (archive := self._archive) is None:
             raise JobFailed("This process was started without --archive.")
         until_s = time.monotonic() + _TIME_SLICE_S
-        while moved := await self._move(archive, arguments):
-            log.info(f"{arguments.get('step', 'matches')} archived", **arguments, count=moved)
-            if time.monotonic() > until_s:
-                return
+        try:
+            while moved := await self._move(archive, arguments):
+                log.info(f"{arguments.get('step', 'matches')} archived", **arguments, count=moved)
+                if time.monotonic() > until_s:
+                    return
+        except Unavailable as error:
+            # While a cluster grows, some partition is nearly always sealed. A job that used up its retries on that
+            # would be held back for an hour, whereas one that ends is queued again.
+            if not is_sealed(error):
+                raise
 
     async def _move(self, archive: Archive, arguments: Arguments) -> int:
         # Release 0.1 shares these jobs, so they name no step.
