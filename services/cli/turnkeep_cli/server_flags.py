@@ -105,7 +105,9 @@ class GatewayFlags:
 
 @dataclass(frozen=True)
 class WorkerFlags:
-    cached_matches: Annotated[int, flag("--cached-matches", "The most matches a worker caches.", min=0)] = 100_000
+    cached_matches: Annotated[
+        int | None, flag("--cached-matches", "The most matches a worker caches; sized by memory if not given.", min=0)
+    ] = None
     game_settings: Annotated[_Texts, repeatable("--set", "A game's setting for new matches.", "GAME.NAME=VALUE")] = None
     rated_per_day: Annotated[
         int | None, flag("--rated-per-day", "The most rated results a day between the same players.", min=1)

@@ -158,6 +158,7 @@ def gateway_factory(
 def worker_factory(
     flags: WorkerFlags, catalog: Catalog, watchdog: Watchdog, *, rate_limits: bool = True
 ) -> "Callable[[Deployment], Worker]":
+    from turnkeep_workers.cache import default_capacity
     from turnkeep_workers.worker import Worker
 
     def build(deployment: Deployment) -> Worker:
@@ -165,7 +166,7 @@ def worker_factory(
             deployment,
             catalog,
             watchdog,
-            flags.cached_matches,
+            default_capacity() if flags.cached_matches is None else flags.cached_matches,
             flags.rated_per_day,
             flags.compact_after_s,
             rate_limits=rate_limits,

@@ -1,7 +1,11 @@
 """The actors that a worker keeps between rounds, so that a move need not load its match."""
 
+import os
 import time
 from collections import OrderedDict
+from pathlib import Path
+
+import psutil
 
 from turnkeep.runtime.actor import Actor
 
@@ -12,7 +16,20 @@ _MOST_LOADING = 1024
 # More than one, so that idle actors leave faster than new ones come.
 _EVICTIONS_PER_CHECK_IN = 2
 
+_LARGEST_DEFAULT = 100_000
+# Twice what a chess match of average length takes.
+_MEMORY_BYTES_PER_MATCH = 40_000
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
 _ABSENT = None, 0.0
+
+
+def default_capacity() -> int:
+    """Fits the container's memory limit, or else one core's share of the machine, since each core may run a worker."""
+    machine_bytes = psutil.virtual_memory().total
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    memory_bytes = machine_bytes // (os.cpu_count() or 1) if limit == "max" else min(int(limit), machine_bytes)
+    return min(memory_bytes // _MEMORY_BYTES_PER_MATCH, _LARGEST_DEFAULT)
 
 
 class ActorCache:

@@ -46,3 +46,23 @@ def test_idle_actors_leave_faster_than_new_ones_come(clock):
     clock.now_s += IDLE_S
     check_in(actors, "ef")
     assert cached(actors) == "ef"
+
+
+@pytest.mark.parametrize(
+    ("machine_gb", "cores", "container_limit", "capacity"),
+    [
+        (1, 1, None, 25_000),
+        (8, 4, "max\n", 50_000),
+        (64, 4, None, 100_000),
+        (64, 4, "400000000\n", 10_000),
+        (64, 64, f"{4 * 2**30}\n", 100_000),
+        (1, 2, f"{4 * 2**30}\n", 25_000),
+    ],
+)
+def test_the_default_capacity_fits_the_memory(monkeypatch, tmp_path, machine_gb, cores, container_limit, capacity):
+    monkeypatch.setattr(cache.psutil, "virtual_memory", lambda: SimpleNamespace(total=machine_gb * 10**9))
+    monkeypatch.setattr(cache.os, "cpu_count", lambda: cores)
+    monkeypatch.setattr(cache, "_CONTAINER_LIMIT", tmp_path / "memory.max")
+    if container_limit:
+        (tmp_path / "memory.max").write_text(container_limit)
+    assert cache.default_capacity() == capacity
