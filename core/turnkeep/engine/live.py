@@ -123,8 +123,7 @@ class LiveMatch:
     ) -> Steps[None]:
         """Runs the rules for one entry, in the first step. If any step fails, the state is restored."""
         game, before = self.game, self.match_state.record
-        # A new Redis master's clock may be behind the old one's, and a match's time never runs backwards.
-        entry.now_ms = max(entry.now_ms, credit_until_ms, before.changed_ms + self._lag_ms)
+        entry.now_ms = max(entry.now_ms, credit_until_ms, self._earliest_change_ms())
         entry.lag_ms = self._lag_ms
         entry.outages = outage_log.owed(before.timers, credit_until_ms)
         try:
@@ -145,6 +144,14 @@ class LiveMatch:
                 raise
             raise _rules_failed(self._supervisor, self.id, entry, error) from None
         self._keep(attempt)
+
+    def _earliest_change_ms(self) -> int:
+        """A match's time never runs backwards, though a new Redis master's clock may be behind the old one's.
+
+        It is after the last change's timers started, or `started_timers` would take them for the next change's too.
+        """
+        changed_ms = self.match_state.record.changed_ms
+        return changed_ms + self._lag_ms + 1 if self._lag_ms else changed_ms
 
     def _keep(self, attempt: Attempt) -> None:
         self.match_state, self.state_json, self._views = attempt.match_state, attempt.state_json, attempt.views
@@ -296,7 +303,7 @@ class LiveMatch:
 
         No timer fires first, since a failing one may be what the new version mends. Outage credit stays owed.
         """
-        entry.now_ms, entry.lag_ms = max(entry.now_ms, self.record.changed_ms + self._lag_ms), self._lag_ms
+        entry.now_ms, entry.lag_ms = max(entry.now_ms, self._earliest_change_ms()), self._lag_ms
         try:
             attempt = self._supervisor.run(attempt_migration, self, steps, entry)
         except (Exception, Overrun, SystemExit) as error:

@@ -49,6 +49,17 @@ def test_a_timer_runs_from_its_commit_also_on_another_worker():
     bench.assert_replays()
 
 
+def test_commands_that_each_arrive_as_the_last_is_published_do_not_hold_a_timer_back():
+    bench = Bench(trial)
+    bench.commit_lag_ms = 40
+    bench.send(ANN, "wind", {"ms": 1000})
+    published_ms = bench.now_ms
+    for text in "abc":
+        bench.send(ANN, "note", {"text": text})
+    assert bench.view["bell_ms"] == published_ms + 1000
+    bench.assert_replays()
+
+
 def test_an_outage_stops_a_timer_and_is_shown(bench):
     bench.wait(300)
     start_ms = bench.now_ms
