@@ -221,7 +221,8 @@ class PipelinedConnection:
         try:
             while self._outage:
                 self._enqueue(probe := _Request([("PING",)], True, None, self._loop.create_future()))
-                await probe.replies
+                # It must outlast any error, since nothing else closes the breaker.
+                await asyncio.wait([probe.replies])
                 if self._outage:
                     await asyncio.sleep(_PROBE_EVERY_S)
         finally:

@@ -1,10 +1,14 @@
 """One pipelined connection, to a real Redis and to the one in memory."""
 
 import asyncio
+import secrets
 import time
+from itertools import chain, repeat
+from unittest.mock import DEFAULT, Mock
 
 import pytest
 
+from tests.support.processes import eventually
 from turnkeep.redis import RedisRouter, Unavailable, connection
 from turnkeep.redis.topology import Topology
 
@@ -30,6 +34,30 @@ async def test_an_error_takes_the_place_of_its_reply_alone(router):
     before, failed, after = await router.try_all([("ECHO", "a"), ("GET",), ("ECHO", "b")])
 
     assert (before, type(failed), after) == (b"a", Unavailable, b"b")
+
+
+@pytest.mark.parametrize("router", ["socket"], indirect=True)
+async def test_a_call_whose_connection_is_lost_is_not_sent_again(router):
+    key = f"test-{secrets.token_hex(4)}"
+
+    replies = await router.try_all([("INCR", key), ("QUIT",), ("PING",)])
+
+    assert {type(reply) for reply in replies} == {Unavailable}
+    assert await router.call(("GETDEL", key)) == b"1"
+
+
+async def test_the_breaker_closes_though_a_probe_meets_an_unexpected_error(router, monkeypatch):
+    (pipelined,) = router._connections.values()
+    monkeypatch.setattr(
+        connection, "pack", Mock(wraps=connection.pack, side_effect=chain([RuntimeError], repeat(DEFAULT)))
+    )
+
+    pipelined._time_out()
+
+    async def answers():
+        return await router.try_all([("ECHO", "a")]) == [b"a"]
+
+    await eventually(answers, "the breaker to close")
 
 
 async def test_a_stall_of_this_process_is_not_blamed_on_redis(router, monkeypatch):
