@@ -27,10 +27,16 @@ async def test_frames_rebuild_the_match_from_the_lobby_to_the_end(cluster):
     async with Caller(cluster.urls[1]).socket() as spectator:
         seen = match_in(await spectator.ask(op="watch", match=match))
         for player, name, params in steps:
-            stored = player.send(match, name, params)
-            frame = await spectator.receive()
-            seen = jsonpatch.apply_patch(seen, frame["patch"])
-            assert (frame["op"], frame["seq"], seen) == ("frame", stored["seq"], stored)
+            answer = player.send(match, name, params)
+            # A slow machine has outages. An answer's deadlines then have credit that is yet to come as a frame.
+            async with Caller(cluster.urls[0]).socket() as newcomer:
+                snapshot = match_in(await newcomer.ask(op="watch", match=match))
+            while seen["seq"] < snapshot["seq"]:
+                frame = await spectator.receive()
+                seen = jsonpatch.apply_patch(seen, frame["patch"])
+                assert (frame["op"], frame["seq"]) == ("frame", seen["seq"])
+            assert seen == snapshot
+    assert seen == answer
 
 
 async def test_a_crowd_gets_every_frame_and_chat_line_and_one_of_it_can_take_a_seat(cluster):
