@@ -58,3 +58,21 @@ def test_a_temporary_error_credits_only_the_time_since_it_happened(monkeypatch, 
     bench.now_ms += 1000
     actor, _, _ = loaded(bench, Catalog([trial]), bench.now_ms, parked_ms=writes[0].parked_ms)
     assert actor.match.record.timers["bell"].due_ms == due_ms + 1000
+
+
+@pytest.mark.parametrize("has_timer", [True, False])
+def test_a_held_match_is_cached_only_if_the_end_of_the_hold_would_change_its_tip(has_timer):
+    bench = Bench(trial)
+    if has_timer:
+        bench.send(ANN, "wind", {"ms": 60_000})
+    start_ms, tips = bench.now_ms, []
+    actor, _, taken = loaded(bench, Catalog([trial]), start_ms)
+    for at_ms, signal in ((1000, b"hold %d" % start_ms), (2000, b"hold %d %d" % (start_ms, start_ms + 2000))):
+        is_cached, now_ms = actor.is_cacheable, start_ms + at_ms
+        mailbox = Mailbox(actor.id, actor.tip, [decode_envelope(actor.id, b"%d-0" % now_ms, signal, b"")])
+        actor.handle(mailbox, taken._replace(now_ms=now_ms), SimpleNamespace(add=lambda *_: None), 0)
+        actor.committed(now_ms)
+        tips.append(actor.tip)
+
+    assert is_cached == (tips[0] != tips[1]) == has_timer
+    assert actor.is_cacheable

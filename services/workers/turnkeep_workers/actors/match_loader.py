@@ -153,8 +153,14 @@ class MatchLoader(Actor):
 
     @property
     def is_cacheable(self) -> bool:
-        """One with changes is ahead of Redis: it was credited when it was loaded, and then not committed."""
-        return self.match is not None and not self.match.changes
+        """One with changes is ahead of Redis: it was credited when it was loaded, and then not committed.
+
+        The end of a hold changes the tip only through a timer's credit. So a copy with no timers would never learn that
+        another worker has seen that end, and would hold every later timer.
+        """
+        if self.match is None or self.match.changes:
+            return False
+        return not self._is_held or bool(self.match.record.timers)
 
     @property
     def is_loading(self) -> bool:
