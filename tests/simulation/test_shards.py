@@ -14,6 +14,7 @@ from tests.simulation.scripted import Connection, simulated, until
 from turnkeep import limits
 from turnkeep.accounts.players import token_digest
 from turnkeep.accounts.session_keys import SessionKeys
+from turnkeep.engine.formats import decode_record
 from turnkeep.games import chess
 from turnkeep.redis import Unavailable
 from turnkeep.redis.discovery import ClusterDiscovery, Shard
@@ -33,12 +34,14 @@ OPENING = "e2e4 e7e5"
 class Shards(ClusterDiscovery):
     """Two masters in front of the world's one Redis, so that a test can put any key on the one that it will lose."""
 
-    def __init__(self, world):
+    def __init__(self, world, partitions=2):
+        world.use_deployment("sim", partitions)
         self._world = world
+        self._partitions = partitions
         self._connections = {}
         self._pipes = defaultdict(list)
         self._is_cut_off = lambda process: False
-        self._frail_slots = {world.operator.deployment.keys.partitions(2)[1].slot}
+        self._frail_slots = {world.operator.deployment.keys.partitions(partitions)[1].slot}
         world.fleet.deployment_for = self._deployment_for
 
     async def find(self, *, after_failure):
@@ -84,7 +87,7 @@ class Shards(ClusterDiscovery):
             return (ToFrail if address == FRAIL else server.Connection)(self._world.redis, process)
 
         topology = Topology("simulated", connect, self, SocketlessStream)
-        return Deployment(topology, "sim", 2, wanted_durability=Durability.parse("commit"))
+        return Deployment(topology, "sim", self._partitions, wanted_durability=Durability.parse("commit"))
 
 
 def key_of(world, what, player):
@@ -273,6 +276,36 @@ async def test_a_match_that_begins_meanwhile_waits_for_a_player_who_may_not_have
     await until(lambda: held_ms(black), "a hold")
     white.connect()
     await until(lambda: not held_ms(black), "its end")
+
+
+@simulated
+async def test_so_does_one_that_begins_before_the_gateways_agree_on_the_loss(world):
+    shards = Shards(world)
+    await world.start(gateways=1, workers=1)
+    await shards.lose()
+    white, _ = await shards.chess_on_the_steady_master()
+    white.close()
+    await asyncio.sleep(5)
+
+    lockout = world.operator.deployment.partition_of(white.match_id).key("lockout")
+    created_ms = decode_record(world.stored(white.match_id, "record")).created_ms
+    assert created_ms < int(world.redis.data.peek("HGET", lockout, b"began_ms"))
+    assert world.stored(white.match_id, "hold")
+
+
+@simulated
+async def test_a_split_that_the_loss_interrupts_stops_no_other_partition(world):
+    shards = Shards(world, partitions=3)
+    white, black = await shards.start_chess()
+    deployment = world.operator.deployment
+    own, frail = deployment.partition_of(white.match_id), deployment.partitions[1]
+    (sealed,) = set(deployment.partitions) - {own, frail}
+    await world.operator.router.call(("HSET", sealed.key("pulse"), "split", "sealed"))
+
+    await shards.lose()
+    await asyncio.sleep(5)
+
+    assert not held_ms(black)
 
 
 @simulated

@@ -37,7 +37,7 @@ if ARGV[2] == 'over' then
     release(match)
   end
   redis.call('DEL', lockout, partition.key('connected'))
-elseif redis.call('HGET', lockout, 'since_ms') == ARGV[3] then
+elseif redis.call('HGET', lockout, 'began_ms') == ARGV[3] then
   for i = 6, #ARGV, 2 do
     if ARGV[i + 1] == '' then
       release(ARGV[i])

@@ -39,7 +39,10 @@ class Lockout(NamedTuple):
     """A partition's reply to a report."""
 
     now_ms: int
+    # When the first shard was lost.
     since_ms: int
+    # The lockout begins only once all gateways agree on the loss, and again if another shard is lost.
+    began_ms: int
     # When the last check began, or 0 until every match has been checked once.
     checked_ms: int
     # Where the scan of the timers goes on. None unless it is the caller's turn to check.
@@ -70,7 +73,7 @@ async def finish_check(
     checked_ms = lockout.now_ms if lockout.checked_ms or cursor == b"0" else 0
     pairs = (each for match_id, since_ms in holds.items() for each in (match_id, since_ms or ""))
     await router.call(
-        HOLDS(partition.script_keys, HOLD_CHANGED, "checked", lockout.since_ms, checked_ms, cursor, *pairs)
+        HOLDS(partition.script_keys, HOLD_CHANGED, "checked", lockout.began_ms, checked_ms, cursor, *pairs)
     )
 
 
