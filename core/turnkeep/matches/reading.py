@@ -117,9 +117,10 @@ async def read_log(
     router: RedisRouter, deployment: Deployment, match_id: str, start: int, last: int, archive: Archive | None = None
 ) -> AsyncIterator[bytes]:
     """The log's items from `start` to `last`, or to its end. Those of a compacted match have no command ids."""
-    key = deployment.partition_of(match_id).key
     while start <= last:
-        items = page = await router.call(("LRANGE", key(f"log:{match_id}"), start, min(last, start + LOG_PAGE - 1)))
+        # Its partition may be split between two pages.
+        key = deployment.partition_of(match_id).key(f"log:{match_id}")
+        items = page = await router.call(unless_sealed(("LRANGE", key, start, min(last, start + LOG_PAGE - 1))))
         if not page and (packed := await read_packed(router, deployment, match_id, archive)):
             items = (await asyncio.to_thread(open_log, packed))[start : last + 1]
         for item in items:

@@ -208,11 +208,11 @@ class Tournaments:
     async def _once_readable(self, tournament: Tournament, pairings: list[Pairing]) -> list[Pairing]:
         """Waits a little for matches that are still being created, so that whoever is given an id can open it."""
         new = [each for each in pairings if each.status == "playing" and each.number >= tournament.checked]
-        heads = [self.key("match", match_id_of(tournament.id, pairing.number)) for pairing in new]
+        ids = [match_id_of(tournament.id, pairing.number) for pairing in new]
         until_s = time.monotonic() + limits.ANSWER_WAIT_MS / 1000
-        while heads and time.monotonic() < until_s:
-            found = await self._router.call_all([("EXISTS", head) for head in heads])
-            if heads := [head for head, exists in zip(heads, found, strict=True) if not exists]:
+        while ids and time.monotonic() < until_s:
+            found = await self._router.call_all([("EXISTS", self.key("match", each)) for each in ids])
+            if ids := [each for each, exists in zip(ids, found, strict=True) if not exists]:
                 await asyncio.sleep(_POLL_MATCHES_EVERY_S)
         return pairings
 

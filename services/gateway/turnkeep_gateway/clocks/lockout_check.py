@@ -14,6 +14,7 @@ from turnkeep.redis import Keys, Partition, RedisRouter, StorageFault, Unavailab
 from turnkeep.runtime import lockouts
 from turnkeep.runtime.lockouts import CONNECTED_FOR_MS, Lockout
 from turnkeep.runtime.mailbox import is_match_id
+from turnkeep.runtime.seal import unless_sealed
 
 # A check covers every timer and absence that falls due within this time.
 LOOK_AHEAD_MS = 2500
@@ -53,9 +54,11 @@ class LockoutCheck:
         actor_ids = dict.fromkeys(each.decode().partition(" ")[0] for each in (*due, *page[::2], *lapsed, *absent))
         records = await self._records(partition, [*filter(is_match_id, actor_ids)])
         seats = [(actor_id, player) for actor_id, player in (seat.decode().split() for seat in absent)]
-        if postponed := await self._locked_out(seats, lockout, records):
-            pairs = (each for seat in postponed for each in (soon_ms + limits.AWAY_AFTER_MS, " ".join(seat)))
-            await self._router.call(("ZADD", partition.key("presence"), "XX", "GT", *pairs))
+        presence, away_ms = partition.key("presence"), soon_ms + limits.AWAY_AFTER_MS
+        postponed = map(" ".join, await self._locked_out(seats, lockout, records))
+        await self._router.call_all(
+            [unless_sealed(("ZADD", presence, "XX", "GT", away_ms, seat)) for seat in postponed]
+        )
         timed = {match_id: record for match_id, record in records.items() if record.timers}
         holds = await self._holds(partition, lockout, timed)
         await lockouts.finish_check(self._router, partition, lockout, cursor, holds)

@@ -149,14 +149,16 @@ class Lockouts:
         await asyncio.sleep(_END_AFTER_S)
         self._players.take_unchecked()
         await self._on_shards_back()
-        has_ended_all = False
+        # A new partition is not among them, and may have its parent's holds.
+        ended: set[Partition] = set()
         for turn in itertools.count():
             if partitions := self._deployment.partitions:
-                # Afterwards one at a time: gateways that are cut off may begin a lockout while this one is stalled.
-                with contextlib.suppress(Unavailable):
-                    for partition in [partitions[turn % len(partitions)]] if has_ended_all else partitions:
+                # Each again in turn: gateways that are cut off may begin a lockout while this one is stalled.
+                ended = ended.intersection(partitions) - {partitions[turn % len(partitions)]}
+                for partition in [each for each in partitions if each not in ended]:
+                    with contextlib.suppress(Unavailable):
                         await lockouts.end(self._router, partition)
-                    has_ended_all = True
+                        ended.add(partition)
             await asyncio.sleep(_LOOK_FOR_LEFTOVERS_EVERY_S)
 
     def _is_lost(self, key: str) -> bool:

@@ -17,6 +17,7 @@ from turnkeep.messaging.notices import inbox_of, newest_notices
 from turnkeep.redis import RedisRouter
 from turnkeep.refusals import Refused, quoted
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.seal import unless_sealed
 from turnkeep_gateway.matches.commands import CommandSender, command_envelope
 from turnkeep_gateway.matches.reader import Reader
 from turnkeep_gateway.matches.reading import Reading
@@ -177,7 +178,8 @@ class Games:
 
     async def _in_redis(self, ids: list[str]) -> list[str]:
         heads = [("EXISTS", self.deployment.partition_of(match_id).key(f"match:{match_id}")) for match_id in ids]
-        return [match_id for match_id, exists in zip(ids, await self.router.call_all(heads), strict=True) if exists]
+        found = await self.router.call_all([*map(unless_sealed, heads)])
+        return [match_id for match_id, exists in zip(ids, found, strict=True) if exists]
 
     async def recent(self, player_id: str, charge: Charge) -> list[Game]:
         return await self.read_many(await self.recent_ids(player_id), player_id, charge)
