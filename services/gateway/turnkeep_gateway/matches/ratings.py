@@ -48,13 +48,24 @@ def match_rating_routes(store_of: Callable[[str], LadderStore], reader: Reader) 
         check_readable(id, record, await context.viewer(id))
         store, players = store_of(record.ladder), [one for one in record.seats if one and not is_bot(one)]
         if record.ended:
-            found = await asyncio.gather(*(_at_the_end(store, one, id, record, context.charge) for one in players))
+            found = await _all_at_the_end(store, players, id, record, context.charge)
         else:
             found = [SeatRating(rating=standing.rating) for standing in await store.standings_of(players)]
         by_player: dict[str | None, SeatRating | None] = dict(zip(players, found, strict=True))
         return MatchRatings(ladder=record.ladder, rated=record.is_rated, seats=list(map(by_player.get, record.seats)))
 
     return router
+
+
+async def _all_at_the_end(
+    store: LadderStore, players: list[str], match_id: str, record: Record, charge: Charge
+) -> list[SeatRating | None]:
+    async def read() -> list[SeatRating | None]:
+        return await asyncio.gather(*(_at_the_end(store, player, match_id, record, charge) for player in players))
+
+    found = await read()
+    # If only some have a change, the result may have been counted between their reads.
+    return await read() if len({seat.change is None for seat in found if seat}) > 1 else found
 
 
 async def _at_the_end(
