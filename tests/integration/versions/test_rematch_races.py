@@ -12,13 +12,14 @@ from turnkeep.refusals import Refused
 from turnkeep_gateway.matches.rematches import Rematches
 
 ANN = Player("ann", "Ann")
-OLD = SimpleNamespace(game="race", rules_version=1, seats=["ann", "bob"], teams=None)
+OLD = SimpleNamespace(game="race", rules_version=1, changed_ms=0, seats=["ann", "bob"], teams=None)
 
 
 @pytest.fixture
 def parts():
     creation = Mock(shares=Mock(return_value={1: 100}), current=Mock(return_value=race_v2.game), create=AsyncMock())
-    reader = Mock(find=AsyncMock(return_value=None), rematch_options=AsyncMock(return_value={}))
+    creation.ids = AsyncMock(is_archived=AsyncMock(return_value=False))
+    reader = Mock(recent_record=AsyncMock(return_value=None), rematch_options=AsyncMock(return_value={}))
     rematches = Rematches(Catalog([race_v1.game, race_v2.game]), creation, reader, Mock())
     rematches._options = AsyncMock(return_value={})
     return creation, reader, lambda: rematches._create_if_absent(ANN, "new", "old", OLD, {})
@@ -37,5 +38,5 @@ async def test_a_refusal_stands_unless_the_other_player_has_created_it_meanwhile
     creation.create.side_effect = Refused("invalid_options", "")
     with pytest.raises(Refused):
         await request()
-    reader.find.side_effect = [None, "theirs"]
+    reader.recent_record.side_effect = [None, "theirs"]
     assert await request() is None

@@ -110,7 +110,7 @@ class LockoutCheck:
             return True
         try:
             digests = await self._sessions.token_digests(player)
-        except (Unavailable, UnknownFormat):
+        except (Unavailable, UnknownFormat, ValueError):
             return True
         return not digests or any(self._is_lost(self._keys.token(digest)) for digest in digests)
 
