@@ -5,14 +5,16 @@ import itertools
 import os
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.simulation.scripted import simulated, until
 from tests.simulation.simulation import Scenario, simulate
 from tests.simulation.test_mutations import edit_script  # noqa: F401
+from tests.simulation.test_shards import Shards
 from tests.simulation.test_simulation import wanted_seeds
-from turnkeep.admin.growth import moving
+from turnkeep.admin.growth import listing, moving
 from turnkeep.admin.growth.plan import begin_growth, read_obstacle
 from turnkeep.admin.transfer.exporter import Exporter
 from turnkeep.matches import reading
@@ -20,7 +22,9 @@ from turnkeep.matches.reading import read_from_redis, read_log
 from turnkeep.process.failure import Failure
 from turnkeep.redis import Unavailable
 from turnkeep.runtime import mailbox
+from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.leases import running_matches
+from turnkeep.runtime.lockouts import Hold
 from turnkeep.runtime.mailbox import Envelope
 from turnkeep.runtime.seal import is_sealed
 from turnkeep_web.lichess.games import Games
@@ -43,8 +47,8 @@ async def start_game(world, workers=1):
     return await world.start_chess(CLOCK_S, "e4 e5")
 
 
-def grow(world):
-    return world.process.create_task(world.operator.grow(2, after_s=0))
+def grow(world, partitions=2):
+    return world.process.create_task(world.operator.grow(partitions, after_s=0))
 
 
 def at_the_copy(world, match_id, act):
@@ -156,6 +160,24 @@ async def test_a_log_is_read_to_its_end_though_it_moves_between_two_pages(world,
     await grow(world)
 
     assert len([first, *[item async for item in log]]) > last
+
+
+@simulated
+async def test_a_hold_that_has_moved_is_released_at_once(world, monkeypatch):
+    # The simulated Redis has no CLUSTER command.
+    monkeypatch.setattr(listing, "slot_table", AsyncMock(return_value=[]))
+    monkeypatch.setattr(Deployment, "count_replicas", AsyncMock())
+    white, _ = await Shards(world).start_chess()
+    await asyncio.sleep(3)
+    holds = world.operator.deployment.partition_of(white.match_id).key("holds")
+    copying, growth = at_the_copy(world, white.match_id, lambda pipe: pipe.delay(0.5)), grow(world, 16)
+    await until(lambda: copying, "the copy")
+    await world.operator.router.call(("ZADD", holds, int(world.now_ms), white.match_id))
+
+    await growth
+    await asyncio.sleep(2)
+
+    assert Hold.parse(world.stored(white.match_id, "hold") or "0").end_ms
 
 
 @simulated
