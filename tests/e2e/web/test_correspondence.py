@@ -56,7 +56,10 @@ def test_two_browsers_play_to_mate_by_dragging(cluster, browser):
         black.goto(white.evaluate("navigator.clipboard.readText()"))
         drag(black, "e7e5")
         drag(white, "g2g4")
-        black.get_by_role("button", name="Update").click()
+        # Otherwise her page could be drawn after his answer, and stay as an older board.
+        expect(white.locator("#standing")).to_have_text("Bob (black) to move")
+        with black.expect_navigation():
+            black.get_by_role("button", name="Update").click()
         expect(square(black, "d8").locator(".movable")).to_be_visible()
         square(black, "d8").click()
         square(black, "h4").click()
