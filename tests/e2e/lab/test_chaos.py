@@ -64,8 +64,9 @@ def test_a_power_cut_loses_moves_only_under_commit(tmp_path, flags):
 
 def test_a_commit_without_its_checks_is_caught(tmp_path):
     copy_with(tmp_path, "turnkeep/runtime/commit.lua", (r"return \{ 'fenced' \}", ""), (r"return \{ 'stale' \}", ""))
-    status, report = chaos(tmp_path, "--seconds 2.5 --fault hold-commit")
-    assert (status, report["duplicated"] > 0) == (1, True), report
+    # The commit that is held may store no player's command.
+    runs = (chaos(tmp_path, f"--seed {seed} --seconds 2.5 --fault hold-commit") for seed in (1, 2, 3))
+    assert any(status == 1 and report["duplicated"] for status, report in runs)
 
 
 def test_a_worker_without_deduplication_is_caught(tmp_path):

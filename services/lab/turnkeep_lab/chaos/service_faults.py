@@ -4,9 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import cast
 
-from turnkeep.runtime.commit import COMMIT
 from turnkeep_lab.chaos.system import FaultParams, System
 from turnkeep_lab.local_cluster.fleet import Fleet, name_part
 from turnkeep_lab.local_cluster.processes import Process, until
@@ -64,8 +62,9 @@ async def delay(system: System, process: Process, duration_s: float) -> None:
 
 async def hold_commit(system: System, worker: Process, duration_s: float) -> None:
     """Holds a commit in the proxy, so that it reaches Redis after other workers have taken over its matches."""
-    name, commit_sha = name_part(worker).encode(), cast(bytes, COMMIT(())[1])
-    with system.on_every_proxy(lambda proxy: proxy.hold(name, trigger=commit_sha)):
+    # Only a commit sends Redis a frame. One without, of refusals or idle ticks, would be harmless however late.
+    name, frame = name_part(worker).encode(), b'{"op":"frame"'
+    with system.on_every_proxy(lambda proxy: proxy.hold(name, trigger=frame)):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_COMMIT_TIMEOUT_S):
                 await until(lambda: any(proxy.is_triggered for proxy in system.proxies), "a commit", every_s=0.01)
