@@ -190,9 +190,6 @@ class Connection:
             self._pipe.channels.clear()
         self._pipe = None
 
-    async def can_read(self):
-        return bool(self._pipe.replies)
-
     async def send_packed_command(self, packed, check_health):
         if not self._pipe:
             await self.connect()

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from tests.support.bench import BOB, ChessBench
+from tests.support.crashes import crashing_after
 from tests.support.processes import Service, eventually
 from turnkeep.engine.formats import encode_record
 from turnkeep.engine.packing import Damaged, Summary, pack
@@ -149,28 +150,13 @@ async def test_nothing_is_half_done_while_the_slot_migrates(masters, tmp_path):
         assert await store.read_log(compacted, archive) == store.log
 
 
-class Crashed(Exception):
-    pass
-
-
 async def test_archiving_may_crash_after_any_step_and_run_twice_at_once(shared_redis, database):
     for steps in range(100):
         async with Store(shared_redis.url) as store:
-            match, archive, remaining = await store.add_ended(), Archive(database.url), iter(range(steps))
+            match, archive = await store.add_ended(), Archive(database.url)
             await store.compact()
 
-            def crashing(step, remaining=remaining):
-                async def call(*arguments, **keywords):
-                    outcome = await step(*arguments, **keywords)
-                    if next(remaining, None) is None:
-                        raise Crashed
-                    return outcome
-
-                return call
-
-            with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Crashed):
-                patch.setattr(store.router, "try_all", crashing(store.router.try_all))
-                patch.setattr(archive, "transact", crashing(archive.transact))
+            with crashing_after(steps, store.router, archive):
                 await store.archive(archive)
                 break
             assert await store.read_log(match, archive) == store.log

@@ -1,7 +1,6 @@
 """Redis forgets archived matches, and the archive answers in its place."""
 
 import asyncio
-import contextlib
 import random
 import secrets
 
@@ -9,6 +8,7 @@ import pytest
 
 from benchmarks.history import History
 from tests.integration.storage.servers import SQLiteFile
+from tests.support.crashes import crashing_after
 from turnkeep import limits
 from turnkeep.accounts.new_players import EXPIRE_GUEST
 from turnkeep.engine.stored_types import RECORD
@@ -123,27 +123,12 @@ async def test_every_page_is_the_same_whichever_matches_are_forgotten(shared_red
         assert [len(await lists.oldest_of(player, 0, 50)) for player in cluster.players] == [0, 9]
 
 
-class Crashed(Exception):
-    pass
-
-
 async def test_forgetting_may_crash_after_any_step_and_run_twice_at_once(cluster):
     matches = []
     for steps in range(100):
-        matches, remaining = [*await cluster.add(1), *matches], iter(range(steps))
+        matches = [*await cluster.add(1), *matches]
 
-        def crashing(step, remaining=remaining):
-            async def call(*arguments, **keywords):
-                outcome = await step(*arguments, **keywords)
-                if next(remaining, None) is None:
-                    raise Crashed
-                return outcome
-
-            return call
-
-        with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Crashed):
-            patch.setattr(cluster.router, "try_all", crashing(cluster.router.try_all))
-            patch.setattr(cluster.archive, "transact", crashing(cluster.archive.transact))
+        with crashing_after(steps, cluster.router, cluster.archive):
             await cluster.forget(matches[0])
             break
         for _ in range(2):
