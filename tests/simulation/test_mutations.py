@@ -146,7 +146,7 @@ WAITS = {
     ),
     "one gateway of two": (
         {"durability": "commit", "faults": ("freeze",), "targets": ("submit",), "gateways": 2},
-        (REPORT_GATEWAY, b"served_by_all_ms(),", b"partition.now,"),
+        (REPORT_GATEWAY, b"= served_by_all_ms(),", b"= partition.now,"),
     ),
 }
 

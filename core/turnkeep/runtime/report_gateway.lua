@@ -14,6 +14,7 @@ local LATE_MS = 500
 local ABANDONED_AFTER_MS = 15000
 -- A little less than a gateway's time between heartbeats, so that a lone one has every turn.
 local TURN_MS = 180
+local LEAST_PROGRESS_MS = 100
 
 local condition, gateway, gateways = ARGV[1], ARGV[2], partition.key('gateways')
 
@@ -49,8 +50,12 @@ else
 end
 
 local stored = redis.call('HMGET', KEYS[1], 'turn_ms', 'digest', 'impaired_ms', 'overloaded_ms', 'unreachable_ms')
+local served_ms, passed_on_ms = served_by_all_ms(), outage_log.served_ms.gateway
+-- Waiting for the next turn could make a short stall long enough to be an outage.
+local is_urgent = partition.now - passed_on_ms > LATE_MS and served_ms - passed_on_ms >= LEAST_PROGRESS_MS
+  and not outage_log.silence('gateway')
 -- A new master's clock may be behind the old one's.
-local has_turn = math.abs(partition.now - (tonumber(stored[1]) or 0)) >= TURN_MS
+local has_turn = is_urgent or math.abs(partition.now - (tonumber(stored[1]) or 0)) >= TURN_MS
 if has_turn then
   redis.call('HSET', KEYS[1], 'turn_ms', partition.now_text)
 end
@@ -61,7 +66,7 @@ return {
   has_turn and 1 or 0,
   tonumber(stored[2]) or -1,
   partition.now - any_gateway_ms,
-  served_by_all_ms(),
+  served_ms,
   tonumber(stored[3]) or 0,
   tonumber(stored[4]) or 0,
   tonumber(stored[5]) or 0,

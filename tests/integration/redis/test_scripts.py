@@ -277,6 +277,15 @@ async def test_clocks_run_only_as_far_as_every_live_gateway_has_served(store):
     assert await heartbeat_of("gateway") == []
 
 
+async def test_a_late_heartbeat_is_passed_on_out_of_turn(store):
+    pulse, known = store.partition.key("pulse"), {store.partition: HeartbeatState()}
+    known = await heartbeats.send_gateway_heartbeat(store.router, known, "gateway")
+    now_ms = store.deployment.now_ms()
+    store.redis.hset(pulse, mapping={"turn_ms": now_ms, "gateway_ms": now_ms - 700})
+    await heartbeats.send_gateway_heartbeat(store.router, known, "gateway")
+    assert int(store.redis.hget(pulse, "gateway_ms")) > now_ms - 100
+
+
 async def test_a_commit_that_waited_to_be_durable_is_dated_when_it_is_published(store):
     await store.submit("m")
     await store.commit(*(await store.take()).mailboxes)
