@@ -112,6 +112,11 @@ def test_a_game_describes_itself(cluster):
     assert 'turnkeep_gateway_commands_total{outcome="accepted"}' in cluster.gateways[0].metrics()
 
 
+def without_deadline(match):
+    """A slow machine has outages, and their credit moves it."""
+    return match | {"view": match["view"] | {"expires_ms": None}}
+
+
 @pytest.fixture(scope="module")
 def running_game(cluster):
     return start_chess(*cluster.urls)
@@ -151,10 +156,10 @@ def running_game(cluster):
 )
 def test_bad_input_gets_its_refusal_code_and_changes_nothing(running_game, request_line, body, expected):
     white, _, match = running_game
-    before = white.match(match)
+    before = without_deadline(white.match(match))
     method, path = request_line.replace("/M", f"/{match}").split()
     assert problem(white.http.request(method, path, content=body)) == expected
-    assert white.match(match) == before
+    assert without_deadline(white.match(match)) == before
 
 
 def test_only_a_seats_own_player_can_use_it(cluster, running_game):

@@ -33,12 +33,12 @@ def test_a_challenge_by_name_reaches_both_sides_and_becomes_the_game(cluster):
     }
     assert ann.challenges.get_mine() == {"in": [], "out": [created]}
     (notice,) = bot.ours.get("/v1/notices").json()["items"]
-    # A stall of the cluster would be credited.
-    assert 20_000 <= ann.ours.match(created["id"], at=1)["view"]["expires_ms"] - notice["at_ms"] < 25_000
     assert refused(ann.challenges.accept, created["id"])[0] == 404
 
     for _ in range(2):
         bot.client.bots.accept_challenge(created["id"])
+    # Read once it is in the past, since a present deadline includes the credit for any outage.
+    assert ann.ours.match(created["id"], at=1)["view"]["expires_ms"] - notice["at_ms"] == 20_000
     started = bots.next("gameStart")["game"]
     assert (started["id"], started["color"], started["isMyTurn"], started["secondsLeft"]) == (
         created["id"],
