@@ -1,4 +1,4 @@
-"""What a chess move costs a worker from `MatchActor.handle_steps` down, with no Redis and no sockets.
+"""What a chess move costs a worker from `MatchActor.handle` down, with no Redis and no sockets.
 
 Each round plays one move in each of 1,000 matches, so a match's objects have left the CPU's caches by its next turn.
 """
@@ -13,7 +13,6 @@ import orjson
 from benchmarks.figures import Figure
 from benchmarks.harness import PLIES, Options, games
 from turnkeep.engine.catalog import Catalog
-from turnkeep.engine.steps import Lockstep
 from turnkeep.engine.stored_types import newest_versions, use_versions
 from turnkeep.games.chess import game
 from turnkeep.process.failure import Failure
@@ -65,10 +64,9 @@ class Matches:
     def _serve(self, actors: Sequence[MatchActor], mailboxes: list[Mailbox]) -> float:
         known, batch = KnownOutageLog(), Batch(Lease(Partition("benchmark", 0, 1), ""))
         taken = Taken(self._now_ms, known, known.ended, b"", mailboxes)
-        began_s, lockstep = time.thread_time(), Lockstep()
+        began_s = time.thread_time()
         for actor, mailbox in zip(actors, mailboxes, strict=True):
-            lockstep.start(actor.handle_steps(mailbox, taken, batch, float("inf")))
-        lockstep.finish()
+            actor.handle(mailbox, taken, batch, float("inf"))
         for actor in actors:
             actor.committed(self._now_ms + 1)
         used_s = time.thread_time() - began_s

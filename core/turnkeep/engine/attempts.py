@@ -13,9 +13,9 @@ from turnkeep.engine import machine, migration
 from turnkeep.engine.formats import Entry, check_writable, encode_state
 from turnkeep.engine.machine import MatchState
 from turnkeep.engine.outages import started_timers
-from turnkeep.engine.own_patches import OwnPatch, own_patch, patcher_for
+from turnkeep.engine.own_patches import own_patch, patcher_for
 from turnkeep.engine.stored_types import LOG_ENTRY
-from turnkeep.engine.views import Views, frame_bodies, render
+from turnkeep.engine.views import Views, frame_bodies, patched_bodies, render
 from turnkeep.game import Game
 from turnkeep.game.effects import Effects
 from turnkeep.game.record import Record
@@ -56,10 +56,9 @@ class CurrentMatch(Protocol):
 class Attempt(Struct):
     match_state: MatchState
     change: Change
-    # If the game gave one, there are no views, and the state's JSON and the frames are left for later steps.
-    patch: OwnPatch | None = None
-    state_json: bytes = b""
-    views: Views | None = None
+    state_json: bytes
+    # None if the game gave its own patch.
+    views: Views | None
 
 
 def attempt_entry(match: CurrentMatch, entry: Entry, sender: Sender | None) -> Attempt:
@@ -76,12 +75,13 @@ def attempt_entry(match: CurrentMatch, entry: Entry, sender: Sender | None) -> A
             raise key_bound(match.id)
     if LOG_ENTRY.in_use == 1:
         check_writable(after, entry, effects)
-    if patcher and (patch := own_patch(patcher, before, match_state, entry.lag_ms)) is not None:
-        return Attempt(match_state, Change(entry, before, after, {}, effects), patch)
     state_json = encode_state(game, match_state.state, verify=game.verify_state)
-    views = render(game, match_state)
-    bodies = frame_bodies(game, before, match.last_views(), after, views, effects.events, sender)
-    return Attempt(match_state, Change(entry, before, after, bodies, effects), None, state_json, views)
+    if patcher and (patch := own_patch(patcher, before, match_state, entry.lag_ms)) is not None:
+        views, bodies = None, patched_bodies(game, before, after, patch, effects.events, sender)
+    else:
+        views = render(game, match_state)
+        bodies = frame_bodies(game, before, match.last_views(), after, views, effects.events, sender)
+    return Attempt(match_state, Change(entry, before, after, bodies, effects), state_json, views)
 
 
 def attempt_migration(match: CurrentMatch, steps: Sequence[migration.Step], entry: Entry) -> Attempt:
@@ -93,4 +93,4 @@ def attempt_migration(match: CurrentMatch, steps: Sequence[migration.Step], entr
     views = render(game, match_state)
     bodies = frame_bodies(game, before, match.last_views(), match_state.record, views, [], None)
     change = Change(entry, before, match_state.record, bodies, effects)
-    return Attempt(match_state, change, None, encode_state(game, match_state.state), views)
+    return Attempt(match_state, change, encode_state(game, match_state.state), views)

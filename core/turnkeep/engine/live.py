@@ -1,6 +1,6 @@
 """A match in play. Each input either becomes a Change, or leaves the match exactly as it was.
 
-A move's path: actors/match.py -> `command_steps` -> `_apply_entry` -> attempts.py -> machine.py, for the rules.
+A move's path: actors/match.py -> `command` -> `_apply_entry` -> attempts.py -> machine.py, for the rules.
 For a command, in this order:
 
 1. If its id was accepted before, it succeeds again and nothing happens.
@@ -25,9 +25,8 @@ from turnkeep.engine.failures import Overrun, describe_failure, explain_failure
 from turnkeep.engine.formats import Entry, Origin, check_writable, decode_state, encode_state
 from turnkeep.engine.machine import MatchState
 from turnkeep.engine.outages import Outage, OutageLog, credited, started_timers
-from turnkeep.engine.steps import Steps, run_steps
 from turnkeep.engine.stored_types import LOG_ENTRY
-from turnkeep.engine.views import Views, patched_bodies, render
+from turnkeep.engine.views import Views, render
 from turnkeep.game import Game, Table
 from turnkeep.game.effects import Effects
 from turnkeep.game.failures import BrokenRules
@@ -88,9 +87,6 @@ class LiveMatch:
         return self.match_state.record
 
     def command(self, entry: Entry, outage_log: OutageLog, sender: Sender, horizon_ms: int = NO_HORIZON) -> int:
-        return run_steps(self.command_steps(entry, outage_log, sender, horizon_ms))
-
-    def command_steps(self, entry: Entry, outage_log: OutageLog, sender: Sender, horizon_ms: int) -> Steps[int]:
         """Returns the `seq` at which the command took effect, now or earlier, or raises Refused."""
         machine.mask_unlogged(self.game, entry)
         if entry.command_id is not None and entry.command_id in (accepted := self._accepted.get(entry.player, {})):
@@ -115,29 +111,19 @@ class LiveMatch:
         if self._entries_by_sender[entry.player] >= limits.COMMANDS_PER_PLAYER_PER_MATCH:
             detail = f"A player may send {limits.COMMANDS_PER_PLAYER_PER_MATCH} commands in one match."
             raise Refused("too_many_commands", detail)
-        yield from self._apply_entry(entry, outage_log, entry.received_ms, sender)
+        self._apply_entry(entry, outage_log, entry.received_ms, sender)
         return seq + 1
 
-    def _apply_entry(
-        self, entry: Entry, outage_log: OutageLog, credit_until_ms: int, sender: Sender | None
-    ) -> Steps[None]:
-        """Runs the rules for one entry, in the first step. If any step fails, the state is restored."""
-        game, before = self.game, self.match_state.record
+    def _apply_entry(self, entry: Entry, outage_log: OutageLog, credit_until_ms: int, sender: Sender | None) -> None:
+        """Runs the rules for one entry. If they fail, the state is restored."""
         entry.now_ms = max(entry.now_ms, credit_until_ms, self._earliest_change_ms())
         entry.lag_ms = self._lag_ms
-        entry.outages = outage_log.owed(before.timers, credit_until_ms)
+        entry.outages = outage_log.owed(self.match_state.record.timers, credit_until_ms)
         try:
             is_automatic = sender is None and entry.kind not in ("abort", "forfeit")
             if is_automatic and self._entries_by_sender[None] >= limits.UNASKED_CHANGES_PER_MATCH:
                 raise BrokenRules(f"had more than {limits.UNASKED_CHANGES_PER_MATCH} timers and absences in one match")
             attempt = self._supervisor.run(attempt_entry, self, entry, sender)
-            if attempt.patch is not None:
-                yield
-                attempt.state_json = self._supervisor.run(_encoded, game, attempt.match_state)
-                yield
-                change = attempt.change
-                events = change.effects.events
-                change.frame_bodies = patched_bodies(game, before, change.after, attempt.patch, events, sender)
         except (Exception, Overrun, SystemExit) as error:
             self.match_state.state = decode_state(self.game, self.state_json)
             if isinstance(error, Refused) and entry.kind == "command":
@@ -228,7 +214,7 @@ class LiveMatch:
 
     def _apply_automatic(self, entry: Entry, outage_log: OutageLog, until_ms: int) -> None:
         try:
-            run_steps(self._apply_entry(entry, outage_log, until_ms, None))
+            self._apply_entry(entry, outage_log, until_ms, None)
         except Refused:
             # There is no sender to answer, and retrying at once would spin.
             self.suspend_timers(entry.now_ms + TIMER_RETRY_MS)
@@ -262,7 +248,7 @@ class LiveMatch:
         if is_change and entry.player in record.seats and not record.ended and self._is_noted(entry):
             # A failure has been reported to the supervisor, and there is no sender to answer.
             with contextlib.suppress(Refused):
-                run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
+                self._apply_entry(entry, outage_log, entry.received_ms, None)
 
     def note_leaving(self, player: str) -> None:
         """The player's last socket has closed. If they send a command before they count as away, they have not left."""
@@ -285,7 +271,7 @@ class LiveMatch:
         """An operator ends the match with no result. No timer fires first, since a timer may be what is wrong."""
         if self.record.ended:
             raise match_ended()
-        run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
+        self._apply_entry(entry, outage_log, entry.received_ms, None)
         return self.record.seq
 
     def forfeit(self, entry: Entry, outage_log: OutageLog, horizon_ms: int = NO_HORIZON) -> int:
@@ -295,7 +281,7 @@ class LiveMatch:
             # The record does not keep the options, so the entry carries the one that a result needs.
             options = parse(self.game.options, self.options_json, "invalid_options")
             entry.params = encode({"rated": getattr(options, "rated", None) is not False})
-            run_steps(self._apply_entry(entry, outage_log, entry.received_ms, None))
+            self._apply_entry(entry, outage_log, entry.received_ms, None)
         return self.record.seq
 
     def migrate(self, steps: Sequence[migration.Step], entry: Entry, *, dry_run: bool = False) -> int:
@@ -322,10 +308,6 @@ class LiveMatch:
         if self.is_stuck_at(now_ms):
             raise Refused("rules_failed", "Its timer failed again. The worker's log says where.")
         return self.record.seq
-
-
-def _encoded(game: Game[Any], match_state: MatchState) -> bytes:
-    return encode_state(game, match_state.state, verify=game.verify_state)
 
 
 def _presence_only(game: Game[Any]) -> set[str]:

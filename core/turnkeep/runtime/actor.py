@@ -19,7 +19,6 @@ from msgspec import Struct
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.live import Supervisor
-from turnkeep.engine.steps import Steps
 from turnkeep.redis import RedisRouter
 from turnkeep.runtime.commit import Batch, Mailbox, Taken
 from turnkeep.runtime.deployment import Deployment
@@ -55,11 +54,6 @@ class Actor(Protocol):
 
     def handle(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> None:
         """Should stop at the monotonic time `until_s`. It must not raise, or it ends every worker that tries it."""
-
-    def handle_steps(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> Steps[None]:
-        """`handle`, with pauses in which other actors run. After the first, only brief work may pass `until_s`."""
-        self.handle(mailbox, taken, batch, until_s)
-        yield
 
     def reject_first(self, mailbox: Mailbox, taken: Taken, batch: Batch) -> None:
         """Replaces `handle` if the first envelope has crashed workers. A kind that runs games' code must refuse it."""

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.live import Supervisor
-from turnkeep.engine.steps import Lockstep
 from turnkeep.process import tracing
 from turnkeep.process.logs import log
 from turnkeep.process.metrics import Timings
@@ -165,17 +164,15 @@ class RoundLoop:
     async def _run_within_time(self, works: list[_Work]) -> list[_Work]:
         until_s = time.monotonic() + _ROUND_S / len(self.deployment.topology.masters)
         served: list[_Work] = []
-        lockstep = Lockstep()
         for work in works:
             if served and time.monotonic() > until_s:
                 self._return_to_cache(work, except_for=())
             else:
-                await self._run_actors(work, lockstep, until_s)
+                await self._run_actors(work, until_s)
                 served.append(work)
-        lockstep.finish()
         return served
 
-    async def _run_actors(self, work: _Work, lockstep: Lockstep, until_s: float) -> None:
+    async def _run_actors(self, work: _Work, until_s: float) -> None:
         handled = []
         for mailbox in work.taken.mailboxes:
             actor = work.actors[mailbox.actor_id]
@@ -185,10 +182,8 @@ class RoundLoop:
                     mailbox = work.trace.before_handling(mailbox)
                 if work.owned.backlog.needs_a_mark_per_envelope:
                     await self._crash_guard.handle_first(actor, mailbox, work.taken, work.batch)
-                elif work.trace:
-                    actor.handle(mailbox, work.taken, work.batch, until_s)
                 else:
-                    lockstep.start(actor.handle_steps(mailbox, work.taken, work.batch, until_s))
+                    actor.handle(mailbox, work.taken, work.batch, until_s)
                 if work.trace:
                     work.trace.after_handling(mailbox)
                 handled.append(actor.id)

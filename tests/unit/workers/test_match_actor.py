@@ -23,7 +23,7 @@ def test_the_command_that_parks_a_match_is_answered(monkeypatch):
     bench = Bench(tictactoe)
     actor = MatchActor(bench.match.id, Catalog([tictactoe]), bench)
     actor.match, actor.tip = bench.match, "tip"
-    monkeypatch.setattr(type(bench.match), "command_steps", lambda *_: 1 / 0)
+    monkeypatch.setattr(type(bench.match), "command", lambda *_: 1 / 0)
     envelope = Envelope(
         "command", "abort", ANN, "Ann", reply_to="gateway", reply_number=7, params=b"{}", stream_id=b"1-0"
     )

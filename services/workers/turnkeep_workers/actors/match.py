@@ -2,7 +2,7 @@
 
 match_loader.py gets it from Redis, and lists its states.
 
-A move's path: loop.py -> `handle_steps` -> `_apply_envelope` -> engine/live.py, then `_write` -> runtime/commit.py.
+A move's path: loop.py -> `handle` -> `_apply_envelope` -> engine/live.py, then `_write` -> runtime/commit.py.
 """
 
 import secrets
@@ -13,7 +13,6 @@ from turnkeep.engine.formats import Entry, EntryKind, Origin
 from turnkeep.engine.live import TIMER_RETRY_MS, LiveMatch
 from turnkeep.engine.migration import steps_between
 from turnkeep.engine.packing import refusal_once_packed
-from turnkeep.engine.steps import Steps, run_steps
 from turnkeep.engine.stored_types import LOG_ENTRY, NotYetReadable, UnknownFormat
 from turnkeep.game.record import SERVER
 from turnkeep.matches.events import events_of
@@ -35,9 +34,6 @@ _RECHECK_MS = 200, 5000
 
 class MatchActor(MatchLoader):
     def handle(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> None:
-        run_steps(self.handle_steps(mailbox, taken, batch, until_s))
-
-    def handle_steps(self, mailbox: Mailbox, taken: Taken, batch: Batch, until_s: float) -> Steps[None]:
         """Applies at least one envelope, and more while there is time. The rest stay in the mailbox."""
         if self.match and self.match.match_state.record.has_bot:
             # After a job runner's last heartbeat, there may have been no process to run the bot.
@@ -52,12 +48,11 @@ class MatchActor(MatchLoader):
                 if envelope.params and envelope.kind != "clear":
                     commands.append(envelope)
                     held = self._with_hold(taken) if self._hold else taken
-                    outcomes.append((yield from self._apply_envelope(envelope, held)))
+                    outcomes.append(self._apply_envelope(envelope, held))
                 elif self.match:
                     self._apply_unanswered(self.match, envelope, taken)
                 if time.monotonic() > until_s:
                     break
-            yield
             write = self._write(taken)
         except Exception as error:
             # Raising would end this worker and then each next owner, and stop every other match with them.
@@ -67,7 +62,7 @@ class MatchActor(MatchLoader):
         for envelope, outcome in zip(commands, outcomes, strict=True):
             batch.answer(envelope, outcome)
 
-    def _apply_envelope(self, envelope: Envelope, taken: Taken) -> Steps[Outcome]:
+    def _apply_envelope(self, envelope: Envelope, taken: Taken) -> Outcome:
         if self._compacted or self._is_archived:
             return self._refuse_as_packed(envelope)
         try:
@@ -83,7 +78,7 @@ class MatchActor(MatchLoader):
                 return self._parked_refusal or self._create(envelope, entry)
             if envelope.delay_ms:
                 entry.received_ms = self.match.backdated(entry.received_ms, envelope.delay_ms)
-            return (yield from self.match.command_steps(entry, taken.outage_log, envelope, taken.horizon_ms))
+            return self.match.command(entry, taken.outage_log, envelope, taken.horizon_ms)
         except Refused as refusal:
             # Copied, so that a game's faulty subclass fails here, where it harms only its own match.
             return Refused(refusal.code, refusal.detail, retry_after_ms=refusal.retry_after_ms)
