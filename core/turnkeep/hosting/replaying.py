@@ -17,6 +17,7 @@ from turnkeep.hosting.game_files import game_file, games_in, load_catalog
 from turnkeep.matches.archive import Archive, ArchiveUnavailable
 from turnkeep.matches.archive_index import check_namespace, read_forgotten
 from turnkeep.process.failure import Failure
+from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
 
 
@@ -49,19 +50,24 @@ class Selection:
         async with connected(deployment, "replay") as router:
             if (reading := await sources.for_reading(router, deployment)) is None:
                 raise no_cluster(deployment)
-            if archive:
-                await check_namespace(router, reading.keys, archive)
-            else:
-                counts = await router.call_all([("SCARD", each.key("archived")) for each in reading.partitions])
-                self.archived = sum(counts) + (await read_forgotten(router, reading.keys)).matches
-            match_ids = [*await Scans(router, reading.keys, archive).match_ids(reading.partitions if archive else ())]
-            random.shuffle(match_ids)
-            self.on_total(len(match_ids))
-            taken = 0
-            async for found in self._of_the_games(sources.from_redis(router, reading, match_ids, archive)):
-                yield found
-                if (taken := taken + 1) == self.sample:
-                    return
+            async with reading.fixed_layout(router):
+                match_ids = await self._shuffled_ids(router, reading, archive)
+                self.on_total(len(match_ids))
+                taken = 0
+                async for found in self._of_the_games(sources.from_redis(router, reading, match_ids, archive)):
+                    yield found
+                    if (taken := taken + 1) == self.sample:
+                        return
+
+    async def _shuffled_ids(self, router: RedisRouter, reading: Deployment, archive: Archive | None) -> list[str]:
+        if archive:
+            await check_namespace(router, reading.keys, archive)
+        else:
+            counts = await router.call_all([("SCARD", each.key("archived")) for each in reading.partitions])
+            self.archived = sum(counts) + (await read_forgotten(router, reading.keys)).matches
+        match_ids = [*await Scans(router, reading.keys, archive).match_ids(reading.partitions if archive else ())]
+        random.shuffle(match_ids)
+        return match_ids
 
     async def from_archive(self, archive: Archive) -> AsyncIterator[Found]:
         try:
