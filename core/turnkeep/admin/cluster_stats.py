@@ -16,6 +16,8 @@ from turnkeep.runtime.leases import Offer, present_workers, running_matches
 from turnkeep.runtime.outbox import entry_time_ms
 from turnkeep.runtime.rollouts import Rollouts, decode_rollouts, read_call
 
+# All in one round trip could time out, and would hold up a gateway's other calls.
+_PARTITIONS_PER_READ = 64
 _FAILED_IDS_PER_PARTITION = 10
 
 _HEARTBEAT_TIMEOUT_MS = 2000
@@ -97,13 +99,15 @@ async def read_cluster_stats(router: RedisRouter, keys: Keys) -> ClusterStats | 
     disabled = await paused_until(router, keys, NEVER_MS)
     stats.disabled_receivers.extend(receiver for receiver in disabled if WEBHOOKS_KIND + receiver.id in queues)
     partitions = layout.partitions(keys)
-    replies = iter(await router.call_all([call for partition in partitions for call in _reads(partition).values()]))
-    for partition in partitions:
-        values = {name: next(replies) for name in _reads(partition)}
-        lag_ms = await _consumer_lag_ms(router, partition, values["cursors"], now_ms)
-        stats.partitions.append(_partition_stats(partition, values, lag_ms, now_ms))
-    for running in (await running_matches(router, partitions)).values():
-        stats.running.update(running)
+    for start in range(0, len(partitions), _PARTITIONS_PER_READ):
+        page = partitions[start : start + _PARTITIONS_PER_READ]
+        replies = iter(await router.call_all([call for partition in page for call in _reads(partition).values()]))
+        for partition in page:
+            values = {name: next(replies) for name in _reads(partition)}
+            lag_ms = await _consumer_lag_ms(router, partition, values["cursors"], now_ms)
+            stats.partitions.append(_partition_stats(partition, values, lag_ms, now_ms))
+        for running in (await running_matches(router, page)).values():
+            stats.running.update(running)
     return stats
 
 
