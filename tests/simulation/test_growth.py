@@ -9,6 +9,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
+from tests.simulation import server
 from tests.simulation.scripted import simulated, until
 from tests.simulation.simulation import Scenario, simulate
 from tests.simulation.test_mutations import edit_script  # noqa: F401
@@ -17,12 +18,16 @@ from tests.simulation.test_simulation import wanted_seeds
 from turnkeep.admin.growth import listing, moving
 from turnkeep.admin.growth.plan import begin_growth, read_obstacle
 from turnkeep.admin.transfer.exporter import Exporter
+from turnkeep.hosting.replaying import Selection
 from turnkeep.matches import reading
 from turnkeep.matches.reading import read_from_redis, read_log
 from turnkeep.process.failure import Failure
 from turnkeep.redis import Unavailable
+from turnkeep.redis.durability import ALWAYS_SYNCED
+from turnkeep.redis.keys import slot_of
 from turnkeep.runtime import mailbox
 from turnkeep.runtime.deployment import Deployment
+from turnkeep.runtime.layout import read_layout
 from turnkeep.runtime.leases import running_matches
 from turnkeep.runtime.lockouts import Hold
 from turnkeep.runtime.mailbox import Envelope
@@ -162,11 +167,133 @@ async def test_a_log_is_read_to_its_end_though_it_moves_between_two_pages(world,
     assert len([first, *[item async for item in log]]) > last
 
 
-@simulated
-async def test_a_hold_that_has_moved_is_released_at_once(world, monkeypatch):
-    # The simulated Redis has no CLUSTER command.
+@pytest.fixture
+def on_shards(monkeypatch):
+    """The simulated Redis has no CLUSTER command. So its shards have no replicas."""
     monkeypatch.setattr(listing, "slot_table", AsyncMock(return_value=[]))
     monkeypatch.setattr(Deployment, "count_replicas", AsyncMock())
+
+
+class StagedShards(Shards):
+    """The frail master can fail at an exact step."""
+
+    async def move_to_frail(self, *keys):
+        self._frail_slots |= set(map(slot_of, keys))
+        await asyncio.sleep(1)
+
+    def cut_off(self, only_for=None):
+        self._is_cut_off = lambda process: only_for in (None, process)
+        for process in filter(self._is_cut_off, list(self._pipes)):
+            for pipe in self._pipes.pop(process):
+                pipe.cut()
+
+    def crash(self):
+        """It is back at once, without the writes of its last second."""
+        data = self._world.redis.data
+        for executed in data.journal:
+            if executed.at_s > self._world.now_ms / 1000 - 1:
+                executed.writes[:] = [call for call in executed.writes if slot_of(call[1]) not in self._frail_slots]
+        data.roll_back_to(len(data.journal))
+        self.cut_off()
+        self.restore()
+
+
+def once_after(world, step, act):
+    """Calls `act()` after a worker's first such call. Returns a list that is empty until then."""
+    done = []
+
+    def on_call(when, pipe, name):
+        if (when, name, pipe.client.role) == ("after", step, "worker") and not done:
+            done.append(act())
+
+    world.redis.on_call = on_call
+    return done
+
+
+@pytest.mark.usefixtures("on_shards")
+@pytest.mark.parametrize("step", ["SSCAN", "set_layout"])
+@simulated
+async def test_a_shard_that_syncs_each_second_crashes_and_loses_no_match_that_moves_to_it(world, monkeypatch, step):
+    monkeypatch.setattr(server, "ALWAYS_SYNCED", ALWAYS_SYNCED | {b"appendfsync": b"everysec"})
+    shards = StagedShards(world)
+    await world.start(gateways=1, workers=1)
+    white, black = await shards.chess_on_the_steady_master()
+    deployment = world.operator.deployment
+    await shards.move_to_frail(*(each.key("") for each in deployment.keys.partitions(4, is_grown=True)))
+    crashed = once_after(world, step, shards.crash)
+
+    grow(world, 4)
+    await until(lambda: deployment.layout.split, "the first split")
+
+    assert crashed
+    await white.move("Nf3")
+    assert len((await black.move("Nc6"))["moves"]) == 4
+
+
+@pytest.mark.usefixtures("on_shards")
+@simulated
+async def test_nothing_is_sealed_while_a_shard_never_syncs(world, monkeypatch):
+    monkeypatch.setattr(server, "ALWAYS_SYNCED", ALWAYS_SYNCED | {b"appendfsync": b"no"})
+    Shards(world)
+    await world.start(workers=1)
+    router, deployment = world.operator.router, world.operator.deployment
+
+    grow(world, 4)
+    await asyncio.sleep(3)
+
+    assert "appendfsync to everysec" in await read_obstacle(router, deployment.keys)
+    assert await listing.stage_of(router, deployment.partitions[0]) == "listed"
+
+
+@pytest.mark.usefixtures("on_shards")
+@simulated
+async def test_a_gateway_follows_a_switch_that_it_missed_as_the_settings_were_lost(world):
+    shards = StagedShards(world)
+    await world.start(gateways=2, workers=1)
+    white, black = await shards.chess_on_the_steady_master()
+    await shards.move_to_frail(world.operator.deployment.keys.cluster.key("settings"))
+    switched = once_after(world, "set_layout", lambda: shards.cut_off(next(iter(world.fleet.gateways))))
+    grow(world, 4)
+    await until(lambda: switched, "the switch")
+    await asyncio.sleep(0.3)
+    shards.cut_off()
+    await asyncio.sleep(2)
+
+    await white.move("Nf3")
+
+    assert len((await black.move("Nc6"))["moves"]) == 4
+
+
+@simulated
+async def test_a_replay_fails_rather_than_skip_a_match_that_moves(world):
+    white, _ = await start_game(world)
+
+    async def replayed():
+        selection = Selection({"chess"}, None, lambda _: None, lambda: None)
+        return [each.id async for each in selection.from_redis(world.fleet.deployment_for(world.process), None)]
+
+    copying, growth = at_the_copy(world, white.match_id, lambda pipe: pipe.delay(0.5)), grow(world)
+    await until(lambda: copying, "the copy")
+    with pytest.raises(Failure, match="is growing"):
+        await replayed()
+    await growth
+    assert await replayed() == [white.match_id]
+
+
+@simulated
+async def test_a_first_start_with_too_many_partitions_for_one_master_stores_nothing(world):
+    world.use_deployment("sim", partitions=2048)
+    router, deployment = world.operator.router, world.operator.deployment
+
+    with pytest.raises(Failure, match="Ask for 1024 partitions or fewer"):
+        await deployment.sync_settings(router)
+
+    assert await read_layout(router, deployment.keys) is None
+
+
+@pytest.mark.usefixtures("on_shards")
+@simulated
+async def test_a_hold_that_has_moved_is_released_at_once(world):
     white, _ = await Shards(world).start_chess()
     await asyncio.sleep(3)
     holds = world.operator.deployment.partition_of(white.match_id).key("holds")

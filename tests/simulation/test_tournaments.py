@@ -134,6 +134,25 @@ async def test_a_swiss_counts_each_result_once_although_its_worker_dies_in_every
 
 @simulated
 @verified
+async def test_a_swiss_counts_each_result_once_while_the_partitions_grow_in_every_round(world):
+    event = await Event().start(world, 6, format="swiss", rounds=2)
+    operator = world.operator
+    for round_number, partitions in enumerate((4, 8), 1):
+        first, *others = await event.boards(round_number)
+        await event.resign(first)
+        home = operator.deployment.partition_of(event.id).key("pulse")
+        growth = world.process.create_task(operator.grow(partitions, after_s=0))
+        await until(lambda home=home: world.redis.data.peek("HGET", home, b"split") == b"sealed", "its seal")
+        await asyncio.gather(*map(event.resign, others))
+        await growth
+    ended = await event.when(lambda now: now.status == "ended")
+    pairings, table = await event.store.pairings(ended), await event.table()
+    assert (ended.end_reason, len(pairings), sum(points for _, points in table)) == ("finished", 6, 6)
+    assert [settled(pairing, event.record(pairing)) for pairing in pairings] == pairings
+
+
+@simulated
+@verified
 async def test_a_no_show_forfeits_unrated_and_is_paired_again_only_after_returning(world):
     event = await Event().start(world, 4, format="swiss", rounds=3, no_show_s=1, options={"rated": True})
     empty, played = await event.boards(1)

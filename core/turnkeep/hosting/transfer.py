@@ -25,6 +25,7 @@ from turnkeep.process.failure import Failure
 from turnkeep.process.watchdog import Watchdog
 from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.runtime.deployment import Deployment, Incompatible
+from turnkeep.runtime.layout import check_masters_suffice
 
 
 async def export_to(
@@ -97,6 +98,8 @@ async def import_from(
     # The old Redis's durability may not suit this one. The default replaces a `commit` that no operator chose.
     header = replace(header, partitions=partitions or header.partitions, durability="commit")
     async with connected(deployment, "import") as router:
+        await deployment.topology.refresh_if_stale()
+        check_masters_suffice(header.partitions, len(deployment.topology.masters))
         await Importer(router, deployment.keys, header, archive).run(export_file.read(path))
         # Logged afterwards, because the importer would take the entry for existing data.
         await write_entry(router, deployment, {"action": "import", "file": path.name, "outcome": "done"})

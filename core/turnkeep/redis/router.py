@@ -34,8 +34,8 @@ class RedisRouter:
         self._name = name
         self._barrier_for = barrier_for
         self._connections: dict[Node, PipelinedConnection] = {}
-        # Inside `on_the_same_master`, the connection's session at the first call.
-        self._pinned: ContextVar[dict[str, object] | None] = ContextVar("pinned", default=None)
+        # The session that calls to each master must run in. That under None is for any master that is not listed.
+        self._pinned: ContextVar[dict[Node | None, object] | None] = ContextVar("pinned", default=None)
         self._faults = FaultLog()
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -99,6 +99,17 @@ class RedisRouter:
         finally:
             self._pinned.reset(token)
 
+    @contextlib.contextmanager
+    def on_the_same_masters(self) -> Iterator[None]:
+        """Also for Redis Cluster. It fails each call to a master that is new, or whose connection has been lost."""
+        sessions: dict[Node | None, object] = {None: object()}
+        sessions |= {node: self._connection_to(node).session for node in self._topology.masters}
+        token = self._pinned.set(sessions)
+        try:
+            yield
+        finally:
+            self._pinned.reset(token)
+
     async def close(self) -> None:
         connections, self._connections = self._connections, {}
         await asyncio.gather(*self._closing, *(connection.close() for connection in connections.values()))
@@ -106,7 +117,7 @@ class RedisRouter:
 
     async def _on_node(self, node: Node, calls: Sequence[Call], durable: bool) -> list[Any]:
         connection, pinned = self._connection_to(node), self._pinned.get()
-        session = None if pinned is None else pinned.setdefault("session", connection.session)
+        session = None if pinned is None else pinned.get(node, pinned.setdefault(None, connection.session))
         replies = await connection.send(calls, durable, session)
         return [
             self._failure(node, calls[index], reply) if isinstance(reply, Exception) else reply
@@ -139,8 +150,13 @@ class RedisRouter:
             # A call for a slot with no master goes to any node, which replies with the error.
             node = ask_target or self._topology.master_of(_slot_of(calls[index])) or self._topology.masters[0]
             by_node[node] += (None, index) if ask_target else (index,)
+        pinned = self._pinned.get()
         sent = [
-            self._connection_to(node).send([ASKING if index is None else calls[index] for index in indexes], durable)
+            self._connection_to(node).send(
+                [ASKING if index is None else calls[index] for index in indexes],
+                durable,
+                pinned.get(node, pinned.get(None)) if pinned else None,
+            )
             for node, indexes in by_node.items()
         ]
         results = []

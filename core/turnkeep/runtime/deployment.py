@@ -12,9 +12,10 @@ from turnkeep.redis import Argument, Keys, Partition, RedisRouter, Script, Unava
 from turnkeep.redis.checks import Finding, call_if_allowed, check_redis
 from turnkeep.redis.durability import AUTO, AUTO_WITH_REPLICAS, Barrier, Durability
 from turnkeep.redis.keys import partition_number
-from turnkeep.redis.topology import IN_MEMORY, Topology
+from turnkeep.redis.topology import IN_MEMORY, Node, Topology
 from turnkeep.runtime import rollouts
-from turnkeep.runtime.layout import Layout, read_layout
+from turnkeep.runtime.layout import PARTITIONS_PER_MASTER, Layout, check_masters_suffice, read_layout
+from turnkeep.runtime.leases import held_by_others
 from turnkeep.runtime.versions import ALL_AT_VERSION_1, VERSIONED, VersionReader
 
 SYNC_SETTINGS = Script("redis/clock", "runtime/sync_settings")
@@ -72,11 +73,14 @@ class Deployment:
     def careful_router(self, name: str) -> RedisRouter:
         """For data that has no other copy. Whatever the durability, it waits for any replicas that could take over."""
 
-        def durability() -> Durability:
-            has_unawaited = not self.durability.replicas and self._can_all_fail_over()
-            return AUTO_WITH_REPLICAS if has_unawaited else self.durability
+        def barrier_for(node: Node) -> Barrier:
+            def durability() -> Durability:
+                has_unawaited = not self.durability.replicas and node.replicas.can_fail_over
+                return AUTO_WITH_REPLICAS if has_unawaited else self.durability
 
-        return RedisRouter(self.topology, name, partial(Barrier, self.topology, self.keys, durability))
+            return Barrier(self.topology, self.keys, durability, node)
+
+        return RedisRouter(self.topology, name, barrier_for)
 
     def partition_of(self, actor_id: str) -> Partition:
         routes = self._routes or self.partitions
@@ -113,12 +117,28 @@ class Deployment:
         The first call checks Redis and stores the deployment's durability.
         Use a router with no barrier: behind one that keeps failing, this would never read a laxer setting.
         """
-        if not self._has_started:
-            await self._start(router)
-        elif self.durability == AUTO and self._can_all_fail_over():
-            await self._sync(router, _DurabilityChange(AUTO_WITH_REPLICAS, based_on=self._stored))
-        else:
-            await self.refresh_settings(router)
+        try:
+            if not self._has_started:
+                await self._start(router)
+            elif self.durability == AUTO and self._can_all_fail_over():
+                await self._sync(router, _DurabilityChange(AUTO_WITH_REPLICAS, based_on=self._stored))
+            else:
+                await self.refresh_settings(router)
+        except Unavailable:
+            await self._infer_splits(router)
+            raise
+
+    async def _infer_splits(self, router: RedisRouter) -> None:
+        """The settings' shard may be lost just after a switch that others saw. They would run the children's clocks.
+
+        A worker takes a child only after the switch, so its lease proves that split and all before it.
+        """
+        if not (self.topology.is_cluster and (layout := self.layout) and layout.is_growing):
+            return
+        children = [each for each in layout.when_grown(self.keys) if each.number % layout.before >= layout.split]
+        if (leases := await held_by_others(router, children, ())) and self.layout == layout:
+            last = max(lease.partition.number % layout.before for lease in leases)
+            self.use_layout(layout._replace(split=last).after_a_split())
 
     async def refresh_settings(self, router: RedisRouter) -> None:
         """Syncs without checking Redis or changing the durability, so that data can be moved off an unfit Redis."""
@@ -140,6 +160,10 @@ class Deployment:
         change = await self._choose_durability(router)
         if self.topology.description != IN_MEMORY:
             self._raise_or_warn(await check_redis(router, change.durability))
+        if (wanted := self._wanted_partitions or 0) > PARTITIONS_PER_MASTER and not await read_layout(
+            router, self.keys
+        ):
+            check_masters_suffice(wanted, len(self.topology.masters))
         await self._sync(router, change)
         self._has_started = True
 

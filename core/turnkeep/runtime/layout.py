@@ -2,7 +2,11 @@
 
 from typing import NamedTuple, Self
 
+from turnkeep.process.failure import Failure
 from turnkeep.redis import Keys, Partition, RedisRouter
+
+# Even idle, each costs its master a lease's renewals and heartbeats. If those fall behind, clocks stand still.
+PARTITIONS_PER_MASTER = 1024
 
 
 class Layout(NamedTuple):
@@ -61,6 +65,14 @@ class Layout(NamedTuple):
 
     def _of_count(self, keys: Keys, count: int) -> list[Partition]:
         return keys.partitions(count, is_grown=count != self.count_at_first)
+
+
+def check_masters_suffice(partitions: int, masters: int) -> None:
+    if partitions > masters * PARTITIONS_PER_MASTER:
+        raise Failure(
+            f"A Redis master carries up to {PARTITIONS_PER_MASTER} partitions, and this Redis has {masters}. "
+            f"Ask for {masters * PARTITIONS_PER_MASTER} partitions or fewer, or add shards to a Redis Cluster first."
+        )
 
 
 async def read_layout(router: RedisRouter, keys: Keys) -> Layout | None:

@@ -12,7 +12,7 @@ from turnkeep.process.failure import Failure
 from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.redis.keys import MAX_PARTITIONS
 from turnkeep.runtime.deployment import Deployment
-from turnkeep.runtime.layout import read_layout
+from turnkeep.runtime.layout import check_masters_suffice, read_layout
 from turnkeep.runtime.leases import present_workers
 from turnkeep_cli.options import RedisFlags
 
@@ -27,6 +27,8 @@ async def grow(partitions: Partitions, redis: RedisFlags) -> None:
     """Raise the number of partitions while the cluster serves. Workers do it, and go on if this command is stopped."""
     deployment = redis.deployment()
     async with connected_to_existing(deployment, "operator") as router:
+        if deployment.layout and partitions > deployment.layout.target:
+            check_masters_suffice(partitions, len(deployment.topology.masters))
         async with audited(router, deployment, "grow", partitions=partitions):
             await begin_growth(router, deployment.keys, partitions)
         shown = None

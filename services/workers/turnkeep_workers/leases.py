@@ -87,11 +87,9 @@ class LeaseManager:
             await asyncio.sleep(HEARTBEAT_S)
 
     async def _keep_registering(self) -> None:
-        partitions = 0
         while True:
             try:
                 await self.deployment.sync_settings(self.router)
-                partitions = len(self.deployment.partitions)
                 can_judge = self.liveness.can_judge_others()
                 offers = await leases.register_worker(
                     self.router, self.deployment.keys, self.worker_id, self.catalog.offered, drops_dead=can_judge
@@ -104,7 +102,7 @@ class LeaseManager:
                 self._alive = None
                 # The list of workers may be on a shard that is down, and free partitions should not wait for it.
                 if self.deployment.topology.is_cluster:
-                    self._share, self._assigned, self._shared_for = partitions, None, None
+                    self._share, self._assigned, self._shared_for = len(self.deployment.partitions), None, None
             if len(self.owned) != self._share or (self._assigned and self._assigned != self.owned.keys()):
                 for partition in self.deployment.partitions:
                     self._batcher.wake(partition)

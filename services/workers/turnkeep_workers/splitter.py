@@ -19,6 +19,8 @@ from turnkeep_workers.leases import LeaseManager
 
 _IDLE_S = 0.5
 _STEP_S = 0.05
+# For every process to read that a growth has begun. It can then follow the splits without the settings' shard.
+_NOTICE_S = 1
 _CLAIM_TTL_MS = 2000
 _DRAIN_POLL_S = 0.01
 # A partition whose outbox does not shrink for this long serves again, and is left alone for a while.
@@ -41,7 +43,9 @@ class Splitter:
                 await asyncio.sleep(_IDLE_S)
                 continue
             try:
-                await self._step(layout)
+                # With no replica to wait for, a master that restarts may have lost the seal, or the first pages.
+                with self._router.on_the_same_masters():
+                    await self._step(layout)
             except Unavailable as error:
                 errors.failed(error)
                 await report_obstacle(self._router, keys, f"Redis failed: {error.cause}")
@@ -55,10 +59,12 @@ class Splitter:
         if layout != self._counted_for:
             await deployment.count_replicas(router)
             self._counted_for = layout
+            if deployment.topology.is_cluster and not layout.split:
+                await asyncio.sleep(_NOTICE_S)
         # This read waits for durability. A growth that a fail-over could take back must seal nothing.
         if await read_layout(router, deployment.keys) != layout:
             return
-        move = Move(router, deployment.keys, layout)
+        move = Move(router, deployment, layout)
         stage = await listing.stage_of(router, move.parent)
         if stage in ("", "listing"):
             unsplit = layout.unsplit(deployment.keys)
@@ -94,11 +100,8 @@ class Splitter:
         return sealing
 
     async def _finish(self, move: Move) -> None:
-        # With no replica to wait for, a Redis that restarts may have lost the seal, or the first pages.
-        with self._router.on_the_same_master():
-            if await listing.stage_of(self._router, move.parent) == "sealed":
-                await move.finish()
-                log.info("partition split", partition=move.parent.number, children=len(move.children))
+        await move.finish()
+        log.info("partition split", partition=move.parent.number, children=len(move.children))
         await report_obstacle(self._router, self._deployment.keys, None)
 
     async def _unless_claimed(self, parent: Partition, work: Callable[[], Awaitable[None]]) -> None:

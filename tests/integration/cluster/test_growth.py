@@ -25,6 +25,7 @@ async def test_no_command_is_lost_or_doubled_though_a_worker_dies(shared_redis, 
         cluster.start(gateways=1, workers=2)
         assert "Try 4 or 6." in cluster.operate("grow", "5").stderr
         assert "an export and an import" in cluster.operate("grow", "1").stderr
+        assert "Ask for 1024 partitions or fewer" in cluster.operate("grow", "2048").stderr
         first, is_done = cluster.partitions[0], asyncio.Event()
         async with Client(cluster.urls) as client:
             await client.sign_up("Ann")

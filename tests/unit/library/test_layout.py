@@ -24,11 +24,11 @@ def places(deployment):
 @pytest.mark.parametrize(("count", "factor"), [(1, 2), (3, 5), (16, 2)])
 def test_each_split_moves_the_actors_of_one_partition_to_its_children_and_no_others(count, factor):
     deployment = Deployment(Topology("none", None), "any")
-    keys, layout = deployment.keys, Layout(count, count, count * factor)
+    layout = Layout(count, count, count * factor)
     deployment.use_layout(layout)
     assert [each.number for each in places(deployment)] == [zlib.crc32(each.encode()) % count for each in IDS]
     while layout.is_growing:
-        move, before = moving.Move(None, keys, layout), places(deployment)
+        move, before = moving.Move(None, deployment, layout), places(deployment)
         deployment.use_layout(layout := layout.after_a_split())
         assert Layout.from_stored(layout.stored()[0], layout.stored()[1].encode()) == layout
         assert set(places(deployment)) <= set(deployment.partitions)
@@ -58,7 +58,7 @@ def test_a_split_has_a_rule_for_every_key_of_a_partition():
     names = {kind.pattern.removeprefix(TAG) for kind in KINDS if kind.pattern.startswith(TAG)}
     moved = {f"{kind}:ID" for kind in listing.ACTOR_KEY_KINDS}
     moved |= {*moving.SORTED_INDEXES, *moving.SET_INDEXES, *moving.INHERITED, *moving.DROPPED}
-    expiring = {"suspect:INPUT", "outbox-fault", "splitter", "lockout", "connected", "unchecked-tokens"}
+    expiring = {"suspect:INPUT", "outbox-fault", "splitter", "running", "lockout", "connected", "unchecked-tokens"}
     assert names - moved - expiring == {"lease"}
 
 

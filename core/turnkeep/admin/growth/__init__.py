@@ -11,6 +11,7 @@ Workers do the splits, one at a time, in turnkeep_workers/splitter.py. A partiti
     sealed      it never changes again, and refuses every process that still routes to it
 
 Its children have new hash tags. They are filled and opened, the parent's data is deleted, and the layout switches.
+Shards crash alone, so each step is durable before the next begins, even under `--durability commit`.
 
 Any process may die or freeze at any step. Whoever copies a sealed partition copies the same, so no lock is needed for
 safety, and a child that is open refuses a late copy. No event moves, so none is delivered twice or out of order.

@@ -12,8 +12,10 @@ from turnkeep.admin.growth.listing import ACTOR_KEY_KINDS, LEASE_HOLDER
 from turnkeep.admin.growth.plan import set_layout
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.stored_types import UnknownFormat
-from turnkeep.redis import Argument, Call, Keys, Partition, RedisRouter, Script, Unavailable
-from turnkeep.redis.keys import partition_number
+from turnkeep.redis import Argument, Call, Partition, RedisRouter, Script, Unavailable
+from turnkeep.redis.keys import partition_number, slot_of
+from turnkeep.redis.persistence import wait_for_disks
+from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.layout import Layout
 from turnkeep.runtime.mailbox import is_match_id
 
@@ -25,7 +27,9 @@ SORTED_INDEXES = ("ready", "timers", "presence", "ended", "compacted", "holds")
 SET_INDEXES = ("parked", "stuck", "archived")
 # Each child gets a copy. The outbox is empty, but the child that keeps the parent's number must not repeat its ids.
 INHERITED = ("outbox", "outages", "gateways", "pulse")
-DROPPED = ("actors", "running", "held", "outbox-cursors")
+DROPPED = ("actors", "held", "outbox-cursors")
+# Until they have the new layout, gateways send heartbeats to the parent, and `status` counts its running matches.
+_REMAINS = ("outbox", "outages", "gateways", "running")
 
 _ACTORS_PER_PAGE = 200
 _MEMBERS_PER_PAGE = 2000
@@ -46,31 +50,47 @@ class _Dump(NamedTuple):
 
 
 class Move:
-    """The split that is next in a layout. The router must wait for durability, since the parent's keys are deleted."""
+    """The split that is next in a layout. The parent's keys are deleted, so it needs a careful router, kept on the same
+    masters from the read of the layout on."""
 
-    def __init__(self, router: RedisRouter, keys: Keys, layout: Layout) -> None:
-        self.parent = layout.unsplit(keys)[0]
-        self.children = layout.children_of(keys, self.parent)
+    def __init__(self, router: RedisRouter, deployment: Deployment, layout: Layout) -> None:
+        self.parent = layout.unsplit(deployment.keys)[0]
+        self.children = layout.children_of(deployment.keys, self.parent)
         self._router = router
-        self._keys = keys
+        self._deployment = deployment
+        self._keys = deployment.keys
         self._layout = layout
 
     async def rehearse(self) -> None:
         """Copies one key, before the seal. It fails if a child's master is away, full or too old, or denies RESTORE."""
         calls = [dump._replace(name=b"splitter", ttl_ms=1).restore_call() for dump in await self._dump(["pulse"])]
         await self._fill(dict.fromkeys(self.children, calls))
+        # A growth that a crash could take back must seal nothing.
+        await self._persist([self.parent, *self.children], slot_of(self._keys.cluster.key("settings")))
 
     async def finish(self) -> None:
         """The parent must be sealed. Any number of processes may run this, at once or in turn."""
         opened = await self._router.call_all([("HEXISTS", child.key("pulse"), "is_open") for child in self.children])
         if not all(opened):
+            # A parent that lost its seal would serve again, and the copy would be out of date.
+            await self._persist([self.parent])
             running = await self._copy_actors()
             await self._copy_indexes()
             await self._open(running)
+        await self._persist(self.children)
         await self._empty_parent()
+        # Nobody would delete its keys again after the switch.
+        await self._persist([self.parent])
         hold = LEASE_HOLDER, "NX", "PX", _UNOWNED_MS
         await self._router.call_all([("SET", child.key("lease"), *hold) for child in self.children])
         await set_layout(self._router, self._keys, self._layout, self._layout.after_a_split())
+
+    async def _persist(self, partitions: Sequence[Partition], *other_slots: int) -> None:
+        """Waits for those of their masters that the router does not wait for. One Redis loses writes only in order."""
+        topology = self._deployment.topology
+        if topology.is_cluster and not self._deployment.durability.is_strict:
+            masters = map(topology.master_of, (*(each.slot for each in partitions), *other_slots))
+            await wait_for_disks(self._router, {node for node in masters if node and not node.replicas.can_fail_over})
 
     async def _copy_actors(self) -> Mapping[Partition, Counter[str]]:
         """Returns each child's running matches, by game and version."""
@@ -124,8 +144,7 @@ class Move:
         async for actor_ids in self._pages("actors", _ACTORS_PER_PAGE):
             await self._router.call(("UNLINK", *map(key, _key_names(actor_ids))))
         await self._router.call(("UNLINK", *map(key, (*SORTED_INDEXES, *SET_INDEXES, *DROPPED))))
-        # Gateways send heartbeats here until they have the new layout.
-        await self._router.call_all([("PEXPIRE", key(name), _REMAINS_TTL_MS) for name in INHERITED if name != "pulse"])
+        await self._router.call_all([("PEXPIRE", key(name), _REMAINS_TTL_MS) for name in _REMAINS])
 
     async def _pages(self, name: str, size: int, *options: str) -> AsyncIterator[list[bytes]]:
         start = 0
