@@ -1,6 +1,7 @@
 // The forms of the account page, and of the pages that mailed links open.
 
 import { div, el } from "../site/dom.js";
+import { sendForm } from "../site/presses.js";
 import { errorMessage } from "../site/toasts.js";
 
 const MIN_CHARS = 8;
@@ -21,11 +22,10 @@ export function form(label, save, ...fields) {
   const element = el("form", { className: "stack" }, fields, div("row", submit), error);
   element.onsubmit = async (event) => {
     event.preventDefault();
-    element.inert = true;
+    error.textContent = "";
     try {
-      await save();
+      await sendForm(element, save);
     } catch (refusal) {
-      element.inert = false;
       error.textContent = errorMessage(refusal);
       element.querySelector("input:not([hidden])")?.focus();
     }

@@ -47,9 +47,16 @@ function heading(scope, text) {
 function checkbox(channel, kind, settings) {
   const label = `${CHANNELS[channel]}: ${KINDS[kind]}`;
   const box = el("input", { type: "checkbox", checked: settings[channel][kind], "aria-label": label });
-  box.onchange = async () => {
+  let saved = box.checked;
+  let saving = Promise.resolve();
+  const save = async () => {
     const isOn = box.checked;
-    if (!(await attempt(() => client.notifications.choose({ [channel]: { [kind]: isOn } })))) box.checked = !isOn;
+    if (await attempt(() => client.notifications.choose({ [channel]: { [kind]: isOn } }))) saved = isOn;
+    else box.checked = saved;
+  };
+  // One at a time, or a retry of an earlier choice could arrive after a later one.
+  box.onchange = () => {
+    saving = saving.then(save);
   };
   return box;
 }

@@ -1,9 +1,9 @@
 // The account page's list of linked identities.
 
 import { section } from "../account/section.js";
-import { button, div, el, fill, hint, span } from "../site/dom.js";
+import { div, el, fill, hint, span } from "../site/dom.js";
+import { action } from "../site/presses.js";
 import { client } from "../site/session.js";
-import { attempt } from "../site/toasts.js";
 import { goToProvider } from "./flow.js";
 
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -21,9 +21,12 @@ export async function identitySection() {
       "li",
       { className: "spread" },
       el("span", {}, provider ?? issuer, span("quiet", `, linked ${MOMENT.format(linked_ms)}`)),
-      button("Unlink", () => attempt(() => unlink(id)), { "aria-label": `Unlink ${provider ?? issuer}` }),
+      Object.assign(
+        action("Unlink", () => unlink(id)),
+        { ariaLabel: `Unlink ${provider ?? issuer}` },
+      ),
     );
   fill(list, linked.map(row));
-  const links = providers.map(({ name }) => button(`Link ${name}`, () => attempt(() => goToProvider(name))));
+  const links = providers.map(({ name }) => action(`Link ${name}`, () => goToProvider(name)));
   return section("Linked accounts", hint("Sign in with these on any device."), list, div("row", links));
 }

@@ -51,10 +51,13 @@ async function allWith(playerId, status) {
 }
 
 async function challengesToMe() {
-  const notices = await client.notices({ limit: PAGE });
+  const notices = [];
+  for (let offset = 0; notices.length === offset; offset += PAGE) {
+    notices.push(...(await client.notices({ offset, limit: PAGE })));
+  }
   const over = new Set(notices.filter(({ kind }) => kind !== "challenge").map(({ match }) => match));
   const waiting = notices.filter(
-    ({ match, deadline_ms }) => !over.has(match) && (deadline_ms ?? Infinity) > Date.now(),
+    ({ match, deadline_ms }) => !over.has(match) && (deadline_ms ?? Infinity) > client.serverNowMs(),
   );
   const matches = await Promise.all(
     waiting.slice(0, SHOWN).map(({ match }) => client.getMatch(match).catch(() => null)),

@@ -1,12 +1,14 @@
 // A press acts once, and only on the state that its button was drawn for.
 
-import { button, redraw } from "./dom.js";
+import { button, el, redraw } from "./dom.js";
 import { attempt } from "./toasts.js";
 
 // A press this soon after a button has appeared or moved was aimed at what was there before.
 const SETTLE_MS = 500;
 // A navigation can be stopped, and no event says so.
 const LEAVING_MS = 10_000;
+// A quick answer shows no message.
+const QUIET_MS = 1000;
 
 const states = new WeakMap();
 const drawnInto = new WeakSet();
@@ -50,6 +52,25 @@ export function drawControls(element, ...children) {
   }
   drawnInto.add(element);
   if (hadFocus && !element.contains(document.activeElement)) element.focus({ preventScroll: true });
+}
+
+/** Makes the form inert while `send` runs, and says so if that takes long. Only a failure makes it usable again. */
+export async function sendForm(form, send) {
+  const note = el("p", { className: "quiet", role: "status" }, "Waiting for the server…");
+  const timer = setTimeout(() => {
+    form.after(note);
+    note.scrollIntoView({ block: "nearest" });
+  }, QUIET_MS);
+  form.inert = true;
+  try {
+    return await send();
+  } catch (error) {
+    form.inert = false;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    note.remove();
+  }
 }
 
 /** Opens a modal dialog, which must not take the second click of the double click that opened it. */

@@ -3,7 +3,7 @@
 import { goToProvider } from "../identities/flow.js";
 import { el, fromTemplate } from "./dom.js";
 import { errorMessage, fieldProblems } from "./errors.js";
-import { openDialog } from "./presses.js";
+import { openDialog, sendForm } from "./presses.js";
 import { authenticate, me } from "./session.js";
 
 const WRONG = "That name and password do not match an account.";
@@ -37,12 +37,10 @@ function showSignIn() {
       event.preventDefault();
       const { submitter } = event;
       form.querySelector(".error").textContent = "";
-      form.inert = true;
       try {
-        resolve(await submit(form, submitter.value));
+        resolve(await sendForm(form, () => submit(form, submitter.value)));
         dialog.close();
       } catch (error) {
-        form.inert = false;
         showRefusal(form, error);
       }
     };

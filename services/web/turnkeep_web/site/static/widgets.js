@@ -1,7 +1,7 @@
 // Controls that several pages share.
 
 import { div, el } from "./dom.js";
-import { action } from "./presses.js";
+import { action, openDialog } from "./presses.js";
 import { toast } from "./toasts.js";
 
 export { action };
@@ -33,7 +33,7 @@ export function invitationLink(path, title = "Send this link to your opponent") 
 /** Returns the value of the button that closed the dialog, or "". */
 export async function showDialog(dialog) {
   dialog.returnValue = "";
-  dialog.showModal();
+  openDialog(dialog);
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
   return dialog.returnValue;
 }

@@ -30,15 +30,31 @@ export function mayJoin({ match, game, seat }) {
   return seat < 0 && has(game, "join") && (!match.invited || match.invited.includes(me()?.id));
 }
 
-/** Others may come and go meanwhile, which changes nothing about what these commands mean. */
+/** A game's own `leave` or `abort` may concede a match that has started, so these hold only while the table is open. */
 export function send({ match }, name, params = {}) {
+  return attempt(async () => {
+    for (let seen = match; ; ) {
+      try {
+        return await commandAt(seen, name, params);
+      } catch (error) {
+        if (error.code !== "stale_seq") throw error;
+        // Others may have come or gone, which changes nothing about what the command means.
+        seen = await client.getMatch(match.id);
+        if (seen.status !== "open") throw error;
+      }
+    }
+  }, REFUSALS);
+}
+
+/** For whoever has no seat, and so has nothing to concede and may be unable to read the match. */
+function sendFromOutside({ match }, name, params = {}) {
   return attempt(() => client.command(match.id, name, params), REFUSALS);
 }
 
 export async function join(table, params = {}) {
   const chosen = table.fields.read();
   await requirePlayer();
-  await send(table, "join", { ...chosen, ...params });
+  await sendFromOutside(table, "join", { ...chosen, ...params });
   // A private match can be watched only from now on.
   table.rewatch();
 }
@@ -49,7 +65,7 @@ export function lobbyControls(table) {
   if (seat < 0) {
     return [
       mayJoin(table) && action("Join", () => join(table), "primary"),
-      match.invited?.includes(me()?.id) && action("Decline", () => send(table, "decline")),
+      match.invited?.includes(me()?.id) && action("Decline", () => sendFromOutside(table, "decline")),
     ];
   }
   if (!isCreator) return [control("leave", "Leave", () => send(table, "leave"))];
