@@ -164,8 +164,8 @@ class GatewayServer(uvicorn.Server):
         send_queues = SendQueues()
         config = uvicorn.Config(
             app,
-            http=BoundedHttp.sharing(send_queues),
-            ws=Upgrade.to(gateway.connect, gateway.connections, gateway.settings, send_queues),
+            http=BoundedHttp.sharing(send_queues, gateway.low_priority),
+            ws=Upgrade.to(gateway.connect, gateway.connections, gateway.settings, send_queues, gateway.low_priority),
             lifespan="off",
             log_config=None,
             access_log=False,

@@ -56,6 +56,7 @@ from turnkeep_gateway.moderation.routes import ModerationParts
 from turnkeep_gateway.monitoring.metrics import Metrics
 from turnkeep_gateway.notifications.roll_calls import RollCalls
 from turnkeep_gateway.overload.admission import Admission
+from turnkeep_gateway.overload.low_priority import LowPriority
 from turnkeep_gateway.parties.followers import PartyFollowers
 from turnkeep_gateway.parties.service import PartyService
 from turnkeep_gateway.player_data.bringing import BroughtData
@@ -99,6 +100,7 @@ class Gateway:
         waiters = self.waiters = ChannelWaiters(self._subscriber)
         dispatcher = self.dispatcher = Dispatcher(plain, deployment, self._subscriber, self.id)
         admission = self.admission = Admission(deployment, dispatcher)
+        low_priority = self.low_priority = LowPriority(unanswered_commands=dispatcher)
         clocks = self.clocks = Clocks(plain, deployment)
 
         players = self.players = PlayersAndBots(durable, keys, catalog)
@@ -114,7 +116,7 @@ class Gateway:
             dispatcher, self.session_keys, reader, BroughtData(durable, keys, catalog), contacts
         )
         self._attendance = Attendance(plain, deployment, lambda: waiters.is_closing)
-        self.feeds = Feeds(deployment, self._subscriber, reader, clocks, admission, self._attendance)
+        self.feeds = Feeds(deployment, self._subscriber, reader, clocks, admission, self._attendance, low_priority)
         self.creation = Creation(
             catalog, players, self.lists, self.commands, reader, admission, watchdog, rate_limits, contacts
         )
@@ -129,7 +131,7 @@ class Gateway:
         )
 
         self.eraser = Eraser(durable, deployment, catalog, watchdog, archive)
-        self.inboxes = Inboxes(durable, self._subscriber)
+        self.inboxes = Inboxes(durable, self._subscriber, low_priority)
         self.offered_channels: set[str] = set()
         self._roll_calls = RollCalls(plain, deployment, self._subscriber, self.feeds.is_watching)
         self._text_filter = TextFilter(settings.text_filter)
@@ -147,7 +149,7 @@ class Gateway:
 
         self.moderation = ModerationParts(durable, deployment, dispatcher, players, self.lists, reader)
 
-        flusher = self._flusher = Flusher()
+        flusher = self._flusher = Flusher(low_priority)
         connections = self.connections = ConnectionRegistry(players)
         self._new_connection = partial(
             ClientConnection,

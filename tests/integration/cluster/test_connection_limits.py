@@ -13,6 +13,7 @@ from tests.support.processes import PATIENCE_S, eventually
 from turnkeep import limits
 from turnkeep_gateway.http.protocol import BoundedHttp
 from turnkeep_gateway.http.send_queues import SendQueues, bound_kernel_queues
+from turnkeep_gateway.overload.low_priority import LowPriority
 
 MIB = 2**20
 
@@ -55,7 +56,8 @@ class Server:
 @pytest.fixture
 def run(caplog):
     async def serving(test):
-        config = uvicorn.Config(app, http=BoundedHttp.sharing(SendQueues()), lifespan="off", log_config=None)
+        http = BoundedHttp.sharing(SendQueues(), LowPriority(()))
+        config = uvicorn.Config(app, http=http, lifespan="off", log_config=None)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             bound_kernel_queues(listener)
             server = uvicorn.Server(config)

@@ -1,12 +1,13 @@
 """A match's players are served before its crowd, and the crowd a few at a time."""
 
 import asyncio
+from collections import deque
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import pytest
 
-from turnkeep_gateway.matches.crowd import MOST_QUEUED
+from turnkeep_gateway.matches.crowd import MOST_QUEUED, SENDS_PER_JOB
 from turnkeep_gateway.matches.feed import CROWD_PER_CATCH_UP, FRONT_WATCHES, Feed
 from turnkeep_gateway.matches.watch import Watch
 
@@ -19,6 +20,11 @@ class Watcher:
 
     def send_frame(self, _match_id, seq, _frame):
         self.seqs.append(seq)
+
+
+class Jobs(deque):
+    def add(self, _kind, job):
+        self.append(job)
 
 
 def update(seq):
@@ -47,16 +53,16 @@ async def watches():
 
 @pytest.fixture
 async def feed(watches):
-    feed = Feed("match", None, lambda _: asyncio.sleep(0))
+    feed = Feed("match", None, lambda _: asyncio.sleep(0), Jobs())
     for watch in watches:
         feed.add(watch)
     return feed
 
 
-async def frames_per_turn(watches):
+def frames_per_job(feed, watches):
     counts, sent = [], sum(len(watch.watcher.seqs) for watch in watches)
-    while len(asyncio.all_tasks()) > 1:
-        await asyncio.sleep(0)
+    while feed.low_priority:
+        feed.low_priority.popleft()()
         counts.append(sum(len(watch.watcher.seqs) for watch in watches) - sent)
         sent += counts[-1]
     return counts
@@ -69,12 +75,12 @@ async def test_players_who_reconnect_behind_a_crowd_are_caught_up_as_soon_as_the
     assert sum(map(len, rounds)) == SPECTATORS + 2
 
 
-async def test_players_get_a_frame_at_once_and_the_crowd_over_many_turns(feed, watches):
+async def test_players_get_a_frame_at_once_and_the_crowd_in_short_jobs(feed, watches):
     catch_up(feed, 1)
     feed.publish(update(2))
     feed.publish(update(3))
     assert [watch.viewer for watch in watches if watch.watcher.seqs] == [""] * FRONT_WATCHES + ["ann", "bob"]
-    assert max(await frames_per_turn(watches)) == 64
+    assert max(frames_per_job(feed, watches)) == SENDS_PER_JOB
     assert all(watch.watcher.seqs == [2, 3] for watch in watches)
 
 
@@ -83,7 +89,7 @@ async def test_queued_frames_skip_those_who_have_left_or_caught_up_meanwhile(fee
     feed.publish(update(2))
     feed.publish(update(3))
     for _ in range(3):
-        await asyncio.sleep(0)
+        feed.low_priority.popleft()()
     left, newcomer = watches[SPECTATORS - 1], Watch(Watcher(), "", 0, None)
     feed.remove(left.watcher)
     feed.publish(update(4))
@@ -91,7 +97,7 @@ async def test_queued_frames_skip_those_who_have_left_or_caught_up_meanwhile(fee
     feed.add(newcomer)
     catch_up(feed, 5)
     feed.publish(update(6))
-    await frames_per_turn(watches)
+    frames_per_job(feed, watches)
     assert (left.watcher.seqs, newcomer.watcher.seqs, feed.next_behind()) == ([], [6], [])
 
 
@@ -99,5 +105,5 @@ async def test_a_crowd_that_falls_too_far_behind_catches_up_instead(feed, watche
     catch_up(feed, 1)
     for seq in range(2, MOST_QUEUED + 3):
         feed.publish(update(seq))
-    assert sum(await frames_per_turn(watches)) == 0
+    assert sum(frames_per_job(feed, watches)) == 0
     assert sum(map(len, catch_up(feed, MOST_QUEUED + 2))) == SPECTATORS - FRONT_WATCHES

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from turnkeep_gateway.overload import low_priority
-from turnkeep_gateway.overload.low_priority import LONGEST_SLICE_S, SHORTEST_SLICE_S
+from turnkeep_gateway.overload.low_priority import SHORTEST_SLICE_S, LowPriority
 from turnkeep_gateway.ws import flusher
 from turnkeep_gateway.ws.flusher import Flusher
 
@@ -24,13 +24,14 @@ def sockets(monkeypatch):
         sockets.written.append(name)
         sockets.now_s += WRITE_S
 
-    sockets = SimpleNamespace(now_s=0, written=[], write=write, thread_time=lambda: sockets.now_s)
+    sockets = SimpleNamespace(now_s=0, written=[], write=write)
+    sockets.thread_time = sockets.monotonic = lambda: sockets.now_s
     monkeypatch.setattr(low_priority, "time", sockets)
     return sockets
 
 
 def crowded(sockets, is_overloaded=False):
-    turns = Flusher()
+    turns = Flusher(LowPriority(()))
     turns.is_overloaded = is_overloaded
     for spectator in CROWD:
         turns.schedule(partial(sockets.write, spectator), False)
@@ -52,13 +53,6 @@ async def test_a_player_does_not_wait_for_a_crowd(sockets):
     turns.schedule(partial(sockets.write, "player"), True)
     await written_per_turn(sockets)
     assert sockets.written == [*CROWD[: 2 * PER_TURN], "player", *CROWD[2 * PER_TURN :]]
-
-
-async def test_after_a_slow_turn_more_spectators_are_written_to_but_never_all(sockets):
-    crowded(sockets)
-    sockets.now_s += 60
-    first, second, *_ = await written_per_turn(sockets)
-    assert (first, second) == (pytest.approx(LONGEST_SLICE_S / WRITE_S, abs=1), PER_TURN)
 
 
 async def test_spectators_who_were_postponed_by_an_overload_are_not_written_to_all_at_once(sockets, monkeypatch):

@@ -27,7 +27,7 @@ class _HeadTooLarge(Exception):
 
 class BoundedHttp(HttpToolsProtocol):
     send_queues: SendQueues
-    handshakes: LowPriority
+    low_priority: LowPriority
 
     _deadline: asyncio.TimerHandle | None = None
     # Bytes received since the parser last had a whole head or part of a body.
@@ -37,8 +37,8 @@ class BoundedHttp(HttpToolsProtocol):
     _current: RequestResponseCycle | None = None
 
     @classmethod
-    def sharing(cls, send_queues: SendQueues) -> "type[BoundedHttp]":
-        return type(cls.__name__, (cls,), {"send_queues": send_queues, "handshakes": LowPriority()})
+    def sharing(cls, send_queues: SendQueues, low_priority: LowPriority) -> "type[BoundedHttp]":
+        return type(cls.__name__, (cls,), {"send_queues": send_queues, "low_priority": low_priority})
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -67,7 +67,7 @@ class BoundedHttp(HttpToolsProtocol):
         if self.cycle is None and data.startswith(_SOCKET_REQUEST):
             # A crowd opens its sockets all at once, and moves must not wait for that.
             self.transport.pause_reading()
-            self.handshakes.add(partial(self._receive_handshake, data))
+            self.low_priority.add("handshakes", partial(self._receive_handshake, data))
         else:
             self._receive(data)
 

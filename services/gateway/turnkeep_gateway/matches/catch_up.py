@@ -49,6 +49,8 @@ class CatchUp:
             except Exception as error:
                 if self._end_watches(feed, behind, as_refusal(error)):
                     await asyncio.sleep(_RETRY_S)
+            if feed.crowd and feed.crowd.behind:
+                await feed.low_priority.turn()
         feed.catching_up = None
         feed.published_meanwhile.clear()
 

@@ -1,12 +1,13 @@
-"""The watchers of a popular match, who are served a few at a time with the event loop running in between."""
+"""The watchers of a popular match, who are served a few at a time, at a low priority."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 from turnkeep_gateway.matches.watch import Watch, Watcher
+from turnkeep_gateway.overload.low_priority import LowPriority
 
-_SENDS_PER_TURN = 64
+SENDS_PER_JOB = 16
 # A crowd that is further behind than this catches up from Redis.
 MOST_QUEUED = 256
 
@@ -14,14 +15,15 @@ Delivery = Callable[[Watch], None]
 
 
 class Crowd:
-    def __init__(self) -> None:
+    def __init__(self, low_priority: LowPriority) -> None:
+        self._low_priority = low_priority
         self.watches: dict[Watcher, Watch] = {}
         # Those that are not in sync, longest waiting first.
         self.behind: dict[Watcher, Watch] = {}
         # How many deliveries were ever queued, which is the number of the next one.
         self.deliveries = 0
         self._queued: list[Delivery] = []
-        self._delivering: asyncio.Task[None] | None = None
+        self._is_delivering = False
 
     @property
     def is_full(self) -> bool:
@@ -44,21 +46,26 @@ class Crowd:
         """It is made, in order, to each watch that is in sync now and stays so."""
         self._queued.append(delivery)
         self.deliveries += 1
-        if self._delivering is None:
-            self._delivering = asyncio.create_task(self._deliver())
+        if not self._is_delivering:
+            self._is_delivering = True
+            self._low_priority.add("deliveries", partial(self._step, self._deliver()))
 
-    async def _deliver(self) -> None:
+    def _step(self, steps: Iterator[bool]) -> None:
+        if next(steps, False):
+            self._low_priority.add("deliveries", partial(self._step, steps))
+
+    def _deliver(self) -> Iterator[bool]:
+        """Each pass makes all that were queued during the last, so a crowd that lags needs fewer writes."""
         try:
             while self._queued:
                 numbered = list(enumerate(self._queued, self.deliveries - len(self._queued)))
                 self._queued.clear()
-                watches, per_turn = list(self.watches.values()), max(1, _SENDS_PER_TURN // len(numbered))
-                for start in range(0, len(watches), per_turn):
-                    # First of all, so that the players' frames are written before any work is done for the crowd.
-                    await asyncio.sleep(0)
-                    for watch in watches[start : start + per_turn]:
+                watches, per_job = list(self.watches.values()), max(1, SENDS_PER_JOB // len(numbered))
+                for start in range(0, len(watches), per_job):
+                    for watch in watches[start : start + per_job]:
                         for number, delivery in numbered:
                             if watch.is_in_sync and number >= watch.first_delivery:
                                 delivery(watch)
+                    yield True
         finally:
-            self._delivering = None
+            self._is_delivering = False

@@ -21,6 +21,7 @@ from turnkeep.runtime.lockouts import Hold
 from turnkeep_gateway.clocks.service import ClockStatus
 from turnkeep_gateway.matches.crowd import Crowd, Delivery
 from turnkeep_gateway.matches.watch import Watch, Watcher
+from turnkeep_gateway.overload.low_priority import LowPriority
 
 FRONT_WATCHES = 32
 CROWD_PER_CATCH_UP = 128
@@ -31,6 +32,7 @@ class Feed:
     match_id: str
     partition: Partition
     catch_up: Callable[["Feed"], Coroutine[Any, Any, None]]
+    low_priority: LowPriority
     subscription: Subscription = field(init=False)
     front: dict[Watcher, Watch] = field(default_factory=dict)
     crowd: Crowd | None = None
@@ -107,7 +109,7 @@ class Feed:
         if len(self.front) < FRONT_WATCHES or watch.viewer in self.seats:
             self.front[watch.watcher] = watch
         else:
-            self.crowd = self.crowd or Crowd()
+            self.crowd = self.crowd or Crowd(self.low_priority)
             self.crowd.watches[watch.watcher] = watch
         self.mark_behind(watch)
 

@@ -16,6 +16,7 @@ from turnkeep_gateway.matches.feed import Feed
 from turnkeep_gateway.matches.reader import Reader
 from turnkeep_gateway.matches.watch import Watch, Watcher
 from turnkeep_gateway.overload.admission import Admission
+from turnkeep_gateway.overload.low_priority import LowPriority
 
 _FEEDS_PER_TURN = 200
 
@@ -29,11 +30,13 @@ class Feeds:
         clocks: Clocks,
         admission: Admission,
         attendance: Attendance,
+        low_priority: LowPriority,
     ) -> None:
         self._attendance = attendance
         self._clocks = clocks
         self._deployment = deployment
         self._subscriber = subscriber
+        self._low_priority = low_priority
         self._catch_up = CatchUp(reader, clocks, admission, attendance, self.unwatch)
         self._feeds: dict[str, Feed] = {}
         deployment.on_new_layout.append(self._follow_moved_actors)
@@ -61,7 +64,8 @@ class Feeds:
         """
         feed = self._feeds.get(match_id)
         if feed is None:
-            feed = self._feeds[match_id] = Feed(match_id, self._deployment.partition_of(match_id), self._catch_up.run)
+            partition = self._deployment.partition_of(match_id)
+            feed = self._feeds[match_id] = Feed(match_id, partition, self._catch_up.run, self._low_priority)
             feed.subscription = self._subscriber.subscribe(
                 feed.partition.feed_channel(match_id), partial(self._on_published, feed), feed.resync
             )

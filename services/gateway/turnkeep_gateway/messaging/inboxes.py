@@ -14,6 +14,7 @@ import orjson
 
 from turnkeep.messaging.notices import Notice, newest_notices, notices_after
 from turnkeep.redis import RedisRouter, Subscriber, Subscription, Unavailable
+from turnkeep_gateway.overload.low_priority import LowPriority
 
 _RETRY_S = 0.5
 # How often to ask again about notices that a follower must wait for.
@@ -57,14 +58,15 @@ class _Inbox:
 
 
 class Inboxes:
-    def __init__(self, router: RedisRouter, subscriber: Subscriber) -> None:
+    def __init__(self, router: RedisRouter, subscriber: Subscriber, low_priority: LowPriority) -> None:
+        self._low_priority = low_priority
         self._router = router
         self._subscriber = subscriber
         self._inboxes: dict[str, _Inbox] = {}
 
     def separate(self) -> "Inboxes":
         """For another protocol. The followers of one inbox all get the first one's `address` and `present`."""
-        return Inboxes(self._router, self._subscriber)
+        return Inboxes(self._router, self._subscriber, self._low_priority)
 
     def follow(
         self,
@@ -107,6 +109,8 @@ class Inboxes:
                 except Unavailable:
                     inbox.due |= inbox.cursors
                     await asyncio.sleep(_RETRY_S)
+                if inbox.due:
+                    await self._low_priority.turn()
         finally:
             inbox.reading = None
 
@@ -136,7 +140,7 @@ class Inboxes:
         per_turn = max(1, _NOTICES_PER_TURN // len(notices))
         for number, (follower, cursor) in enumerate(behind.items(), 1):
             if number % per_turn == 0:
-                await asyncio.sleep(0)
+                await self._low_priority.turn()
             if cursor.viewer not in shown:
                 continue
             for notice in shown[cursor.viewer]:

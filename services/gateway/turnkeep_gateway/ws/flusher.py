@@ -1,7 +1,7 @@
 """Schedules sockets' writes.
 
 A write waits until the batch from Redis has been read, so that an ack can still join its frame. Spectators are written
-to a few at a time, with the event loop running in between, so that a crowd does not delay the players.
+to at a low priority, so that a crowd does not delay the players.
 """
 
 import asyncio
@@ -16,10 +16,10 @@ Flush = Callable[[], None]
 
 
 class Flusher:
-    def __init__(self) -> None:
+    def __init__(self, low_priority: LowPriority) -> None:
         self.is_overloaded = False
         self._players: list[Flush] = []
-        self._spectators = LowPriority()
+        self._low_priority = low_priority
         self._postponed: list[Flush] = []
 
     def schedule(self, flush: Flush, is_player: bool) -> None:
@@ -32,7 +32,7 @@ class Flusher:
                 asyncio.get_running_loop().call_later(OVERLOADED_SPECTATOR_WAIT_S, self._release_postponed)
             self._postponed.append(flush)
         else:
-            self._spectators.add(flush)
+            self._low_priority.add("writes", flush)
 
     def _write_to_players(self) -> None:
         flushes, self._players = self._players, []
@@ -40,5 +40,5 @@ class Flusher:
             flush()
 
     def _release_postponed(self) -> None:
-        self._spectators.add(*self._postponed)
+        self._low_priority.add("writes", *self._postponed)
         self._postponed.clear()

@@ -74,7 +74,8 @@ class Socket(picows.WSListener):
         if kind == picows.WSMsgType.CLOSE:
             if not self._has_close_frame:
                 self._has_close_frame = True
-                self._low_priority.add(partial(self._disconnect, frame.get_close_code() or picows.WSCloseCode.OK, ""))
+                code = frame.get_close_code() or picows.WSCloseCode.OK
+                self._low_priority.add("messages", partial(self._disconnect, code, ""))
         elif kind == picows.WSMsgType.PING:
             # Not left to picows, since pongs can pile up as well.
             if self._is_writable and not transport.underlying_transport.is_closing():
@@ -132,7 +133,7 @@ class Socket(picows.WSListener):
         if b"command" in text or len(self._waiting) >= _MOST_WAITING or len(text) > _LARGEST_WAITING_BYTES:
             self._receive_waiting()
         elif len(self._waiting) == 1:
-            self._low_priority.add(self._receive_waiting)
+            self._low_priority.add("messages", self._receive_waiting)
 
     def _receive_waiting(self) -> None:
         try:
@@ -180,7 +181,7 @@ class _Protocol(picows.picows.WSProtocol):  # type: ignore[name-defined, misc]
 
     def eof_received(self) -> bool:
         """Closes the socket later, since a crowd leaves all at once."""
-        self.low_priority.add(self.transport.underlying_transport.close)
+        self.low_priority.add("messages", self.transport.underlying_transport.close)
         return True
 
 
@@ -195,11 +196,16 @@ class Upgrade(asyncio.Protocol):
 
     @classmethod
     def to(
-        cls, connect: Connect, registry: ConnectionRegistry, settings: GatewaySettings, queues: SendQueues
+        cls,
+        connect: Connect,
+        registry: ConnectionRegistry,
+        settings: GatewaySettings,
+        queues: SendQueues,
+        low_priority: LowPriority,
     ) -> "type[Upgrade]":
         """uvicorn takes a class and constructs it itself, so these become attributes of a subclass."""
         shared = {"connect": staticmethod(connect), "registry": registry, "settings": settings, "queues": queues}
-        return type(cls.__name__, (cls,), shared | {"low_priority": LowPriority()})
+        return type(cls.__name__, (cls,), shared | {"low_priority": low_priority})
 
     def __init__(self, server_state: ServerState, **_others: object) -> None:
         self._open_sockets = server_state.connections
