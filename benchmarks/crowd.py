@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -21,6 +22,8 @@ _CHAT_GAP_S = 0.1
 # More would overflow the listening socket's backlog.
 _CONNECTING_AT_ONCE = 2000
 _PATIENCE_S = 120
+_NICEST = 19
+_AUTOGROUP = Path("/proc/self/autogroup")
 
 
 class Spectator:
@@ -33,7 +36,11 @@ class Spectator:
         self._answered = asyncio.Event()
 
     async def connect(self) -> None:
-        self.transport = await open_socket(self._url, self._on_message)
+        while True:
+            # On a machine with no CPU to spare, this process may be too slow for the client's time limit.
+            with contextlib.suppress(TimeoutError):
+                self.transport = await open_socket(self._url, self._on_message)
+                break
         self._send({"op": "auth", "token": self.token})
 
     async def watch(self) -> None:
@@ -111,6 +118,7 @@ async def main(url: str, match_id: str, count: int) -> None:
     async with contextlib.aclosing(Session([url])) as session:
         await for_each(range(count), lambda _: session.sign_up())
         crowd = Crowd(session, match_id, [Spectator(url, match_id, await session.guest()) for _ in range(count)])
+        _lower_priority()
         print(0, flush=True)
         while line := await asyncio.to_thread(sys.stdin.readline):
             async with asyncio.timeout(_PATIENCE_S):
@@ -118,7 +126,17 @@ async def main(url: str, match_id: str, count: int) -> None:
             print(sum(spectator.missed for spectator in crowd.spectators), flush=True)
 
 
+def _lower_priority() -> None:
+    """Real spectators take no CPU from the servers.
+
+    Linux may share the CPU among sessions first, and each server has its own. A process's niceness then counts only
+    within its session, so this one starts a session and lowers that too. See "autogroup" in sched(7).
+    """
+    os.setsid()
+    os.nice(_NICEST)
+    if _AUTOGROUP.exists():
+        _AUTOGROUP.write_text(str(_NICEST))
+
+
 if __name__ == "__main__":
-    # Real spectators take no CPU from the servers.
-    os.nice(19)
     serving.run(main(sys.argv[1], sys.argv[2], int(sys.argv[3])))
