@@ -200,6 +200,7 @@ EXPORT_KEPT_S = 900  # How long an export request is kept, and then its file.
 EXPORTED_ROOMS = 500  # A player's own export has their lines in this many of the chat rooms that they last spoke in.
 ARCHIVE_LOOKUP_IDS = 2_000  # Ids that wait for a process's next query of the archive. More get `unavailable`.
 ARCHIVE_LOOKUP_REST_MS = 20  # The wait before that query, after one that asked for an id that no match has.
+CREATION_KEY_DAYS = 7  # For this long after a match's end, refusing its `Idempotency-Key` needs no archive.
 SPARE_ID_DAYS = 30  # How long an `Idempotency-Key` stays with a match that it created while the archive was down.
 ERASURE_WAIT_MS = 2_000  # How long a request waits for an erasure to finish. After that, it goes on in the background.
 REQUESTS_PER_EXPORT = 50  # What requesting or fetching an export costs against the request rate.

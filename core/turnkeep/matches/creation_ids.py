@@ -2,6 +2,7 @@
 
 The id that a key gives is used unless the archive has it. An archive that cannot say must not stop new matches, so then
 the key gets a spare id. The choice is stored, so that every gateway sends a repeat to the same match.
+Redis itself knows a key for CREATION_KEY_DAYS after its match's end (forget.lua), so a retry never gets a spare id.
 """
 
 import contextlib
@@ -50,6 +51,8 @@ class CreationIds:
             store = CHOOSE_ID(partition.script_keys, own_id, f"{chosen.id} {chosen.unused_ms}", kept_ms)
             if not chosen.unused_ms or (choice := await self._router.call(store)) is None:
                 return chosen
+        if choice == b"over":
+            raise id_reused(own_id)
         chosen_id, unused_ms = choice.decode().split()
         return await self.exactly(chosen_id, int(unused_ms))
 

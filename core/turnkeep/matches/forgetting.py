@@ -15,6 +15,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from turnkeep import limits
 from turnkeep.engine.formats import decode_record
 from turnkeep.engine.packing import Packed, open_summary
 from turnkeep.engine.played import UNREADABLE
@@ -65,7 +66,8 @@ async def forget_batch(
     await router.call(note_call(keys, ended_ms, 0))
     # The day allows for a shard whose clock is set back.
     await router.call_all(trim_calls(keys, rows, delivered_ms - _DAY_MS))
-    count: int = await router.call(FORGET(partition.script_keys, ended_ms, *ends))
+    pairs = (word for pair in ends.items() for word in pair)
+    count: int = await router.call(FORGET(partition.script_keys, ended_ms, limits.CREATION_KEY_DAYS * _DAY_MS, *pairs))
     await router.call(note_call(keys, ended_ms, count))
     return count
 

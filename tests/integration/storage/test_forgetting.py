@@ -198,9 +198,30 @@ async def test_a_key_never_gets_a_forgotten_id_and_keeps_the_one_that_it_got(clu
     assert (await ids.for_key(fresh)).id == fresh
     with cluster.database.unavailable():
         assert (await ids.for_key(fresh)).id == fresh
-        assert (await ids.for_key(match)).id != match
         spare = (await ids.for_key(late)).id
     assert late != spare == (await ids.for_key(late)).id
+
+
+async def test_a_key_is_refused_without_the_archive_for_its_lifetime_however_early_its_match_is_archived(
+    cluster, monkeypatch
+):
+    # These matches ended a week ago, so a day of it is left.
+    monkeypatch.setattr(limits, "CREATION_KEY_DAYS", 8)
+    await cluster.add(1, forget=True)
+    (match,), ids = await cluster.add(1), CreationIds(cluster.router, cluster.deployment, cluster.archive)
+    with cluster.database.unavailable(), pytest.raises(Refused, match="which is over"):
+        await ids.for_key(match)
+    assert await cluster.forget(match) == 1
+    with cluster.database.unavailable(), pytest.raises(Refused, match="which is over"):
+        await ids.for_key(match)
+    left_s = await cluster.router.call(("TTL", cluster.deployment.partition_of(match).key(f"spare:{match}")))
+    assert 23 < left_s / 3600 <= 24
+
+
+async def test_an_id_is_unknown_without_the_archive_until_a_match_is_forgotten(cluster):
+    await cluster.add(1)
+    with cluster.database.unavailable():
+        assert await cluster.read(new_id()) is None
 
 
 async def test_no_key_gets_a_spare_id_while_release_0_1_may_get_its_repeat(cluster, monkeypatch):

@@ -82,7 +82,7 @@ async def test_every_route_answers_as_before_and_an_unavailable_archive_hides_no
         assert problem(matches.white.post("/v1/matches", **CREATE)) == (409, "id_reused")
         assert await matches.answers() == whole
         assert (runner.popen.wait(), "Traceback" in runner.log, "hunter2" in runner.log) == (0, False, False)
-    assert deployment.redis.keys(f"*{matches.public}*") == []
+    assert deployment.redis.keys(f"*{matches.public}*") == deployment.redis.keys(f"*:spare:{matches.public}")
     assert deployment.redis.keys(f"{deployment.keys.prefix}:*matches") == []
     exported = matches.white.get("/v1/account/export").json()["matches"]
     assert [match["id"] for match in exported] == [matches.private, matches.public]
@@ -96,6 +96,8 @@ async def test_every_route_answers_as_before_and_an_unavailable_archive_hides_no
         ):
             assert problem(response) == (503, "unavailable")
         assert problem(matches.white.get(f"/v1/matches/{'a' * 16}")) == (503, "unavailable")
+        assert problem(matches.white.get("/v1/matches/no-such-form")) == (404, "unknown_match")
+        assert problem(matches.white.post("/v1/matches", **CREATE)) == (409, "id_reused")
         anew = CREATE | {"headers": {"Idempotency-Key": "during the outage"}}
         created = matches.white.post("/v1/matches", **anew).json()["id"]
         white, _, fresh = game = start_chess(url, url)
