@@ -12,7 +12,8 @@ local is_busy = redis.call('XLEN', key('mailbox')) > 0 or redis.call('ZSCORE', p
 if is_busy or redis.call('HGET', key('match'), 'tip') ~= ARGV[2] then
   return 0
 end
-redis.call('UNLINK', key('entrants'), key('pairings'), key('standings'))
+-- Even an empty mailbox takes 400 bytes.
+redis.call('UNLINK', key('entrants'), key('pairings'), key('standings'), key('mailbox'))
 -- The new tip makes a worker load it again.
 redis.call('HSET', key('match'), 'tip', ARGV[3], 'archived', ARGV[4])
 return 1
