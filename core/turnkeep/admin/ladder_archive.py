@@ -9,12 +9,15 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from turnkeep.admin.season_archive import archive_seasons, restore_season
+from turnkeep.admin.season_copies import WholeLadder
 from turnkeep.engine.stored_types import RATED_RESULT
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_databases import Run
 from turnkeep.matches.archive_index import MissingFromArchive, check_namespace, claim_namespace, open_for_reading
 from turnkeep.matches.archive_rows import COUNTED, LADDER_LOGS
 from turnkeep.ratings.draft import decode_result
+from turnkeep.ratings.elo import Ladder
 from turnkeep.ratings.log import read_in_redis, results_in_outboxes
 from turnkeep.ratings.seasons import Seasons, SeasonSlot
 from turnkeep.redis import Keys, RedisRouter, Script
@@ -42,6 +45,18 @@ class ArchivedLadder:
             cause = f"The archive at {archive.description} has lost results of ladder {self.name}."
             raise MissingFromArchive(cause, "lacks it at present")
         return [str(entry).encode() for *_, entry in sorted(map(tuple, rows))]
+
+    @property
+    def whole(self) -> WholeLadder:
+        return WholeLadder(self.router, self.keys, self.archive, self.name)
+
+    async def standings(self, season: int, players: Sequence[str]) -> Ladder | None:
+        return await self.whole.archived_standings(season, players)
+
+    async def restore(self, season: int) -> bool:
+        if copy := await self.whole.copy_of(season):
+            await restore_season(copy)
+        return copy is not None
 
     async def counted_among(self, match_ids: Sequence[str]) -> set[str]:
         """Here and below, read Redis's set first, so that a match which moves meanwhile is found."""
@@ -83,6 +98,8 @@ async def archive_ladder(
         has_work = length > 1 or season.number == seasons.current
         if has_work and (moved := await _archive_season(router, deployment, archive, name, season, before_ms)):
             return moved
+    if moved := await archive_seasons(router, keys, archive, name, seasons, before_ms):
+        return moved
     await router.call(("ZADD", keys.cluster.key("ladders"), "XX", before_ms + _VISIT_EVERY_MS, name))
     return 0
 

@@ -98,8 +98,16 @@ def _wrong_standings(stored: StoredLadder) -> Iterator[str]:
         where = f" in season {number}" if len(stored.seasons) > 1 else ""
         replayed = elo.replay(season.log)
         ratings = {player: own.rating for player, own in replayed.players.items() if player not in season.banned}
-        if (replayed, ratings) != (season.standings, season.ratings):
+        if (replayed, ratings) != (season.standings, season.ratings) or not season.is_in_order:
             yield f"is not what its log gives{where}"
+        for player in sorted({*replayed.players, *replayed.carried}) if season.copy_id is not None else ():
+            noted = stored.last_archived.get(player, (0,))
+            if noted[0] <= number and noted != (
+                number,
+                season.copy_id,
+                replayed.standing_of(player).rating - elo.START,
+            ):
+                yield f"has not kept the final rating of {player}{where}"
         for player in sorted({one for entry in season.log if isinstance(entry, Result) for one in entry.players}):
             points, earned_in = last.get(player, (0, 1))
             if replayed.carried.get(player, 0) != stored.resets.carry(points, earned_in, number):

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from turnkeep.admin.ladder_archive import ArchivedLadder
+from turnkeep.admin.season_copies import SeasonCopy, ladder_of
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import forgotten_ids
 from turnkeep.matches.lists import Listing, Lists
@@ -24,6 +25,9 @@ class StoredSeason(NamedTuple):
     standings: Ladder
     ratings: dict[str, int]
     banned: set[str]
+    # If it is archived, the copy's id, and whether its rows have the places that their ratings give.
+    copy_id: int | None = None
+    is_in_order: bool = True
 
 
 class StoredLadder(NamedTuple):
@@ -32,6 +36,8 @@ class StoredLadder(NamedTuple):
     counted: set[str]
     # By player, the seasons after the first that they have entered.
     entered: dict[str, set[int]]
+    # By player, their latest archived season, its copy's id, and their points at its end.
+    last_archived: dict[str, tuple[int, ...]]
 
     @property
     def log(self) -> list[Result]:
@@ -75,9 +81,12 @@ class Scans:
             one: set(map(int, own.split())) for one, own in (await self._pairs("HSCAN", slot.key("entered"))).items()
         }
         stored = [await self._season(seasons.slot(number), archived) for number in range(1, seasons.current + 1)]
+        # Read after the seasons, which it must cover.
+        pairs = await self._pairs("HSCAN", slot.key("last-archived"))
+        last_archived = {one: tuple(map(int, own.split())) for one, own in pairs.items()}
         if None in stored or (await Seasons.read(self._router, slot)).revision != seasons.revision:
             return None
-        return StoredLadder([*filter(None, stored)], seasons.resets, counted, entered)
+        return StoredLadder([*filter(None, stored)], seasons.resets, counted, entered, last_archived)
 
     async def _season(self, season: SeasonSlot, archived: ArchivedLadder) -> StoredSeason | None:
         key = season.key
@@ -96,6 +105,8 @@ class Scans:
         for start in range(0, length, _PAGE):
             page = await read_entries(self._router, season, start, min(length - start, _PAGE), archived.entries)
             log += map(decode_result, page)
+        if copy := await archived.whole.copy_of(season.number):
+            return await _copied_season(copy, log, factions)
         brought = {player: int(points) for player, points in carried.items()}
         return StoredSeason(
             log, Ladder(decode_standings(players), decode_standings(factions), brought), ratings, banned
@@ -125,3 +136,14 @@ class Scans:
         while cursor != b"0":
             cursor, page = await self._router.call((command, key, cursor or b"0", "COUNT", _PAGE))
             yield page
+
+
+async def _copied_season(copy: SeasonCopy, log: list[Result | Carry], factions: dict[str, bytes]) -> StoredSeason:
+    rows = [row async for page in copy.pages() for row in page]
+    ladder = ladder_of(rows)
+    ladder.factions = decode_standings(factions)
+    ratings = {player: own.rating for player, own in ladder.players.items()}
+    first_with: dict[int, int] = {}
+    in_order = enumerate(sorted(ratings, key=lambda player: (-ratings[player], player)))
+    places = [(player, place, first_with.setdefault(ratings[player], place)) for place, player in in_order]
+    return StoredSeason(log, ladder, ratings, set(), copy.id, places == [row[:3] for row in rows if row.standing])

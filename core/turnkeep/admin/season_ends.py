@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from turnkeep import limits
+from turnkeep.admin.ladder_archive import list_ladder
 from turnkeep.engine.stored_types import RATED_RESULT, SEASON
 from turnkeep.jobs.webhook_events import Announcement, WebhookEvents
 from turnkeep.ratings.ladders import LadderStore
@@ -148,6 +149,7 @@ class SeasonEnds:
         if not is_listed and count >= limits.LADDERS_WITH_SEASONS:
             raise Refused("too_many_seasons", f"At most {limits.LADDERS_WITH_SEASONS:,} ladders can have seasons.")
         await self._router.call(("SADD", self._listed, ladder))
+        await list_ladder(self._router, self._keys, ladder)
 
     async def _wait_for(self, ladder: str, results: Sequence[Result]) -> None:
         waiting, counted = [result.match for result in results], self._keys.ladder(ladder).key("counted")

@@ -23,7 +23,7 @@ async def void_results(router: RedisRouter, deployment: Deployment, player_id: s
         await Players(router, keys).name_of(player_id)
     for ladder in ladders:
         archived = ArchivedLadder(router, keys, archive, ladder)
-        voided += await void_on_ladder(router, keys, ladder, player_id, deployment.now_ms(), archived.entries)
+        voided += await void_on_ladder(router, keys, ladder, player_id, deployment.now_ms(), archived)
         await send_rating_notices(router, keys, WebhookEvents(router, deployment), ladder)
     return voided
 

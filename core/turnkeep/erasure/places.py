@@ -29,13 +29,14 @@ PLACES: dict[Handling, str] = {
         {cluster}:ladder-bans {cluster}:ladder-ban-ends {ladder:GAME}:bans-applied {ladder:GAME}:banned
         {ladder:GAME}:established {ladder:GAME}:beaten {ladder:GAME}:taken:ID {ladder:GAME}:uncounted:ID
         {ladder:GAME}:seasons {ladder:GAME}:entered {ladder:GAME}:season:*
+        {ladder:GAME}:last-archived {ladder:GAME}:ranking:N {ladder:GAME}:hidden:N {ladder:GAME}:hidden-until:N
         {cluster}:series {ladder:GAME}:queue
         {ladder:GAME}:untold {cluster}:new-guests {moderation}:checks {jobs}:link-mails
         {jobs}:notifications:CHANNEL {jobs}:notification-contents:CHANNEL""",
     "none": """barrier:N latest-board:DIGEST {cluster}:settings {cluster}:workers {cluster}:readers {cluster}:shelf
         {cluster}:figures:STEP {TAG}:lease {TAG}:pulse {TAG}:gateways {TAG}:outages {TAG}:ready {TAG}:timers
         {TAG}:running {TAG}:parked {TAG}:stuck {TAG}:ended {TAG}:compacted {TAG}:archived {TAG}:suspect:INPUT
-        {TAG}:spare:ID {cluster}:forgotten
+        {TAG}:spare:ID {cluster}:forgotten {ladder:GAME}:copy:N {ladder:GAME}:copying:N
         {TAG}:outbox-cursors {TAG}:outbox-fault {board:GAME}:newest {board:GAME}:expiry {board:GAME}:cursors
         {ladder:GAME}:counted {ladder:GAME}:factions {ladder:GAME}:modes {results}:cursors {jobs}:bots {jobs}:queues
         {TAG}:playing:ID {cluster}:tournaments {board:GAME}:tournaments {board:GAME}:live {cluster}:running-adopted

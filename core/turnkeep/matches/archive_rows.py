@@ -32,9 +32,9 @@ class RowTable(NamedTuple):
             values = [value for row in some for value in (namespace, *row)]
             run(f"INSERT INTO {self.name} (shelf, {', '.join(names)}) VALUES {marks} {conflict}", values)
 
-    async def get(self, archive: Archive, namespace: str, prefix: Row, ends: Row) -> list[Row]:
-        """The rows whose key is `prefix` and then one of `ends`, in no order."""
-        last = [*self.columns][len(prefix)]
+    async def get(self, archive: Archive, namespace: str, prefix: Row, ends: Row, column: str = "") -> list[Row]:
+        """The rows whose key is `prefix` and then one of `ends`, in no order. Or those with one in `column`."""
+        last = column or [*self.columns][len(prefix)]
         statement = f"{self._select(prefix)} AND {last} IN ({_marks(len(ends))})"
         return await archive.transact(lambda run: run(statement, (namespace, *prefix, *ends))) if ends else []
 
@@ -66,8 +66,13 @@ def _marks(count: int) -> str:
 
 LADDER_LOGS = RowTable("turnkeep_ladder_logs", {"ladder": str, "season": int, "number": int, "entry": str}, 3)
 COUNTED = RowTable("turnkeep_counted", {"ladder": str, "id": str}, 2)
+STANDINGS = RowTable(
+    "turnkeep_standings",
+    {"ladder": str, "copy_id": int, "player": str, "place": int, "above": int, "standing": str, "carried": int},
+    3,
+)
 TOURNAMENT_PARTS = RowTable(
     "turnkeep_tournament_parts", {"tournament": str, "seq": int, "part": str, "name": str, "value": str}, 4
 )
 
-ROW_TABLES = {table.name: table for table in (LADDER_LOGS, COUNTED, TOURNAMENT_PARTS)}
+ROW_TABLES = {table.name: table for table in (LADDER_LOGS, COUNTED, STANDINGS, TOURNAMENT_PARTS)}

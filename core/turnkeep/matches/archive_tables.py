@@ -23,6 +23,14 @@ TABLES: dict[str, tuple[str, ...]] = {
             shelf TEXT NOT NULL, ladder TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (shelf, ladder, id)
         )""",
     ),
+    "turnkeep_standings": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_standings (
+            shelf TEXT NOT NULL, ladder TEXT NOT NULL, copy_id BIGINT NOT NULL, player TEXT NOT NULL,
+            place BIGINT NOT NULL, above BIGINT NOT NULL, standing TEXT NOT NULL, carried BIGINT NOT NULL,
+            PRIMARY KEY (shelf, ladder, copy_id, player)
+        )""",
+        "CREATE INDEX IF NOT EXISTS turnkeep_standings_by_place ON turnkeep_standings (shelf, ladder, copy_id, place)",
+    ),
     "turnkeep_tournament_parts": (
         """CREATE TABLE IF NOT EXISTS turnkeep_tournament_parts (
             shelf TEXT NOT NULL, tournament TEXT NOT NULL, seq BIGINT NOT NULL, part TEXT NOT NULL, name TEXT NOT NULL,

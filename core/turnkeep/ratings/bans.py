@@ -11,7 +11,7 @@ from turnkeep.redis import Keys, RedisRouter, Script, Slot
 NOTE_BAN = Script("ratings/note_ban")
 APPLY_BANS = Script("redis/clock", "ratings/apply_bans")
 
-_CHANGES_PER_WRITE = 250
+CHANGES_PER_WRITE = 250
 _NEVER_MS = 2**53 - 1
 
 
@@ -33,12 +33,18 @@ async def newest_change(router: RedisRouter, keys: Keys) -> int:
     return int(newest[1]) if newest else 0
 
 
-async def catch_up(router: RedisRouter, keys: Keys, ladder: Slot, applied: int) -> None:
-    """Applies some of the changes after the one numbered `applied`, and ends some bans that have run out."""
-    after = f"({applied}", "+inf", "BYSCORE", "LIMIT", 0, _CHANGES_PER_WRITE, "WITHSCORES"
+async def changes_after(router: RedisRouter, keys: Keys, applied: int) -> tuple[dict[str, bytes], int]:
+    """Some of the changes after the one numbered `applied`, as ends of bans by player, and the last one's number."""
+    after = f"({applied}", "+inf", "BYSCORE", "LIMIT", 0, CHANGES_PER_WRITE, "WITHSCORES"
     changes = await router.call(("ZRANGE", keys.cluster.key("ladder-bans"), *after))
     players, last = changes[::2], int(changes[-1]) if changes else applied
     ends = await router.call(("HMGET", keys.cluster.key("ladder-ban-ends"), *players)) if players else []
+    return dict(zip(map(bytes.decode, players), ends, strict=True)), last
+
+
+async def catch_up(router: RedisRouter, keys: Keys, ladder: Slot, applied: int) -> None:
+    """Applies some of the changes after the one numbered `applied`, and ends some bans that have run out."""
+    ends, last = await changes_after(router, keys, applied)
     script_keys = *ladder.guarded("bans-applied"), *map(ladder.key, ("banned", "ratings", "standings"))
-    pairs = (word for pair in zip(players, ends, strict=True) for word in pair)
-    await router.call(APPLY_BANS(script_keys, applied, last, START, _CHANGES_PER_WRITE, *pairs))
+    pairs = (word for pair in ends.items() for word in pair)
+    await router.call(APPLY_BANS(script_keys, applied, last, START, CHANGES_PER_WRITE, *pairs))

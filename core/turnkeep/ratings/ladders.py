@@ -10,7 +10,7 @@ between the two leaves no ladder unlisted.
 import copy
 import itertools
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from turnkeep import limits
 from turnkeep.engine.stored_types import RATED_RESULT, RATING_CHANGE
 from turnkeep.ratings import bans
 from turnkeep.ratings.backgrounds import background_writes, qualified_earlier, read_background, smallest_takings
-from turnkeep.ratings.carry_over import entered_seasons, points_brought
+from turnkeep.ratings.carry_over import ReadStandings, entered_seasons, points_brought
 from turnkeep.ratings.draft import RESULTS_PER_WRITE, Draft, by_name, decode_standings
 from turnkeep.ratings.elo import START, Ladder, Standing
 from turnkeep.ratings.explanations import explanation, uncounted_notice
@@ -49,7 +49,21 @@ class Page(NamedTuple):
     rows: list[Row]
 
 
+def ranked(standings: Mapping[str, Standing], offset: int, rank: int) -> list[Row]:
+    """Takes a stretch of a ladder, with the offset and the rank of its first row."""
+    rows: list[Row] = []
+    for position, (player, standing) in enumerate(standings.items(), offset + 1):
+        if rows and standing.rating != rows[-1].standing.rating:
+            rank = position
+        rows.append(Row(rank, player, standing))
+    return rows
+
+
 class LadderStore:
+    """Knows only Redis. WholeLadder, in admin/season_copies.py, also reads the seasons that are archived."""
+
+    _read_archived: ReadStandings | None = None
+
     def __init__(self, router: RedisRouter, keys: Keys, name: str) -> None:
         self._router = router
         self._keys = keys
@@ -69,12 +83,7 @@ class LadderStore:
                 break
             await bans.catch_up(self._router, self._keys, slot, applied=reply)
         size, offset, rank, *flat = reply
-        rows: list[Row] = []
-        for position, (player, standing) in enumerate(decode_standings(by_name(flat)).items(), offset + 1):
-            if rows and standing.rating != rows[-1].standing.rating:
-                rank = position
-            rows.append(Row(rank, player, standing))
-        return Page(size, rows)
+        return Page(size, ranked(decode_standings(by_name(flat)), offset, rank))
 
     async def size(self) -> int:
         return (await self.page(0, 1)).size
@@ -109,7 +118,7 @@ class LadderStore:
         ladder = Ladder(decode_standings({player: own for player, own in zip(players, stored, strict=True) if own}))
         if absent := [player for player in players if player not in ladder.players]:
             entered = await entered_seasons(router, seasons, absent)
-            ladder.carried = await points_brought(router, seasons, slot.number, entered)
+            ladder.carried = await points_brought(router, seasons, slot.number, entered, self._read_archived)
         return [ladder.standing_of(player) for player in players]
 
     async def past_seasons_of(self, player: str) -> list[int]:

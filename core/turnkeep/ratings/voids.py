@@ -8,6 +8,8 @@ A result is undone in the season in which it counted. Later seasons then correct
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from turnkeep.ratings.carry_over import entered_seasons, points_due
 from turnkeep.ratings.draft import Draft, decode_result
 from turnkeep.ratings.elo import Carry, Ladder, Standing
 from turnkeep.ratings.explanations import voided_notice
-from turnkeep.ratings.log import ReadArchived, read_entries
+from turnkeep.ratings.log import read_entries
 from turnkeep.ratings.queue import pause_rating
 from turnkeep.ratings.seasons import Seasons
 from turnkeep.redis import Keys, RedisRouter, Slot, Unavailable
@@ -28,8 +30,19 @@ _LOST_RACES = 100
 _PER_WRITE = 100
 
 
+class Archived(Protocol):
+    """What the archive has of a ladder."""
+
+    async def entries(self, season: int, numbers: range) -> list[bytes]: ...
+
+    async def standings(self, season: int, players: Sequence[str]) -> Ladder | None: ...
+
+    async def restore(self, season: int) -> bool:
+        """Brings a season's standings back to Redis. False if they are there."""
+
+
 async def void_on_ladder(
-    router: RedisRouter, keys: Keys, name: str, player: str, now_ms: int, read_archived: ReadArchived
+    router: RedisRouter, keys: Keys, name: str, player: str, now_ms: int, archived: Archived
 ) -> int:
     """Returns how many results it voided. A repeat, also after an interruption, does only what is left."""
     slot, voided, number = keys.ladder(name), 0, 1
@@ -40,9 +53,9 @@ async def void_on_ladder(
         players = list(affected)
         for start in range(0, len(players), _PER_WRITE):
             some = {one: affected[one] for one in players[start : start + _PER_WRITE]}
-            await _correct_carries(router, slot, number, some, now_ms)
+            await _correct_carries(router, slot, number, some, now_ms, archived)
         if number in (await entered_seasons(router, seasons, [player]))[player]:
-            count, played = await _void_in_season(router, seasons, number, name, player, now_ms, read_archived)
+            count, played = await _void_in_season(router, seasons, number, name, player, now_ms, archived)
             voided += count
             affected |= played
         number += 1
@@ -50,7 +63,7 @@ async def void_on_ladder(
 
 
 async def _void_in_season(
-    router: RedisRouter, seasons: Seasons, number: int, name: str, player: str, now_ms: int, read_archived: ReadArchived
+    router: RedisRouter, seasons: Seasons, number: int, name: str, player: str, now_ms: int, archived: Archived
 ) -> tuple[int, dict[str, str]]:
     """Returns how many it voided, and all who played in the player's matches, each with the last of them."""
     replayed = Ladder()
@@ -58,7 +71,7 @@ async def _void_in_season(
     played: dict[str, str] = {}
     length = voided = lost_races = 0
     while lost_races < _LOST_RACES:
-        page = await read_entries(router, seasons.slot(number), length, _PAGE, read_archived)
+        page = await read_entries(router, seasons.slot(number), length, _PAGE, archived.entries)
         length += len(page)
         for entry in map(decode_result, page):
             if isinstance(entry, Carry):
@@ -74,6 +87,8 @@ async def _void_in_season(
         if not (batch := list(itertools.islice(due.values(), _PER_WRITE))):
             return voided, played
         draft = await Draft.read(router, seasons.ladder, (one for each in batch for one in each.players), number)
+        if draft.has_ended and await archived.restore(number):
+            continue
         _append_all(draft, name, batch, now_ms)
         if draft.log.length == length and await draft.store(router):
             voided += len(batch)
@@ -83,15 +98,25 @@ async def _void_in_season(
     raise Unavailable(f"workers wrote to a ladder first, {_LOST_RACES} times")
 
 
-async def _correct_carries(router: RedisRouter, slot: Slot, number: int, matches: dict[str, str], now_ms: int) -> None:
+async def _correct_carries(
+    router: RedisRouter, slot: Slot, number: int, matches: dict[str, str], now_ms: int, archived: Archived
+) -> None:
     """Those who have not entered the season need nothing, since what they bring is still to be worked out."""
     for _ in range(_LOST_RACES):
         draft = await Draft.read(router, slot, matches, number)
         entered = {player: own for player, own in draft.entered.items() if number in own}
-        for player, points in (await points_due(router, draft.seasons, number, entered)).items():
-            if change := points - draft.ladder.carried.get(player, 0):
-                draft.correct_carry(player, change, matches[player], now_ms)
-        if await draft.store(router):
+        due = await points_due(router, draft.seasons, number, entered, archived.standings)
+        copied = await archived.standings(number, [*entered]) if draft.has_ended and entered else None
+        carried = (copied or draft.ladder).carried
+        changes = {player: change for player, points in due.items() if (change := points - carried.get(player, 0))}
+        if changes and copied:
+            await archived.restore(number)
+            continue
+        for player, change in changes.items():
+            draft.correct_carry(player, change, matches[player], now_ms)
+        # With no write, rate.lua would not notice that the season was moving while it was read.
+        is_unchanged = changes or (await Seasons.read(router, slot)).revision == draft.seasons.revision
+        if is_unchanged and await draft.store(router):
             return
         await pause_rating(router, slot)
     raise Unavailable(f"workers wrote to a ladder first, {_LOST_RACES} times")

@@ -121,7 +121,7 @@ class Gateway:
             catalog, players, self.lists, self.commands, reader, admission, watchdog, rate_limits, contacts
         )
 
-        self.ladders = Ladders(durable, keys, catalog, players)
+        self.ladders = Ladders(durable, keys, catalog, players, archive)
         self.matchmaking = Matchmaking(
             plain, durable, deployment, dispatcher, waiters, self.creation, reader, self.ladders, admission, watchdog
         )

@@ -46,7 +46,7 @@ class Rig:
 
     async def void(self, player):
         archived = ArchivedLadder(self.router, self.keys, self.archive, "game")
-        return await void_on_ladder(self.router, self.keys, "game", player, 99, archived.entries)
+        return await void_on_ladder(self.router, self.keys, "game", player, 99, archived)
 
     async def notices(self, player, post=lambda _: asyncio.sleep(0)):
         await self.router.call(("HSET", self.keys.player(player).key("profile"), "name", player))

@@ -59,6 +59,7 @@ class Exporter:
             outages: list[tuple[int, int, str]] = [*map(Outage.from_line, lines)]
             worker_ms, gateway_ms = (int(at_ms or now_ms) for at_ms in heartbeat)
             yield Clocks(partition.number, worker_ms, gateway_ms, paused_ms and int(paused_ms), outages)
+        await self._histories.begin()
         async for keys in own_keys(self._router, deployment.keys):
             async for page in read_pages(self._router, self._types_to_export(keys)):
                 if record := await self._record_of(page):

@@ -1,18 +1,21 @@
 """Exports ladders' logs and ended tournaments, parts of which are in the archive.
 
 A job runner may move more there meanwhile. So these records come after all other keys, and each says afresh how much of
-its ladder or tournament is archived.
+its ladder or tournament is archived. A season's standings move once, after many steps, so an export that meets that
+moment is refused instead.
 """
 
 import re
 from collections.abc import AsyncIterator
 
 from turnkeep.admin.ladder_archive import ArchivedLadder
+from turnkeep.admin.season_copies import COMPLETE, SeasonCopy, read_copies
 from turnkeep.admin.transfer.inventory import TAG, name_of
 from turnkeep.admin.transfer.records import Key, Record, Rows
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import open_for_reading
-from turnkeep.matches.archive_rows import COUNTED, LADDER_LOGS, TOURNAMENT_PARTS, Row, RowTable
+from turnkeep.matches.archive_rows import COUNTED, LADDER_LOGS, STANDINGS, TOURNAMENT_PARTS, Row, RowTable
+from turnkeep.process.failure import Failure
 from turnkeep.ratings.log import read_entries, read_in_redis
 from turnkeep.ratings.seasons import Seasons, SeasonSlot
 from turnkeep.redis import RedisRouter
@@ -32,6 +35,11 @@ class Histories:
         self._archive = archive
         self._seasons: set[tuple[str, int]] = set()
         self._tournaments: set[str] = set()
+        self._copies: list[SeasonCopy] = []
+
+    async def begin(self) -> None:
+        """Call it before reading any key."""
+        self._copies = await self._read_copies()
 
     def takes(self, name: str) -> bool:
         """Call it with every key's name. Returns whether `records` will have the key."""
@@ -43,7 +51,10 @@ class Histories:
         return False
 
     async def records(self) -> AsyncIterator[Record]:
+        if await self._read_copies() != self._copies:
+            raise Failure("A season's standings have moved to or from the archive during the export. Export again.")
         parts = [
+            *map(self._standings, self._copies),
             *(self._log(ladder, number) for ladder, number in sorted(self._seasons)),
             *map(self._counted, sorted({ladder for ladder, _ in self._seasons})),
             *map(self._tournament, sorted(self._tournaments)),
@@ -51,6 +62,18 @@ class Histories:
         for part in parts:
             async for record in part:
                 yield record
+
+    async def _read_copies(self) -> list[SeasonCopy]:
+        router, keys, copies = self._router, self._keys, list[SeasonCopy]()
+        for name in sorted(map(bytes.decode, await router.call(("SMEMBERS", keys.cluster.key("season-ladders"))))):
+            ended = range(1, (await Seasons.read(router, keys.ladder(name))).current)
+            copies += (await read_copies(router, keys, self._archive, name, ended)).values()
+        return copies
+
+    async def _standings(self, copy: SeasonCopy) -> AsyncIterator[Record]:
+        async for rows in copy.pages():
+            yield Rows(STANDINGS.name, [[copy.ladder, copy.id, *row] for row in rows])
+        yield Rows(STANDINGS.name, [[copy.ladder, copy.id, *COMPLETE]])
 
     async def _log(self, ladder: str, number: int) -> AsyncIterator[Record]:
         season = SeasonSlot(self._keys.ladder(ladder), number)

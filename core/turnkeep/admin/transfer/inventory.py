@@ -31,6 +31,7 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
             {cluster}:ladder-ban-ends {ladder:GAME}:established {ladder:GAME}:beaten {ladder:GAME}:taken:ID
             {ladder:GAME}:seasons {ladder:GAME}:entered {ladder:GAME}:season:N:standings
             {ladder:GAME}:season:N:factions {ladder:GAME}:season:N:carried
+            {ladder:GAME}:copy:N {ladder:GAME}:last-archived
             {ladder:GAME}:standings {ladder:GAME}:factions {results}:cursors {player:ID}:ticket:ID {jobs}:pulse
             {moderation}:report:ID {cluster}:rollouts
             {player:ID}:channels {jobs}:channels {jobs}:notification-contents:CHANNEL
@@ -40,7 +41,8 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
         "set": "{ladder:GAME}:counted email:DIGEST {ladder:GAME}:untold {cluster}:season-ladders",
         "zset": """{player:ID}:matches {player:ID}:public-matches {player:ID}:open {player:ID}:notices {player:ID}:keys
             {player:ID}:running {player:ID}:public-running {board:GAME}:live {board:GAME}:all-live
-            {ladder:GAME}:season:N:ratings {ladder:GAME}:season:N:banned
+            {ladder:GAME}:season:N:ratings {ladder:GAME}:season:N:banned {ladder:GAME}:hidden:N
+            {ladder:GAME}:hidden-until:N
             {cluster}:ladder-bans {ladder:GAME}:banned {ladder:GAME}:uncounted:ID
             {ladder:GAME}:unlogged {cluster}:ladders {cluster}:ended-tournaments
             {player:ID}:blocks {player:ID}:aborts {player:ID}:seats {player:ID}:playing {player:ID}:challenges
@@ -68,13 +70,13 @@ INVENTORY: dict[Handling, dict[KeyType, str]] = {
     },
     "transient": {
         "hash": """{player:ID}:export:GAME:FORMAT {cluster}:figures:STEP {jobs}:queues {TAG}:outbox-cursors
-            {TAG}:lockout {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes""",
+            {TAG}:lockout {player:ID}:data-cursors {jobs}:sweep {jobs}:notification-outcomes {ladder:GAME}:copying:N""",
         "string": """barrier:N {names}:state {names}:claim:ID {cluster}:rate-limits {TAG}:lease {TAG}:outbox-fault
             mail-quota:DIGEST new-players:DIGEST {moderation}:adopted {cluster}:pool-alias:N:ID
             {cluster}:running-adopted {ladder:GAME}:turn {TAG}:splitter {cluster}:growth-obstacle""",
         "set": "{TAG}:suspect:INPUT {jobs}:withdrawn:ID",
         "zset": """{jobs}:exports {cluster}:workers {cluster}:readers {cluster}:online {TAG}:gateways
-            {TAG}:connected {TAG}:actors {names}:look-alikes {ladder:GAME}:queue""",
+            {TAG}:connected {TAG}:actors {names}:look-alikes {ladder:GAME}:queue {ladder:GAME}:ranking:N""",
         "stream": "{TAG}:held {TAG}:unchecked-tokens",
     },
 }

@@ -9,8 +9,10 @@ from pydantic import BaseModel, Field
 
 from turnkeep import limits
 from turnkeep.accounts.players import Players, ShownName
+from turnkeep.admin.season_copies import WholeLadder
 from turnkeep.engine.catalog import Catalog
 from turnkeep.game.checks import is_mode
+from turnkeep.matches.archive import Archive
 from turnkeep.ratings.elo import Standing
 from turnkeep.ratings.ladders import LadderStore, Row
 from turnkeep.ratings.modes import mode_ladders, split_ladder
@@ -62,11 +64,14 @@ class LadderOut(BaseModel):
 
 
 class Ladders:
-    def __init__(self, router: RedisRouter, keys: Keys, catalog: Catalog, players: Players) -> None:
+    def __init__(
+        self, router: RedisRouter, keys: Keys, catalog: Catalog, players: Players, archive: Archive | None
+    ) -> None:
         self._router = router
         self._keys = keys
         self._catalog = catalog
         self._players = players
+        self._archive = archive
 
     def store(self, ladder: str) -> LadderStore:
         """Any mode of a game that has modes is a ladder, which is empty until its first result."""
@@ -76,7 +81,7 @@ class Ladders:
             raise Refused(
                 "unknown_ladder", f"There is no ladder {quoted(ladder)}. The ladders are: {', '.join(known)}."
             )
-        return LadderStore(self._router, self._keys, ladder)
+        return WholeLadder(self._router, self._keys, self._archive, ladder)
 
     async def of_game(self, game: str, offset: int, limit: int) -> list[LadderOut]:
         """The game's own, and then those of its modes that have a result."""
@@ -90,15 +95,15 @@ class Ladders:
     async def played_by(self, player_id: str) -> list[str]:
         """The ladders on which the player has had a result in any season, by game and then by mode."""
         games = self._catalog.names
-        # The first season's standings, and the hash of those who have entered a later one.
+        # The first season's standings, those who have entered a later one, and those who are in an archived one.
         found = await self._router.call_all(
             [
                 ("HEXISTS", self._keys.ladder(own).key(part), player_id)
                 for own in games
-                for part in ("standings", "entered")
+                for part in ("standings", "entered", "last-archived")
             ]
         )
-        on_own = map(max, found[::2], found[1::2])
+        on_own = map(max, found[::3], found[1::3], found[2::3])
         modes = await asyncio.gather(*(self._mode_ladders(own, limits.LADDERS_PER_PLAYER, player_id) for own in games))
         return [
             ladder for own, is_on, more in zip(games, on_own, modes, strict=True) for ladder in [own] * is_on + more
