@@ -20,7 +20,7 @@ from turnkeep_gateway.accounts.session_routes import account_routes, session_rou
 from turnkeep_gateway.exports.routes import export_routes
 from turnkeep_gateway.games.routes import game_routes
 from turnkeep_gateway.gateway import Gateway
-from turnkeep_gateway.http import problems
+from turnkeep_gateway.http import openapi, problems
 from turnkeep_gateway.http.auth import as_server
 from turnkeep_gateway.http.body_limit import BodyLimitMiddleware
 from turnkeep_gateway.http.conventions import Conventions
@@ -124,12 +124,12 @@ def build_app(gateway: Gateway, metrics_port: int | None = None) -> FastAPI:
         title="Turnkeep",
         version=version("turnkeep"),
         description="Turn-based games that never lose a move. WebSocket: /v1/ws, see docs/reference/websocket.md.",
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         responses={"default": {"description": "A refusal", "content": content}},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.authenticator = gateway.auth
+    openapi.install(app)
     for router in _routers(gateway, metrics_port):
         app.include_router(router)
     app.add_middleware(BodyLimitMiddleware)

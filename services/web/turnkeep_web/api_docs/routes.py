@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from turnkeep.engine.catalog import Catalog
 from turnkeep.game import Game
+from turnkeep_gateway.http import openapi
 from turnkeep_web.api_docs.document import document_for
 from turnkeep_web.site.pages import render
 
@@ -29,6 +30,7 @@ def api_docs_routes(app: FastAPI, catalog: Catalog) -> APIRouter:
 
     @router.get("/docs")
     async def api_docs(request: Request) -> Response:
+        await openapi.document_of(app)
         response = render(request, "api_docs/docs.html", document=document(*map(catalog.newest, catalog.names)))
         response.headers["Content-Security-Policy"] = _POLICY
         return response
