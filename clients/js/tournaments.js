@@ -39,8 +39,8 @@ export class Tournaments {
     return this.#post([id, "join"], { options, party });
   }
 
-  leave(id) {
-    return this.#post([id, "leave"]);
+  leave(id, { ifOpen } = {}) {
+    return this.#post([id, "leave"], { if_open: ifOpen });
   }
 
   start(id) {

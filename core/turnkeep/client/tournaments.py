@@ -57,9 +57,9 @@ class Tournaments:
         """Enters with these personal options, or returns after leaving or missing a match."""
         return await self._post(_path(tournament_id, "join"), {"options": options, "party": party})
 
-    async def leave(self, tournament_id: str) -> dict[str, Any]:
-        """Before the start it withdraws the entry. Later it pauses, and a running match still counts."""
-        return await self._post(_path(tournament_id, "leave"))
+    async def leave(self, tournament_id: str, *, if_open: bool = False) -> dict[str, Any]:
+        """Before the start it withdraws the entry. Later it pauses, or with `if_open` is refused."""
+        return await self._post(_path(tournament_id, "leave"), {"if_open": if_open})
 
     async def start(self, tournament_id: str) -> dict[str, Any]:
         return await self._post(_path(tournament_id, "start"))

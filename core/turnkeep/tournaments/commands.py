@@ -41,7 +41,7 @@ class Join(_Command):
 
 
 class Leave(_Command):
-    pass
+    if_open: bool = False
 
 
 class Withdraw(_Command):

@@ -57,7 +57,7 @@ class Rules:
             case commands.Join():
                 self._join(command, sender)
             case commands.Leave():
-                self._leave(sender)
+                self._leave(sender, if_open=command.if_open)
             case commands.Withdraw():
                 self._withdraw(command, sender)
             case commands.Results():
@@ -115,13 +115,15 @@ class Rules:
         if entered := next(filter(self.state.entrant_of, players), None):
             raise Refused("already_entered", f"Party member {entered} is in this tournament already.")
 
-    def _leave(self, player: str) -> None:
+    def _leave(self, player: str, *, if_open: bool = False) -> None:
         self._check_not_ended()
         if (entrant := self.state.entrant_of(player)) is None or entrant.status == "removed":
             return
         if self.tournament.status == "open":
             self.tournament.entrants -= 1
             self.state.delete(entrant)
+        elif if_open:
+            raise Refused("already_started", "This tournament has started, so you are still in it.")
         else:
             entrant.status = "paused"
             self.state.changed(entrant)

@@ -79,8 +79,8 @@ class TournamentService:
             await self.store.note_players(tournament_id, command.players)
         await self._send(tournament_id, player, command)
 
-    async def leave(self, tournament_id: str, player: str) -> None:
-        await self._send(tournament_id, player, commands.Leave())
+    async def leave(self, tournament_id: str, player: str, *, if_open: bool = False) -> None:
+        await self._send(tournament_id, player, commands.Leave(if_open))
 
     async def start(self, tournament_id: str, by: str) -> None:
         await self._send(tournament_id, by, commands.Start())

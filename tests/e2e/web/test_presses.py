@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.e2e.web.flows import DESKTOP, open_flow
 from tests.e2e.web.support import PARTITIONS, enter, press, visitor
 from tests.support.processes import LocalDeployment, wait_for
-from tests.support.wire import Caller
+from tests.support.wire import Caller, problem
 from turnkeep import limits
 
 
@@ -46,6 +46,28 @@ def test_leave_gives_a_seat_back_but_never_concedes(browser, url):
         match = leave_late(ann, "start")
         flow.check("The table changed before that arrived.")
         assert ann.match(match)["status"] == "running"
+
+
+def test_a_late_withdrawal_does_not_give_up_a_knockout(browser, url):
+    ann, bob = Caller(url, "Ann"), Caller(url, "Bob")
+    terms = {"name": "Cup", "game": "chess", "format": "knockout"}
+    id = ann.post("/v1/tournaments", json=terms).raise_for_status().json()["id"]
+    for entrant in (ann, bob):
+        entrant.post(f"/v1/tournaments/{id}/join").raise_for_status()
+    with visitor(browser, url, bob, expected=["409"]) as page:
+
+        def start_first(route):
+            ann.post(f"/v1/tournaments/{id}/start").raise_for_status()
+            answers.append(bob.post(f"/v1/tournaments/{id}/leave", json=route.request.post_data_json))
+            route.fulfill(status=answers[0].status_code, json=answers[0].json())
+
+        answers = []
+        page.route("**/leave", start_first)
+        page.goto(f"/t/{id}")
+        press(page, "Withdraw")
+        page.wait_for_url("**/m/*")
+    assert problem(answers[0]) == (409, "already_started")
+    assert bob.get(f"/v1/tournaments/{id}").json()["you"]["status"] == "active"
 
 
 def test_a_double_click_does_not_answer_the_dialog_that_it_opens(browser, url):

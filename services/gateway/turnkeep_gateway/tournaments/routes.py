@@ -35,6 +35,10 @@ class Entry(Body):
     party: _Id | None = Field(default=None, description="For a team game: the party that the caller leads.")
 
 
+class Departure(Body):
+    if_open: bool = Field(default=False, description="Refuse with `already_started`, instead of pausing.")
+
+
 class ArrangedEntry(Entry):
     player: _Id
 
@@ -119,9 +123,9 @@ def tournament_routes(reader: TournamentReader, organising: Organising) -> APIRo
         return await reader.shown(await store.read(id), context.owner.id)
 
     @router.post("/v1/tournaments/{id}/leave")
-    async def leave_tournament(context: Context, id: str) -> TournamentOut:
+    async def leave_tournament(context: Context, id: str, body: Departure | None = None) -> TournamentOut:
         """Before the start it withdraws the entry. Later it pauses, and a running match still counts."""
-        await organising.service.leave(id, context.owner.id)
+        await organising.service.leave(id, context.owner.id, if_open=bool(body and body.if_open))
         return await reader.shown(await store.read(id), context.owner.id)
 
     async def player(context: Context) -> str:

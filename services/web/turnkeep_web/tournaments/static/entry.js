@@ -11,6 +11,7 @@ import { isLastRound, isOut, ordinal } from "./words.js";
 export function entryControls(id, takeAnswer) {
   const drawButtons = buttonRow(byId("controls"));
   const leave = async () => takeAnswer(await client.tournaments.leave(id));
+  const withdraw = async () => takeAnswer(await client.tournaments.leave(id, { ifOpen: true }));
 
   async function join({ team_size }) {
     await requirePlayer();
@@ -32,7 +33,7 @@ export function entryControls(id, takeAnswer) {
     if (you === null && !whyClosed(tournament)) offered.push(enter("Join", "primary"));
     if (you && you.status !== "removed" && status !== "ended" && !isOut({ tournament, you })) {
       if (you.status !== "active") offered.push(enter("Rejoin", "primary"));
-      else if (status === "open") offered.push({ label: "Withdraw", run: leave });
+      else if (status === "open") offered.push({ label: "Withdraw", run: withdraw });
       else if (format !== "knockout") offered.push({ label: "Pause", run: leave });
       else offered.push({ label: "Give up", run: () => giveUp(leave) });
     }
