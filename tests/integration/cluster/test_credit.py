@@ -52,6 +52,7 @@ async def test_after_a_restart_reads_and_watchers_show_the_credit_and_a_dormant_
         read = reader.match(dormant)
         assert deadline_ms(read) - deadline_ms(dormant_before) >= OUTAGE_S * 1000
         assert read["seq"] == small.redis.llen(small.key("log", dormant)) - 1 == dormant_before["seq"]
+        assert deadline_ms(reader.match(dormant, at=read["seq"])) <= deadline_ms(dormant_before)
 
         await watch.until(lambda match: deadline_ms(match) - deadline_ms(before) >= OUTAGE_S * 1000, timeout_s=30)
         assert deadline_ms((await client.watch(later)).match) - deadline_ms(later_before) >= OUTAGE_S * 1000

@@ -44,6 +44,7 @@ from turnkeep_gateway.overload.pacer import Pacer
 
 T = TypeVar("T")
 _Found = tuple[str, StoredMatch]
+_View = Callable[[str, StoredMatch], tuple[Record, Views]]
 
 # Small batches, since a match's size is not known until it has been read, and the connection is shared.
 _MATCHES_PER_BATCH = 10
@@ -91,17 +92,11 @@ class Reader:
 
     async def read(self, match_id: str, charge: Charge | None = None, viewer: str | None = None) -> Reading:
         """Without `charge` the read is for a command, and is neither charged nor paced."""
-        return await self._read_current(match_id, await self.stored(match_id), viewer, charge)
+        return await self._read_current(match_id, await self.stored(match_id), self._viewed, viewer, charge)
 
     async def read_as_stored(self, match_id: str, stored: StoredMatch, *, can_wait: bool = False) -> Reading:
         """Leaves out the outage credit that the match is owed, since the next frame's patch is made against this."""
-
-        def without_credit() -> tuple[Record, Views]:
-            if stored.last_views:
-                return self._viewed(match_id, stored)
-            game, match_state = self._decode(match_id, stored)
-            return self._with_views(match_id, game, MatchState(decode_record(stored.record), match_state.state))
-
+        without_credit = partial(self._viewed_without_credit, match_id, stored)
         viewed = await self.pacer.step(without_credit) if can_wait and _state_cost(stored) else without_credit()
         return await self._with_names(match_id, *viewed)
 
@@ -152,7 +147,8 @@ class Reader:
         if not 1 <= seq <= record.seq:
             raise Refused("unknown_seq", f"This match has had seq 1 to {record.seq}, not {seq}.")
         if seq == record.seq:
-            return await self._read_current(match_id, stored, viewer, charge)
+            # Without the credit that is owed, so that the answer stays the same once the match has moved on.
+            return await self._read_current(match_id, stored, self._viewed_without_credit, viewer, charge)
         async with self.costly.admitted(seq // limits.REPLAYED_PER_REQUEST + _state_cost(stored), charge):
             record, views = await self._viewed_at(match_id, stored, seq, read_ms=0)
         # Whoever may read the match now may read its past, even from before they took a seat.
@@ -234,6 +230,12 @@ class Reader:
             raise unknown_match(match_id)
         return record, views
 
+    def _viewed_without_credit(self, match_id: str, stored: StoredMatch) -> tuple[Record, Views]:
+        if stored.last_views:
+            return self._viewed(match_id, stored)
+        game, match_state = self._decode(match_id, stored)
+        return self._with_views(match_id, game, MatchState(decode_record(stored.record), match_state.state))
+
     async def _readable(self, match_id: str, viewer: str | None) -> tuple[StoredMatch, Record]:
         stored = await self.stored(match_id)
         record = decode_record(stored.record)
@@ -257,9 +259,9 @@ class Reader:
                 yield match_id, *self._viewed(match_id, stored)
 
     async def _read_current(
-        self, match_id: str, stored: StoredMatch, viewer: str | None, charge: Charge | None
+        self, match_id: str, stored: StoredMatch, view: _View, viewer: str | None, charge: Charge | None
     ) -> Reading:
-        viewed = partial(self._viewed, match_id, stored)
+        viewed = partial(view, match_id, stored)
         return await self._with_names(match_id, *await self._work_on_state(stored, viewed, viewer, charge))
 
     async def _work_on_state(

@@ -85,7 +85,8 @@ class ChessScenario(Scenario):
                 plies = len(match.view["moves"])
                 expected = f"{self._script.final_fen} after {self.plies}"
                 return f"{source} shows {match.view['fen']} after {plies} plies, and {expected} was expected"
-            if match.seq == stored.seq and match != stored:
+            # A plain read includes outage credit that no frame has brought yet.
+            if match.seq == stored.seq and match != stored and match != await session.get_match(match.id, match.seq):
                 return f"{source} shows {match}, and {stored} is stored"
         return None
 

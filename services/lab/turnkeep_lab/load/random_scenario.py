@@ -44,8 +44,8 @@ class RandomScenario(ClientScenario):
             stored = await client.get_match(self.match_id)
             with contextlib.suppress(TimeoutError):
                 await _until_seq(watch, stored.seq)
-            # A match that was stopped early keeps changing as its timers fire.
-            if (seen := watch.match).seq > stored.seq:
+            # A match that was stopped early changes as its timers fire, and a plain read includes outage credit.
+            if (seen := watch.match).seq >= stored.seq and seen != stored:
                 stored = await client.get_match(self.match_id, at=seen.seq)
             if seen != stored:
                 return f"seat {seat}'s socket shows {seen}, and {stored} is stored"

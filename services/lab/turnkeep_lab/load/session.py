@@ -89,8 +89,8 @@ class Session:
             raise Refused("bad_response", f"The response to {path} is not JSON, so it is not a gateway's.") from None
         return fields
 
-    async def get_match(self, match_id: str) -> Match:
-        return Match.from_json(await self.request("GET", f"/v1/matches/{match_id}"))
+    async def get_match(self, match_id: str, at: int | None = None) -> Match:
+        return Match.from_json(await self.request("GET", f"/v1/matches/{match_id}" + (f"?at={at}" if at else "")))
 
     async def sign_up(self) -> None:
         """Signs a guest up in advance, so that the cost is not counted as a match's."""
