@@ -4,6 +4,7 @@ import itertools
 import json
 from types import SimpleNamespace
 
+from tests.integration.storage.servers import Postgres
 from tests.integration.tournaments.test_verify_and_transfer import Event
 from tests.support.processes import LocalDeployment, wait_for
 from turnkeep import limits
@@ -31,9 +32,9 @@ def parts_in_redis(cluster, event):
 
 async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(shared_redis, tmp_path):
     (tmp_path / "new").mkdir()
-    archive, new_archive = tmp_path / "archive.sqlite", tmp_path / "new.sqlite"
-    with LocalDeployment(shared_redis, tmp_path, 2) as old:
-        old.add_gateway("--archive", str(archive))
+    new_archive = tmp_path / "new.sqlite"
+    with Postgres() as postgres, LocalDeployment(shared_redis, tmp_path, 2) as old:
+        old.add_gateway("--archive", archive := postgres.url)
         old.start(gateways=0)
         event = Event(old.urls[0], "swiss")
         for number in range(4):
@@ -43,7 +44,7 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
 
         async def archived():
             async with connected_to_existing(deployment, "test") as router:
-                while not await archive_tournament(router, deployment, Archive(str(archive)), event.id, 0):
+                while not await archive_tournament(router, deployment, Archive(archive), event.id, 0):
                     pass
             return parts_in_redis(old, event) == 0
 
