@@ -666,7 +666,15 @@ export class Client<Game extends GameTypes = AnyGame> {
   findMatch<View = Game["view"]>(
     game: Game["name"],
     options?: Game["options"],
-    more?: { party?: string; minRating?: number; maxRating?: number; versions?: number[]; signal?: AbortSignal },
+    more?: {
+      party?: string;
+      minRating?: number;
+      maxRating?: number;
+      versions?: number[];
+      signal?: AbortSignal;
+      /** Gets the ticket's id, with which a reloaded page can call `waitForMatch`. */
+      onTicket?: (ticketId: string) => void;
+    },
   ): Promise<Match<View>>;
   /** Like `findMatch`, for the `ticket` of a `queued` notice. Aborting cancels it for the whole party. */
   waitForMatch<View = Game["view"]>(ticketId: string, more?: { signal?: AbortSignal }): Promise<Match<View>>;

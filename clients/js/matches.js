@@ -39,10 +39,12 @@ export const withMatchCalls = (Base) =>
       return this.#transport.post(["matches"], { game, options, versions }, commandId ?? newCommandId());
     }
 
-    async findMatch(game, options, { party, minRating, maxRating, versions, signal } = {}) {
+    async findMatch(game, options, { party, minRating, maxRating, versions, signal, onTicket } = {}) {
       signal?.throwIfAborted();
       const request = { game, options, party, min_rating: minRating, max_rating: maxRating, versions };
-      return this.#matchOf(await this.#transport.post(["tickets"], request, newCommandId()), signal);
+      const ticket = await this.#transport.post(["tickets"], request, newCommandId());
+      onTicket?.(ticket.id);
+      return this.#matchOf(ticket, signal);
     }
 
     async waitForMatch(ticketId, { signal } = {}) {

@@ -3,6 +3,7 @@
 import { button, byId, div, el, fill, matchPath, span } from "../site/dom.js";
 import { challengesOf, drawList, followBoards } from "../site/live-list.js";
 import { goTo } from "../site/presses.js";
+import { findMatch, interruptedSearch } from "../site/search.js";
 import { client, me, withPlayer } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { attempt, toastOnNextPage } from "../site/toasts.js";
@@ -72,6 +73,7 @@ function startButtons(builder) {
   }
 
   addEventListener("pagehide", stopSearch);
+  if (interruptedSearch("arena")) attempt(seek);
   const playBot = async () => challenge({ opponent: (await client.describeGame("arena")).bots[0].id });
   const buttons = [
     action("Play the house bot", playBot, "primary"),
@@ -83,7 +85,7 @@ function startButtons(builder) {
 }
 
 async function find(opening, signal) {
-  const match = await client.findMatch("arena", await sealOpening(opening), { signal });
+  const match = await findMatch("arena", await sealOpening(opening), { signal });
   if (signal.aborted) toastOnNextPage(PAIRED_FIRST);
   // If the accepting fails, the match is still theirs, and its page offers that again.
   await enterMatch(match, opening).catch(() => goTo(matchPath(match.id, "arena")));

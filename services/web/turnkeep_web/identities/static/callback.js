@@ -3,13 +3,14 @@
 import { button, byId, div, el, fill } from "../site/dom.js";
 import { authenticate, client, me, updatePlayer } from "../site/session.js";
 import { errorMessage } from "../site/toasts.js";
-import { takeFlow } from "./flow.js";
+import { startFlow, takeFlow } from "./flow.js";
 
 const { flow, returnTo, linkTo } = takeFlow();
 const redirectedTo = location.href;
-const wasLinked = history.state?.isLinked;
+// How far this page had come before a reload.
+const { isLinked: wasLinked, taken } = history.state ?? {};
 // Keeps the code out of the history.
-history.replaceState({ returnTo }, "", location.pathname);
+history.replaceState({ returnTo, taken }, "", location.pathname);
 
 function show(message, ...actions) {
   const back = el("a", { className: "button", href: returnTo }, "Go back");
@@ -36,14 +37,24 @@ async function link(idToken) {
     else show(["Linked. Your name was not free, so you are now ", el("bdi", {}, player.name), "."]);
   } catch (error) {
     if (error.code !== "identity_taken") throw error;
-    const loss = me().isGuest ? " If you switch, you cannot come back to this guest or their games." : "";
-    const switchPlayer = button("Switch to that player", () => signIn(idToken).catch(showError));
-    show(`That ${flow.provider} account belongs to another player.${loss}`, switchPlayer);
+    history.replaceState({ returnTo, taken: { provider: flow.provider, linkTo } }, "");
+    offerSwitch(flow.provider, () => signIn(idToken));
   }
+}
+
+function offerSwitch(provider, switchPlayer) {
+  const loss = me().isGuest ? " If you switch, you cannot come back to this guest or their games." : "";
+  const offer = button("Switch to that player", () => switchPlayer().catch(showError));
+  show(`That ${provider} account belongs to another player.${loss}`, offer);
 }
 
 async function finish() {
   if (wasLinked) return location.replace(returnTo);
+  if (taken) {
+    if (me()?.id !== taken.linkTo) return location.replace(returnTo);
+    // The provider's token is stored nowhere, so after a reload a switch needs a new one.
+    return offerSwitch(taken.provider, () => startFlow(taken.provider, { returnTo }));
+  }
   const idToken = await client.identities.redeem(flow, redirectedTo);
   await (linkTo ? link(idToken) : signIn(idToken));
 }

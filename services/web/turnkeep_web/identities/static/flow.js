@@ -4,14 +4,19 @@ import { client, me } from "../site/session.js";
 import { readStored, writeStored } from "../site/storage.js";
 
 /** Leaves the page. A player who is signed in links the identity, and anyone else signs in with it. */
-export async function goToProvider(provider) {
-  const flow = await client.identities.authorize(provider, new URL(`/sign-in/${provider}`, location.origin));
+export function goToProvider(provider) {
   const returnTo = location.pathname.startsWith("/sign-in/") ? "/" : location.href;
-  writeStored("flow", { flow, returnTo, linkTo: me()?.id }, "sessionStorage");
+  return startFlow(provider, { returnTo, linkTo: me()?.id });
+}
+
+/** Leaves the page. Without `linkTo`, the identity signs in, whoever is signed in now. */
+export async function startFlow(provider, { returnTo, linkTo }) {
+  const flow = await client.identities.authorize(provider, new URL(`/sign-in/${provider}`, location.origin));
+  writeStored("flow", { flow, returnTo, linkTo }, "sessionStorage");
   location.assign(flow.url);
 }
 
-/** What `goToProvider` stored. It can be taken once, and a reload keeps only where to return to. */
+/** What `startFlow` stored. It can be taken once, and a reload keeps only where to return to. */
 export function takeFlow() {
   const pending = readStored("flow", "sessionStorage");
   writeStored("flow", null, "sessionStorage");

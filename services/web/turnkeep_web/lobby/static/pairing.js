@@ -2,7 +2,7 @@
 
 import { byId } from "../site/dom.js";
 import { goTo } from "../site/presses.js";
-import { client } from "../site/session.js";
+import { findMatch, interruptedSearch } from "../site/search.js";
 import { requirePlayer } from "../site/sign-in.js";
 import { readStored, writeStored } from "../site/storage.js";
 import { attempt, toastOnNextPage } from "../site/toasts.js";
@@ -49,7 +49,8 @@ async function searchWhileWanted() {
 
 function find({ terms: { choice, isRated }, stop }) {
   const clock = { initial_s: Number(choice.dataset.initial), increment_s: Number(choice.dataset.increment) };
-  return client.findMatch("chess", { clock, rated: isRated, lobby: false }, { signal: stop.signal });
+  const terms = { index: choices.indexOf(choice), isRated };
+  return findMatch("chess", { clock, rated: isRated, lobby: false }, { terms, signal: stop.signal });
 }
 
 async function enter(match, wasChanged) {
@@ -83,10 +84,11 @@ for (const choice of choices) {
     if (detail <= 1 && (await attempt(requirePlayer))) want(wanted?.choice === choice ? null : choice);
   };
 }
-rated.checked = readStored(RATED) ?? rated.checked;
+const resumed = interruptedSearch("chess")?.terms;
+rated.checked = resumed?.isRated ?? readStored(RATED) ?? rated.checked;
 rated.onchange = () => {
   writeStored(RATED, rated.checked);
   want(wanted?.choice ?? null);
 };
 addEventListener("pagehide", stopSearch);
-draw();
+want(choices[resumed?.index] ?? null);

@@ -1,7 +1,7 @@
 // What the party will look for. The leader chooses the game's options, and each member their personal ones.
 
 import { byId, div, el, fill, setText } from "../site/dom.js";
-import { personalFields, sharedFields } from "../site/option-fields.js";
+import { keptFields, personalFields, sharedFields } from "../site/option-fields.js";
 import { action } from "../site/presses.js";
 import { client, me } from "../site/session.js";
 import { readStored, writeStored } from "../site/storage.js";
@@ -28,9 +28,7 @@ export function chosenTerms() {
   const game = choice.value;
   if (game === "chess") return [game, { clock: JSON.parse(clock.value), rated: false, lobby: false }];
   if (drawn?.game !== game) throw new Error("The game's options have not loaded yet.");
-  const shared = drawn.shared?.read();
-  writeStored(`party.options.${game}`, shared ?? null);
-  return [game, { ...shared, ...drawn.own?.read() }];
+  return [game, { ...drawn.shared?.read(), ...drawn.own?.read() }];
 }
 
 function drawFields() {
@@ -42,7 +40,7 @@ function drawFields() {
   retryDuringOutages(async () => {
     const description = await client.describeGame(game);
     if (game !== choice.value) return;
-    const shared = sharedFields(description, readStored(`party.options.${game}`));
+    const shared = keptFields(`party.options.${game}`, (kept) => sharedFields(description, kept), "localStorage");
     const own = personalFields(description, party.options[game]);
     const save = async () => {
       await client.parties.choose(party.id, game, own.read());
@@ -58,10 +56,15 @@ function folded(title, ...children) {
   return el("details", {}, el("summary", {}, title), children);
 }
 
-const remembered = readStored("party.game");
-if ([...choice.options].some(({ value }) => value === remembered)) choice.value = remembered;
+function remember(select, name) {
+  const remembered = readStored(name);
+  if ([...select.options].some(({ value }) => value === remembered)) select.value = remembered;
+  select.addEventListener("change", () => writeStored(name, select.value));
+}
+
+remember(choice, "party.game");
+remember(clock, "party.clock");
 choice.onchange = () => {
-  writeStored("party.game", choice.value);
   showTerms(party);
   drawFields();
 };

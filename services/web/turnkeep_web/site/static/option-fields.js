@@ -1,6 +1,7 @@
 // Fields for the options of any game, from its description. Each is `{ element, read }`, or null if there are none.
 
 import { objectFields } from "./fields.js";
+import { readStored, writeStored } from "./storage.js";
 
 // Every game has these, and a page sets them with controls of its own.
 const PLATFORM_OPTIONS = ["opponent", "invited", "private"];
@@ -12,6 +13,19 @@ export function sharedFields({ options, personal_options: personal }, initial) {
 
 export function personalFields({ options, personal_options: personal }, initial) {
   return titledFields(options, personal, initial);
+}
+
+/** Stores what is typed, so that a reload keeps it. `make` takes the stored values and returns the fields. */
+export function keptFields(name, make, area = "sessionStorage") {
+  const fields = make(readStored(name, area));
+  fields?.element.addEventListener("input", () => {
+    try {
+      writeStored(name, fields.read(), area);
+    } catch {
+      // Half-typed JSON has no value yet.
+    }
+  });
+  return fields;
 }
 
 /** Labels each field "Time bank" where the schema names it "time_bank". */

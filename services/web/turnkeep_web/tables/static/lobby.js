@@ -1,6 +1,6 @@
 // The commands of an open table. A game may bring its own lobby, so each is offered only if the game has it.
 
-import { personalFields, titledFields } from "../site/option-fields.js";
+import { keptFields, personalFields, titledFields } from "../site/option-fields.js";
 import { action } from "../site/presses.js";
 import { client, me } from "../site/session.js";
 import { requirePlayer } from "../site/sign-in.js";
@@ -22,7 +22,7 @@ export function joinFields(game) {
   const schema = game.commands.join?.params ?? {};
   const names = Object.keys(schema.properties ?? {});
   if (!names.includes("options")) return titledFields(schema, names) ?? { read: () => ({}) };
-  const personal = personalFields(game);
+  const personal = keptFields(`table.personal.${game.name}`, (kept) => personalFields(game, kept));
   return { element: personal?.element, read: () => ({ options: personal?.read() }) };
 }
 

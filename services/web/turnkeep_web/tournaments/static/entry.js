@@ -67,7 +67,8 @@ function ownText({ tournament, you }) {
     return [end_detail, place].filter(Boolean).join(" ");
   }
   if (you === undefined) return "";
-  if (!you) return whyClosed(tournament) ?? (by_invitation ? "Only invited players may enter." : "");
+  const admitted = tournament.creator === me()?.id ? "you and those whom you invite" : "invited players";
+  if (!you) return whyClosed(tournament) ?? (by_invitation ? `Only ${admitted} may enter.` : "");
   if (you.match) return you.status === "active" ? "Your game is on." : "Your game still counts. You pause after it.";
   if (isOut({ tournament, you })) return "You are out.";
   if (you.status === "absent") return "You missed a game, and are not paired until you rejoin.";

@@ -3,10 +3,13 @@
 import { Refused } from "../client/index.js";
 import { byId, el, hint } from "../site/dom.js";
 import { client, me } from "../site/session.js";
+import { readStored, writeStored } from "../site/storage.js";
 import { toast } from "../site/toasts.js";
 import { buttonRow, confirmThen } from "./controls.js";
 import { playerIds } from "./player-ids.js";
 import { count, describeResult, nameOf, namesOf } from "./words.js";
+
+const EDITING = "tournament.editing";
 
 export function organiserTools(id, takeAnswer, redraw) {
   const section = byId("organiser");
@@ -59,8 +62,13 @@ export function organiserTools(id, takeAnswer, redraw) {
     drawButtons(status === "ended" ? [] : offered);
   }
 
-  byId("editing").onchange = redraw;
-  return { draw, remove, correct, isEditing: () => !section.hidden && byId("editing").checked };
+  const editing = byId("editing");
+  editing.checked = readStored(EDITING, "sessionStorage") === id;
+  editing.onchange = () => {
+    writeStored(EDITING, editing.checked ? id : null, "sessionStorage");
+    redraw();
+  };
+  return { draw, remove, correct, isEditing: () => !section.hidden && editing.checked };
 }
 
 function resultChoice({ entrants: [first, second] }) {

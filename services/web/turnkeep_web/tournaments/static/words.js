@@ -52,7 +52,7 @@ function clockText(clock) {
 }
 
 export function describeEntrants({ entrants, team_size }) {
-  return count(entrants, team_size > 1 ? "team" : "player");
+  return count(entrants, team_size > 1 ? "team" : "player").replace(" ", "\u00a0");
 }
 
 export function progress({ status, format, round, rounds, starts_ms, end_reason }) {
