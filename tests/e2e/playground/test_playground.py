@@ -42,6 +42,10 @@ def view(page, title):
     return panel(page, title).locator(".view")
 
 
+def shows(page, title, text):
+    return lambda: expect(view(page, title)).to_contain_text(text)
+
+
 @at(PHONE)
 def test_a_match_is_played_and_stepped_through(browser, url, size):
     with open_flow(browser, url, size, expected=["409", "422"]) as flow:
@@ -55,8 +59,10 @@ def test_a_match_is_played_and_stepped_through(browser, url, size):
         ann.get_by_role("button", name="mark(cell: 4)").press("Enter")
         expect(view(page, "Public").locator("mark")).to_have_text(["0", "1"])
         expect(ann.get_by_role("group", name="Legal moves")).to_be_focused()
-        send(bob, "mark", cell=4)
-        flow.step(bob.get_by_role("alert").filter(has_text="cell_taken"), "Cell 4 is already marked.", reload=False)
+        refusal = bob.get_by_role("alert").filter(has_text="cell_taken")
+        flow.transient(
+            lambda: send(bob, "mark", cell=4), refusal, "Cell 4 is already marked.", after_reload="Step 2 of 2"
+        )
         for step, (seat, cell) in enumerate([(bob, 0), (ann, 3), (bob, 1)], 3):
             seat.get_by_role("button", name=f"mark(cell: {cell})").click()
             flow.step(f"Step {step} of {step}")
@@ -77,55 +83,84 @@ def test_a_match_is_played_and_stepped_through(browser, url, size):
         flow.step(lambda: expect(bob.locator(".moves button")).to_have_count(8))
 
 
-def test_each_seat_sees_its_own_secrets_as_text(page, url):
-    markup = "<img src=x onerror=alert(1)>"
-    start_match(page, url, "trial", seats=3)
-    send(panel(page, "Seat 2"), "hide", text=markup)
-    expect(view(page, "Seat 2").locator("mark")).to_have_text(json.dumps(markup))
-    expect(panel(page, "Seat 2").locator(".events mark")).to_contain_text(["hidden", markup])
-    for other in ("Seat 0", "Seat 1", "Public"):
-        expect(panel(page, other).locator(".events mark")).to_have_text(["hidden(seat: 2)"])
-        expect(panel(page, other)).not_to_contain_text("onerror")
-    send(panel(page, "Seat 0"), "wind", ms=1)
-    expect(panel(page, "Log").get_by_role("listitem")).to_contain_text(["create", markup, "wind", "bell"])
-    expect(page.locator("img")).to_have_count(0)
+@at(PHONE)
+def test_each_seat_sees_its_own_secrets_as_text(browser, url, size):
+    with open_flow(browser, url, size, expected=["422"]) as flow:
+        page = flow.page
+        markup = "<img src=x onerror=alert(1)>"
+        start_match(page, url, "trial", seats=3)
+        send(panel(page, "Seat 2"), "hide", text=markup)
+        others = "Seat 0", "Seat 1", "Public"
+        # Events come only to those who are watching, so a reload ends them.
+        expect(panel(page, "Seat 2").locator(".events mark")).to_contain_text(["hidden", markup])
+        for other in others:
+            expect(panel(page, other).locator(".events mark")).to_have_text(["hidden(seat: 2)"])
+
+        def only_seat_2_sees_it():
+            expect(view(page, "Seat 2").locator("mark")).to_have_text(json.dumps(markup))
+            for other in others:
+                expect(panel(page, other)).not_to_contain_text("onerror")
+
+        flow.step(only_seat_2_sees_it)
+        send(panel(page, "Seat 0"), "wind", ms=1)
+        log = panel(page, "Log").get_by_role("listitem")
+        flow.step(lambda: expect(log).to_contain_text(["create", markup, "wind", "bell"]))
+        expect(page.locator("img")).to_have_count(0)
 
 
-def test_a_studios_game_has_its_set_up_its_commands_and_its_privacy(page, url):
-    start_match(page, url, "vault", word="sesame", private=True)
-    expect(view(page, "Seat 0")).to_contain_text("sesame")
-    expect(panel(page, "Public")).to_contain_text("Spectators cannot see this match.")
-    expect(panel(page, "Seat 0").get_by_label("Command").locator("option")).not_to_contain_text(["change_word"])
-    send(panel(page, "Server"), "change_word", word="xyzzy")
-    expect(view(page, "Seat 0").locator("mark")).to_have_text('"xyzzy"')
+@at(LANDSCAPE)
+def test_a_studios_game_has_its_set_up_its_commands_and_its_privacy(browser, url, size):
+    with open_flow(browser, url, size, expected=["404"]) as flow:
+        page = flow.page
+        start_match(page, url, "vault", word="sesame", private=True)
+        flow.step(
+            shows(page, "Seat 0", "sesame"), panel(page, "Public").get_by_text("Spectators cannot see this match.")
+        )
+        expect(panel(page, "Seat 0").get_by_label("Command").locator("option")).not_to_contain_text(["change_word"])
+        send(panel(page, "Server"), "change_word", word="xyzzy")
+        flow.step(lambda: expect(view(page, "Seat 0").locator("mark")).to_have_text('"xyzzy"'))
 
 
-def test_forms_follow_the_schema_and_can_switch_to_raw_json(page, url):
-    start_match(page, url, "vault")
-    seat = panel(page, "Seat 0")
-    raw = seat.get_by_label("JSON", exact=True)
-    seat.get_by_label("kind").select_option("run")
-    send(seat, "order", pace="", path="[1,")
-    expect(seat).to_contain_text("path is not valid JSON")
-    send(seat, "order", path="[1, 2]")
-    expect(seat).to_contain_text("to.x: Field required")
-    seat.get_by_role("spinbutton", name="x").fill("3")
-    seat.get_by_label("Raw JSON").check()
-    order = {"kind": "run", "to": {"x": 3, "y": 7}, "loud": False, "pace": None, "path": [1, 2]}
-    assert json.loads(raw.input_value()) == order
-    raw.fill(json.dumps(order | {"label": "typed raw"}))
-    send(seat, "order")
-    expect(view(page, "Public")).to_contain_text("typed raw")
-    seat.get_by_label("Raw JSON").uncheck()
-    expect(seat.get_by_label("label")).to_have_value("typed raw")
+@at(PHONE)
+def test_forms_follow_the_schema_and_can_switch_to_raw_json(browser, url, size):
+    with open_flow(browser, url, size, expected=["422"]) as flow:
+        page = flow.page
+        start_match(page, url, "vault")
+        seat = panel(page, "Seat 0")
+        raw = seat.get_by_label("JSON", exact=True)
+
+        def send_half_a_path():
+            seat.get_by_label("kind").select_option("run")
+            send(seat, "order", pace="", path="[1,")
+
+        flow.transient(send_half_a_path, seat.get_by_text("path is not valid JSON"), after_reload="Step 1 of 1")
+        send(seat, "order", path="[1, 2]")
+        expect(seat).to_contain_text("to.x: Field required")
+        seat.get_by_role("spinbutton", name="x").fill("3")
+        seat.get_by_label("Raw JSON").check()
+        order = {"kind": "run", "to": {"x": 3, "y": 7}, "loud": False, "pace": None, "path": [1, 2]}
+        assert json.loads(raw.input_value()) == order
+        raw.fill(json.dumps(order | {"label": "typed raw"}))
+        send(seat, "order")
+        expect(view(page, "Public")).to_contain_text("typed raw")
+        seat.get_by_label("Raw JSON").uncheck()
+        expect(seat.get_by_label("label")).to_have_value("typed raw")
+        flow.step(shows(page, "Public", "typed raw"))
 
 
-def test_a_saved_command_and_a_saved_view_appear_in_mid_match(page, url, studio_game):
-    start_match(page, url, "vault")
-    source = studio_game.read_text().replace('{"word": vault.word}', '{"door": {"word": vault.word, "lock": "brass"}}')
-    studio_game.write_text(f"{source}\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n")
-    send(panel(page, "Seat 0"), "shout")
-    expect(view(page, "Seat 0")).to_contain_text('word"SWORDFISH"lock"brass"')
+@at(DESKTOP)
+def test_a_saved_command_and_a_saved_view_appear_in_mid_match(browser, url, studio_game, size):
+    with open_flow(browser, url, size) as flow:
+        page = flow.page
+        start_match(page, url, "vault")
+        source = studio_game.read_text().replace(
+            '{"word": vault.word}', '{"door": {"word": vault.word, "lock": "brass"}}'
+        )
+        studio_game.write_text(
+            f"{source}\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n"
+        )
+        send(panel(page, "Seat 0"), "shout")
+        flow.step(shows(page, "Seat 0", 'word"SWORDFISH"lock"brass"'))
 
 
 @at(DESKTOP)
@@ -162,28 +197,35 @@ def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(browser
         expect(page.locator("h2 .badge")).to_contain_text(["Place"] * 4)
 
 
-def test_seats_get_bots_and_personal_options_and_a_seat_is_taken_back(page, url):
-    page.goto(f"{url}/playground?game=table")
-    page.get_by_label("Number of seats").fill("3")
-    page.get_by_label("Seat 1").select_option("You, with personal options")
-    page.get_by_label("deck").last.fill("red")
-    page.get_by_label("Seat 2").select_option("Bot: Passer")
-    page.get_by_role("button", name="Start match").click()
-    expect(view(page, "Seat 0")).to_contain_text('deck"plain"')
-    expect(view(page, "Seat 1")).to_contain_text('deck"red"')
-    expect(panel(page, "Seat 2")).to_contain_text("Passer")
-    bob = panel(page, "Seat 1")
-    bob.get_by_label("Command", exact=True).select_option("quit")
-    bob.get_by_label("may_return").check()
-    send(bob, "quit")
-    bob.get_by_role("button", name="Take the seat back").click()
-    expect(bob).not_to_contain_text("A bot stands in")
+@at(LANDSCAPE)
+def test_seats_get_bots_and_personal_options_and_a_seat_is_taken_back(browser, url, size):
+    with open_flow(browser, url, size) as flow:
+        page = flow.page
+        page.goto(f"{url}/playground?game=table")
+        page.get_by_label("Number of seats").fill("3")
+        page.get_by_label("Seat 1").select_option("You, with personal options")
+        page.get_by_label("deck").last.fill("red")
+        page.get_by_label("Seat 2").select_option("Bot: Passer")
+        page.get_by_role("button", name="Start match").click()
+        flow.step(shows(page, "Seat 0", 'deck"plain"'), shows(page, "Seat 1", 'deck"red"'))
+        expect(panel(page, "Seat 2")).to_contain_text("Passer")
+        bob = panel(page, "Seat 1")
+        bob.get_by_label("Command", exact=True).select_option("quit")
+        bob.get_by_label("may_return").check()
+        send(bob, "quit")
+        flow.step(bob.get_by_text("A bot stands in"))
+        bob.get_by_role("button", name="Take the seat back").click()
+        flow.step(shows(page, "Seat 1", 'deck"red"'), lambda: expect(bob).not_to_contain_text("A bot stands in"))
 
 
-def test_an_unknown_match_shows_an_error(page, url):
-    page.goto(f"{url}/playground?match={'a' * 16}")
-    expect(page.get_by_role("alert").filter(has_text="There is no match")).to_be_visible()
-    expect(page.get_by_role("link", name="New match")).to_be_visible()
+@at(PHONE)
+def test_an_unknown_match_shows_an_error(browser, url, size):
+    with open_flow(browser, url, size, expected=["404"]) as flow:
+        page = flow.page
+        page.goto(f"{url}/playground?match={'a' * 16}")
+        flow.step(
+            page.get_by_role("alert").filter(has_text="There is no match"), page.get_by_role("link", name="New match")
+        )
 
 
 def test_another_origin_can_use_the_api_but_cannot_read_the_key(page, url):
@@ -213,8 +255,7 @@ def test_a_save_that_does_not_load_stops_play_and_the_next_clears_every_error(br
         page = flow.page
         start_match(page, url, "vault")
         seat, errors = panel(page, "Seat 0"), page.locator(".error:not(:empty)")
-        send(seat, "order")
-        flow.step("to.x: Field required", reload=False)
+        flow.transient(lambda: send(seat, "order"), "to.x: Field required", after_reload="Step 1 of 1")
         send(panel(page, "Server"), "change_word", word="first")
         expect(errors).to_have_count(0)
 
@@ -227,22 +268,27 @@ def test_a_save_that_does_not_load_stops_play_and_the_next_clears_every_error(br
         flow.step(lambda: expect(errors).to_have_count(0), "Step 2 of 2")
 
 
-def test_a_new_field_of_the_state_is_explained_and_works_once_it_has_a_default(page, url, studio_game):
-    source = studio_game.read_text()
-    start_match(page, url, "vault")
-    studio_game.write_text(source.replace("    order: dict", "    gold: int\n    order: dict"))
-    errors = page.locator(".error:not(:empty)")
-    expect(errors.first).to_be_visible()
-    expect(errors.first).to_contain_text("`gold`). Give a new field a default")
-    expect(page.locator("main")).not_to_contain_text(".py")
-    studio_game.write_text(source.replace("    order: dict", "    gold: int = 0\n    order: dict"))
-    expect(errors).to_have_count(0)
-    send(panel(page, "Server"), "change_word", word="found")
-    expect(view(page, "Seat 0")).to_contain_text("found")
+@at(DESKTOP)
+def test_a_new_field_of_the_state_is_explained_and_works_once_it_has_a_default(browser, url, studio_game, size):
+    with open_flow(browser, url, size, expected=["status of"]) as flow:
+        page = flow.page
+        source = studio_game.read_text()
+        start_match(page, url, "vault")
+        studio_game.write_text(source.replace("    order: dict", "    gold: int\n    order: dict"))
+        errors = page.locator(".error:not(:empty)")
+        flow.step(errors.first, lambda: expect(errors.first).to_contain_text("`gold`). Give a new field a default"))
+        expect(page.locator("main")).not_to_contain_text(".py")
+        studio_game.write_text(source.replace("    order: dict", "    gold: int = 0\n    order: dict"))
+        expect(errors).to_have_count(0)
+        send(panel(page, "Server"), "change_word", word="found")
+        flow.step(shows(page, "Seat 0", "found"))
 
 
-def test_the_arena_is_not_offered_but_linked(page, url):
-    page.goto(f"{url}/playground?game=arena")
-    expect(page.get_by_role("link", name="its own pages")).to_have_attribute("href", "/arena")
-    games = page.get_by_label("Game", exact=True).locator("option").all_inner_texts()
-    assert ("chess" in games, "arena" in games) == (True, False)
+@at(PHONE)
+def test_the_arena_is_not_offered_but_linked(browser, url, size):
+    with open_flow(browser, url, size) as flow:
+        page = flow.page
+        page.goto(f"{url}/playground?game=arena")
+        flow.step(lambda: expect(page.get_by_role("link", name="its own pages")).to_have_attribute("href", "/arena"))
+        games = page.get_by_label("Game", exact=True).locator("option").all_inner_texts()
+        assert ("chess" in games, "arena" in games) == (True, False)

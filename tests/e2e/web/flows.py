@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,19 @@ def on_screen(*locators):
         assert locator.evaluate(_IS_UNCOVERED), f"{locator} is covered"
 
 
+def has_one_ticket(page, player):
+    """A check that the page waits for a ticket, and that the player has no other."""
+    polled = []
+    page.on("framenavigated", lambda _: polled.clear())
+    page.on("request", lambda sent: polled.extend(re.findall(r"/v1/tickets/([^/?]+)\?wait_ms", sent.url)))
+
+    def is_so():
+        page.wait_for_timeout(1)
+        return polled and player.listed("/v1/tickets") == polled[-1:]
+
+    return lambda: wait_for(is_so, "the page's ticket")
+
+
 class Flow:
     def __init__(self, page, size, network):
         self.page, self.size, self._network = page, size, network
@@ -50,22 +64,31 @@ class Flow:
         page.on("websocket", self._track)
         page.on("request", lambda request: request.is_navigation_request() and self._sockets.clear())
 
-    def step(self, *checks, reload=True):
+    def step(self, *checks):
         """The checks must hold now, after a reload, and after the network is cut and restored."""
         self.check(*checks)
-        if reload:
-            with self._reconnecting():
-                self.page.reload()
-            self.check(*checks)
-        with self.offline():
-            pass
-        self.check(*checks)
+        self._reload()
+        self._check_through_a_cut(checks)
+
+    def transient(self, show, shown, *checks, after_reload):
+        """A step for what a reload rightly ends, such as a dialog or a refusal.
+
+        `show()` brings up `shown`, a text or a locator. After a reload, the check `after_reload` must hold and `shown`
+        must be gone. Then `show()` brings it back, and it must survive a cut.
+        """
+        show()
+        self.check(shown, *checks)
+        self._reload()
+        self.check(after_reload)
+        expect(self._visible(shown)).to_have_count(0)
+        show()
+        self._check_through_a_cut([shown, *checks])
 
     def check(self, *checks):
         """Each is a text or a locator that must be visible, or a function that asserts."""
         for check in checks:
             if isinstance(check, str):
-                expect(self.page.get_by_text(check).filter(visible=True).first).to_be_visible()
+                expect(self._visible(check).first).to_be_visible()
             elif isinstance(check, Locator):
                 expect(check).to_be_visible()
             else:
@@ -87,6 +110,19 @@ class Flow:
             if ALL_SIZES or scheme == "light":
                 violations = serious_violations(self.page)
                 assert violations == [], f"{scheme}: {violations}"
+
+    def _visible(self, target):
+        return (self.page.get_by_text(target) if isinstance(target, str) else target).filter(visible=True)
+
+    def _reload(self):
+        with self._reconnecting():
+            self.page.reload()
+
+    def _check_through_a_cut(self, checks):
+        self.check(*checks)
+        with self.offline():
+            pass
+        self.check(*checks)
 
     @contextlib.contextmanager
     def _reconnecting(self):

@@ -1,6 +1,7 @@
 """A browser's network, which a test can cut. Playwright's `set_offline` leaves open WebSockets open."""
 
 import contextlib
+import re
 import select
 import socket
 import socketserver
@@ -9,6 +10,8 @@ import threading
 _HOST = "127.0.0.1"
 _NO_AUTHENTICATION, _CONNECTED = b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6)
 _OWN_NAMES = (b"127.0.0.1", b"localhost", b"insecure.test")
+# The browser may keep these. They never change during a test, and revalidating them is nearly half of a reload's time.
+_SCRIPT_OR_STYLE = re.compile(rb"GET /static/\S+\.(js|css) ")
 
 
 class Network(socketserver.ThreadingTCPServer):
@@ -72,8 +75,13 @@ def _relay(client, server):
     peers = {client: server, server: client}
     for end in peers:
         end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    request = b""
     while True:
         for end in select.select(peers, [], [])[0]:
             if not (data := end.recv(2**16)):
                 return
+            if end is client:
+                request = data
+            elif _SCRIPT_OR_STYLE.match(request):
+                data = data.replace(b"cache-control: no-cache", b"cache-control: max-age=3600", 1)
             peers[end].sendall(data)

@@ -21,9 +21,12 @@ def test_a_guest_sets_a_password_changes_it_and_signs_out_everywhere(browser, sh
         with open_flow(browser, url, size, guest, expected=["409", "401"]) as flow:
             page = flow.page
             page.goto("/account")
-            page.get_by_label("Password", exact=True).fill("correct horse")
-            press(page, "Set the password")
-            flow.step("That name is taken", reload=False)
+
+            def set_password():
+                page.get_by_label("Password", exact=True).fill("correct horse")
+                press(page, "Set the password")
+
+            flow.transient(set_password, "That name is taken", after_reload="Set the password")
             flow.look("account-guest")
             page.get_by_label("Name", exact=True).fill("Dora B")
             press(page, "Set the password")
@@ -59,9 +62,10 @@ def test_a_guest_sets_a_password_changes_it_and_signs_out_everywhere(browser, sh
         with open_flow(browser, closed.url, size) as flow:
             page = flow.page
             page.goto("/account")
-            page.locator("#sections").get_by_role("button").click()
-            expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Sign in", "Cancel"])
-            flow.step(lambda: on_screen(page.get_by_role("dialog").get_by_role("button").first), reload=False)
+            opener, dialog = page.locator("#sections").get_by_role("button"), page.get_by_role("dialog")
+            buttons = dialog.get_by_role("button")
+            flow.transient(opener.click, dialog, lambda: on_screen(buttons.first), after_reload=opener)
+            expect(buttons).to_have_text(["Sign in", "Cancel"])
             flow.look("sign-in-only")
             page.get_by_label("Name").fill("Dora B")
             enter(page, "Password", "battery staple")

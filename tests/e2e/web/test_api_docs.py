@@ -71,9 +71,10 @@ def test_the_first_steps_work_in_order_as_they_stand(browser, url, size, documen
         page.goto("/docs")
         for name in FIRST_STEPS:
             step = page.locator(".opblock", has=page.get_by_text(name, exact=True))
-            step.locator(".opblock-summary-control").click()
-            flow.step(step.get_by_role("button", name="Execute"), reload=False)
-            step.get_by_role("button", name="Execute").click()
+            execute = step.get_by_role("button", name="Execute")
+            # The request then shows that the reload has kept the token and the match.
+            flow.transient(step.locator(".opblock-summary-control").click, execute, after_reload=step)
+            execute.click()
             answer = step.locator(".live-responses-table tbody")
             expect(answer.locator(".response-col_status")).to_have_text(re.compile("^20[01]"))
             if name == "Create a match":
@@ -82,8 +83,6 @@ def test_the_first_steps_work_in_order_as_they_stand(browser, url, size, documen
                 flow.look("api-docs")
             elif name == "Export the game":
                 expect(answer).to_contain_text("1. e4")
-            # A reload closes the answer. The next request shows that the token and the match are kept.
-            flow.step(step)
 
 
 def test_every_example_fits_its_schema_and_every_games_commands_are_there(url, document):

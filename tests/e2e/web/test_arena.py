@@ -114,9 +114,15 @@ def test_a_whole_match_with_a_recovery_key_and_a_rematch(browser, cluster, size)
             phone = recovery.page
             phone.goto(path)
             field = phone.get_by_label("Recovery key")
-            recovery.step(shows(phone, "enter your recovery key", field, button(phone, "Unlock")))
-            enter(phone, "Recovery key", new_box_key())
-            recovery.step(lambda: on_screen(phone.get_by_text("sealed with another key")), reload=False)
+            asks_for_key = shows(phone, "enter your recovery key", field, button(phone, "Unlock"))
+            recovery.check(asks_for_key)
+            refusal = phone.get_by_text("sealed with another key")
+            recovery.transient(
+                lambda: enter(phone, "Recovery key", new_box_key()),
+                refusal,
+                lambda: on_screen(refusal),
+                after_reload=asks_for_key,
+            )
             recovery.look("arena-recovery")
             field.fill(f" “{key.upper().replace('-', ' ').replace('0', 'O')}” ")
             press(phone, "Unlock")

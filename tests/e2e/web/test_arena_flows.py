@@ -5,9 +5,10 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, on_screen, open_flow
+from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, has_one_ticket, on_screen, open_flow
 from tests.e2e.web.support import enter, press, visitor
 from tests.e2e.web.test_arena import MATCH_PAGE, RULESET, button, expect_headline, has_laid, pick_cards, shows, start
+from tests.e2e.web.test_chess_flows import SHOW_TOASTS, TOASTS
 from tests.support.processes import ROOT, wait_for
 from tests.support.wire import Caller
 from turnkeep.games.arena.cards import Fighter, legal_plans, resolve, spell
@@ -144,23 +145,20 @@ def test_an_invitation_says_who_and_what_and_a_dead_one_offers_no_cards(browser,
 
 
 @at(PHONE)
-def test_quick_pairing_ends_with_a_reload_and_owns_up_to_a_stop_that_came_late(browser, cluster, size):
+def test_quick_pairing_survives_a_reload_and_owns_up_to_a_stop_that_came_late(browser, cluster, size):
     url = cluster.urls[0]
     ann, bob = Caller(url, "Ann"), Caller(url, "Bob")
     with open_flow(browser, url, size, ann) as flow, visitor(browser, url, bob) as rival:
         page, laid = flow.page, has_laid(flow.page, "Strike", "Strike", "Strike")
-
-        def has_tickets(count):
-            return lambda: wait_for(lambda: len(ann.listed("/v1/tickets")) == count, f"{count} tickets")
-
+        has_ticket = has_one_ticket(page, ann)
         start(page, "Quick pairing")
-        flow.step(lambda: on_screen(page.get_by_text("Looking for a rated match")), has_tickets(1), reload=False)
+        flow.step(lambda: on_screen(page.get_by_text("Looking for a rated match")), has_ticket)
         flow.look("arena-searching")
-        page.reload()
-        flow.step("The house bot is unrated.", laid, has_tickets(0), reload=False)
+        press(page, "Quick pairing")
+        flow.step("The house bot is unrated.", laid, lambda: wait_for(lambda: not ann.listed("/v1/tickets"), "its end"))
 
         press(page, "Quick pairing")
-        flow.check(has_tickets(1))
+        flow.check(has_ticket)
         with flow.offline():
             press(page, "Quick pairing")
             flow.check("Stopping the search")
@@ -170,6 +168,8 @@ def test_quick_pairing_ends_with_a_reload_and_owns_up_to_a_stop_that_came_late(b
         flow.check("You were paired before the search could be stopped")
         flow.step(shows(page, "Your plan for round 2"), says_rated(page, "Rated"))
         assert ann.listed(f"/v1/players/{ann.id}/matches") == [MATCH_PAGE.search(rival.url)[1]]
+        page.evaluate(SHOW_TOASTS, TOASTS)
+        expect(page.locator(".toast:visible span")).to_have_text(TOASTS if size == DESKTOP else TOASTS[-1:])
 
 
 @at(DESKTOP)

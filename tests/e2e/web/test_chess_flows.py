@@ -81,8 +81,7 @@ def test_an_invitation_shows_its_terms_and_a_dead_link_says_why(browser, url, si
         terms = "Chess · 30+2 · rated · creator plays White"
         flow.step(f"{MARKUP} invites you to a rated game.", terms, in_view(page, join, page.locator("#terms")))
         flow.look("chess-invitation")
-        join.click()
-        flow.step("What should we call you?", reload=False)
+        flow.transient(join.click, "What should we call you?", after_reload=join)
         enter(page, "Name", "Newcomer")
         ready = button(page, "I am ready")
         flow.step(in_view(page, ready))
@@ -150,11 +149,14 @@ def test_offers_notes_and_the_promotion_dialog_end_when_they_no_longer_apply(bro
         flow.step(lambda: expect(offer).to_be_enabled())
         offer.click()
         flow.step("You have offered a draw.")
+
+        def push_the_pawn():
+            for square in ("b7", "b8"):
+                page.locator(f'[data-square="{square}"]').click()
+
+        flow.transient(push_the_pawn, button(page, "Queen"), after_reload="You have offered a draw.")
         black.send(match, "decline_draw")
-        flow.check("The draw was declined.")
-        for square in ("b7", "b8"):
-            page.locator(f'[data-square="{square}"]').click()
-        flow.step(button(page, "Queen"), reload=False)
+        flow.check("The draw was declined.", button(page, "Queen"))
         flow.look("chess-promotion")
         black.send(match, "resign")
         expect(page.locator("#promotion")).to_be_hidden()

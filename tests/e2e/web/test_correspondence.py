@@ -44,16 +44,23 @@ def leave(page):
     return board
 
 
-def test_two_browsers_play_to_mate_by_dragging(cluster, browser):
-    with open_page(browser, permissions=["clipboard-read", "clipboard-write"]) as white, open_page(browser) as black:
-        begin(white, cluster.urls[0], "<script>alert(1)</script>")
+@at(DESKTOP)
+def test_two_browsers_play_to_mate_by_dragging(cluster, browser, size):
+    url, clipboard = cluster.urls[0], ["clipboard-read", "clipboard-write"]
+    with (
+        open_flow(browser, url, size, expected=["status of 4"], permissions=clipboard) as whites,
+        open_flow(browser, url, size) as blacks,
+    ):
+        white, black = whites.page, blacks.page
+        begin(white, url, "<script>alert(1)</script>")
         drag(white, "f2f5")
         expect(white.get_by_role("alert")).to_contain_text("f2-f5 is not legal")
         drag(white, "f2f3")
-        expect(white.locator(".moved")).to_have_count(2)
+        whites.step(lambda: expect(white.locator(".moved")).to_have_count(2))
         white.get_by_role("button", name="Copy link").click()
         expect(white.get_by_role("button", name="Copied")).to_be_visible()
         black.goto(white.evaluate("navigator.clipboard.readText()"))
+        blacks.step("Bob (black) to move")
         drag(black, "e7e5")
         drag(white, "g2g4")
         # Otherwise her page could be drawn after his answer, and stay as an older board.
@@ -66,8 +73,9 @@ def test_two_browsers_play_to_mate_by_dragging(cluster, browser):
         for page in (black, white):
             expect(page.locator("#standing")).to_have_text("Bob wins by checkmate, 0-1")
             expect(page.locator(".check img")).to_have_attribute("alt", "white king on e1")
-        white.goto(f"{cluster.urls[0]}/c/")
-        expect(white.locator("#games")).to_contain_text("<script>alert(1)</script> v Bob")
+        blacks.step("Bob wins by checkmate, 0-1")
+        white.goto("/c/")
+        whites.step(white.locator("#games", has_text="<script>alert(1)</script> v Bob"))
 
 
 def test_the_page_works_without_javascript(cluster, browser):
@@ -89,11 +97,14 @@ def test_begin_keeps_the_names_through_a_refusal_and_a_cut_network(browser, clus
     with open_flow(browser, cluster.urls[0], size, expected=["422"]) as flow:
         page = flow.page
         page.goto("/c/")
-        flow.step(page.get_by_role("button", name="Begin"))
-        page.get_by_label("White").fill("Ann")
-        page.get_by_label("Black").fill(" ")
-        press(page, "Begin")
-        flow.step(page.get_by_role("alert").filter(has_text="Black: "), reload=False)
+
+        def begin_without_black():
+            page.get_by_label("White").fill("Ann")
+            page.get_by_label("Black").fill(" ")
+            press(page, "Begin")
+
+        refusal = page.get_by_role("alert").filter(has_text="Black: ")
+        flow.transient(begin_without_black, refusal, after_reload=page.get_by_role("button", name="Begin"))
         page.get_by_label("Black").fill("Bob")
         with flow.offline():
             press(page, "Begin")

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, on_screen, open_flow
+from tests.e2e.web.flows import DESKTOP, LANDSCAPE, PHONE, at, has_one_ticket, on_screen, open_flow
 from tests.e2e.web.support import MARKUP, PARTITIONS, enter, press, visitor
 from tests.e2e.web.test_arena_flows import cards, challenge
 from tests.support.processes import LocalDeployment, wait_for
@@ -36,8 +36,8 @@ def tickets(player):
     return [ticket["id"] for ticket in player.get("/v1/tickets").json()["items"]]
 
 
-def seek(player, minutes, *, rated):
-    options = {"clock": {"initial_s": minutes * 60, "increment_s": 0}, "rated": rated, "lobby": False}
+def seek(player, minutes, increment_s=0, *, rated):
+    options = {"clock": {"initial_s": minutes * 60, "increment_s": increment_s}, "rated": rated, "lobby": False}
     assert player.post("/v1/tickets", json={"game": "chess", "options": options}).status_code == 201
 
 
@@ -51,28 +51,27 @@ def matches_of(player):
 
 
 @at(PHONE)
-def test_a_search_follows_its_terms_and_ends_with_the_page(browser, url, size):
+def test_a_search_follows_its_terms_survives_a_reload_and_ends_on_leaving(browser, url, size):
     ann = Caller(url, "Ann")
     with open_flow(browser, url, size, ann) as flow:
-        page = flow.page
+        page, has_ticket = flow.page, has_one_ticket(flow.page, ann)
         page.goto("/")
         flow.step("for a rated game")
         button(page, "5+0").dblclick()
-        flow.step(
-            "Looking for an opponent for a rated 5+0 game",
-            lambda: wait_for(lambda: tickets(ann), "a ticket"),
-            reload=False,
-        )
+        flow.step("Looking for an opponent for a rated 5+0 game", has_ticket)
         (ticket,) = tickets(ann)
-        page.reload()
+        page.get_by_role("link", name="Ladders").click()
         assert ann.get(f"/v1/tickets/{ticket}", params={"wait_ms": 5000}).json()["status"] == "cancelled"
+        page.go_back()
+        flow.check("Choose a time control")
         button(page, "5+0").click()
-        first = wait_for(lambda: tickets(ann), "a ticket")
+        flow.check(has_ticket)
+        first = tickets(ann)
         page.get_by_label("Rated").first.uncheck()
-        flow.step("Looking for an opponent for a casual 5+0 game", reload=False)
+        wait_for(lambda: tickets(ann) not in ([], first), "another ticket")
+        flow.step("Looking for an opponent for a casual 5+0 game", has_ticket)
         on_screen(page.locator("#seeking"), button(page, "1+0").first, button(page, "Post an open game"))
         flow.look("lobby-searching")
-        wait_for(lambda: tickets(ann) not in ([], first), "another ticket")
         seek(Caller(url, "Bob"), 5, rated=False)
         assert opened_match(page, ann)["view"]["rated"] is False
         flow.step(terms(page, "5+0 · casual"))
@@ -80,15 +79,30 @@ def test_a_search_follows_its_terms_and_ends_with_the_page(browser, url, size):
         flow.step("for a casual game")
 
 
+def test_a_pairing_during_a_reload_opens_its_game_and_starts_no_second_search(browser, url):
+    ann = Caller(url, "Ann")
+    with open_flow(browser, url, DESKTOP, ann) as flow:
+        page, has_ticket = flow.page, has_one_ticket(flow.page, ann)
+        # With no poll answered, the page does not hear of the pairing.
+        page.route("**/v1/tickets/*wait_ms*", lambda route: route.abort())
+        page.goto("/")
+        button(page, "15+10").click()
+        flow.check(has_ticket)
+        seek(Caller(url, "Bob"), 15, 10, rated=True)
+        wait_for(lambda: not tickets(ann), "the pairing")
+        page.reload(wait_until="commit")
+        match = opened_match(page, ann)
+        assert (tickets(ann), wait_for(lambda: matches_of(ann), "the list")) == ([], [match["id"]])
+
+
 @at(DESKTOP)
 def test_a_change_that_comes_too_late_is_not_shown_as_made(browser, url, size):
     ann = Caller(url, "Ann")
     with open_flow(browser, url, size, ann) as flow:
-        page = flow.page
+        page, has_ticket = flow.page, has_one_ticket(flow.page, ann)
         page.goto("/")
-        with page.expect_request("**/v1/tickets/*"):
-            button(page, "30+0").click()
-        flow.step("Looking for an opponent for a rated 30+0 game", reload=False)
+        button(page, "30+0").click()
+        flow.step("Looking for an opponent for a rated 30+0 game", has_ticket)
         with flow.offline():
             page.get_by_label("Rated").first.uncheck()
             flow.check("Stopping the search for a rated 30+0 game")
@@ -107,22 +121,29 @@ def test_setting_up_says_whether_it_is_rated_and_makes_one_game(browser, url, si
         page.on(
             "request", lambda sent: sent.url.endswith("/v1/matches") and created.add(sent.headers["idempotency-key"])
         )
+        has_ticket = has_one_ticket(page, ann)
+
+        def is_idle():
+            flow.check("Choose a time control")
+            wait_for(lambda: not tickets(ann), "the search to stop")
+            assert not created
+
+        def invite_with_no_clock():
+            button(page, "Invite a friend").dblclick()
+            flow.check("This game is casual", is_idle)
+            page.get_by_role("dialog").get_by_label("Rated").check()
+            page.get_by_label("Time").select_option("No clock")
+
         page.goto("/")
         button(page, "10+0").click()
-        flow.step("Looking for an opponent for a rated 10+0 game", reload=False)
-        wait_for(lambda: tickets(ann), "a ticket")
-        button(page, "Invite a friend").dblclick()
-        flow.step("This game is casual", reload=False)
-        wait_for(lambda: not tickets(ann), "the search to stop")
-        page.get_by_role("dialog").get_by_label("Rated").check()
-        page.get_by_label("Time").select_option("No clock")
-        flow.step("This game is rated, so it needs a clock: 7 days a move.", reload=False)
+        flow.step("Looking for an opponent for a rated 10+0 game", has_ticket)
+        stakes = "This game is rated, so it needs a clock: 7 days a move."
+        flow.transient(invite_with_no_clock, stakes, after_reload=is_idle)
         on_screen(button(page, "Start"))
         flow.look("lobby-setup")
         press(page, "Cancel")
         flow.step("Choose a time control", lambda: expect(page.get_by_role("dialog")).to_have_count(0))
-        button(page, "Play a bot").dblclick()
-        flow.step("A game against a bot is not rated.", reload=False)
+        flow.transient(button(page, "Play a bot").dblclick, "A game against a bot is not rated.", after_reload=is_idle)
         with flow.offline():
             button(page, "Start").dblclick()
             expect(button(page, "Starting…")).to_be_disabled()
@@ -139,8 +160,7 @@ def test_signing_out_with_no_network_says_that_it_failed(browser, url, size):
         page.on("dialog", lambda question: question.accept())
         page.goto("/")
         name = page.locator("#account summary").get_by_text("Ann")
-        name.click()
-        flow.step(button(page, "Sign out"), reload=False)
+        flow.transient(name.click, button(page, "Sign out"), after_reload=name)
         with flow.offline():
             press(page, "Sign out")
             flow.check("You are still signed in")
@@ -157,22 +177,31 @@ def test_a_newcomer_is_told_what_to_do_in_plain_words(browser, url, size):
     with open_flow(browser, url, size, expected=["401", "422"]) as flow:
         page = flow.page
         page.goto("/")
-        button(page, "Sign in").dblclick()
-        flow.step("What should we call you?", reload=False)
-        page.get_by_label("Name").fill(f"Newcomer {size}")
-        page.get_by_text("Use a password").click()
-        enter(page, "Password", "short")
-        flow.step("If you are new here, press “Create an account”.", reload=False)
-        press(page, "Create an account")
-        flow.step("The password needs at least 8 characters.", reload=False)
+        sign_in = page.locator("#account").get_by_role("button", name="Sign in")
+
+        def enter_a_short_password():
+            page.keyboard.press("Escape")
+            expect(page.locator("dialog input[name=password]")).to_have_count(0)
+            sign_in.dblclick()
+            flow.check("What should we call you?")
+            page.get_by_label("Name").fill(f"Newcomer {size}")
+            page.get_by_text("Use a password").click()
+            enter(page, "Password", "short")
+
+        def create_an_account():
+            enter_a_short_password()
+            press(page, "Create an account")
+
+        flow.transient(enter_a_short_password, "If you are new here, press “Create an account”.", after_reload=sign_in)
+        flow.transient(create_an_account, "The password needs at least 8 characters.", after_reload=sign_in)
         on_screen(page.get_by_role("dialog").get_by_role("alert"))
         flow.look("sign-in-refused")
         press(page, "Play as a guest")
         flow.step(page.locator("#account").get_by_text("Newcomer"))
-        button(page, "3+0").click()
-        flow.step("Looking for an opponent for a rated 3+0 game", reload=False)
         same = Caller(url, token=page.evaluate("JSON.parse(localStorage['turnkeep.session']).token"))
-        wait_for(lambda: tickets(same), "a ticket")
+        has_ticket = has_one_ticket(page, same)
+        button(page, "3+0").click()
+        flow.step("Looking for an opponent for a rated 3+0 game", has_ticket)
         seek(same, 7, rated=True)
         flow.check("The search has stopped: it ran out of time, or you started another elsewhere.")
         flow.step("Choose a time control")

@@ -28,10 +28,13 @@ def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(
             for page in (victim, troll):
                 page.goto(f"/m/{match}?game=chess")
                 expect(page.locator("#chat")).to_contain_text(MARKUP)
-            press(victim, "Report this line from Black")
             comment = victim.get_by_label("Anything that a moderator should know")
-            comment.fill("He is <i>rude</i>")
-            victims.step(lambda: expect(comment).to_have_value("He is <i>rude</i>"), reload=False)
+
+            def write_the_report():
+                press(victim, "Report this line from Black")
+                comment.fill("He is <i>rude</i>")
+
+            victims.transient(write_the_report, comment, after_reload="Good luck")
             victims.look("report")
             press(victim, "Send the report")
 
@@ -40,9 +43,12 @@ def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(
             operators.step(ops.locator(".reported", has_text=MARKUP), "He is <i>rude</i>")
             press(ops, "Delete line 2")
             victims.step("Good luck", lambda: expect(victim.locator("#chat")).not_to_contain_text(MARKUP))
-            press(ops, "Mute or ban…")
-            press(ops, "List matches")
-            operators.step(ops.locator("#player-matches", has_text=match), reload=False)
+
+            def list_matches():
+                press(ops, "Mute or ban…")
+                press(ops, "List matches")
+
+            operators.transient(list_matches, ops.locator("#player-matches", has_text=match), after_reload="1 open")
             ops.locator("#duration").select_option(label="a day")
             ops.get_by_label("Reason, which").fill(MARKUP)
             ops.once("dialog", lambda dialog: dialog.accept())
@@ -63,7 +69,7 @@ def test_a_line_is_reported_and_deleted_and_its_author_is_banned_and_comes_back(
             trolls.step(troll.locator("#account", has_text="Black"))
 
             troll.goto(f"/p/{white.id}")
-            press(troll, "Report this player")
-            trolls.step(troll.get_by_role("button", name="Send the report"), reload=False)
+            report = troll.get_by_role("button", name="Report this player")
+            trolls.transient(report.click, "Send the report", after_reload=report)
             press(troll, "Send the report")
             operators.step(ops.locator("#reports", has_text="White, reported by Black"))

@@ -76,6 +76,6 @@ def test_a_player_turns_push_on_hides_the_tab_and_is_called_back(browser, shared
             press(page, "Turn off")
             flow.step("Push is off for this device.")
             assert bob.listed("/v1/notifications/push") == []
-            page.locator("summary", has_text="Notices").click()
-            flow.step(page.locator("#account li").first, reload=False)
+            menu = page.locator("summary", has_text="Notices")
+            flow.transient(menu.click, page.locator("#account li").first, after_reload=menu)
             flow.look("notices")

@@ -41,8 +41,8 @@ def test_a_newcomer_signs_in_and_returns_to_their_page(browser, site, size):
     with visiting(browser, url, size) as flow:
         page = flow.page
         page.goto("/ladders/chess")
-        press(page, "Sign in")
-        flow.step(page.get_by_role("button", name="Continue with Acme"), reload=False)
+        sign_in = page.locator("#account").get_by_role("button", name="Sign in")
+        flow.transient(sign_in.click, page.get_by_role("button", name="Continue with Acme"), after_reload=sign_in)
         flow.look("oidc-sign-in")
         press(page, "Continue with Acme")
         press(page, "Deny")
@@ -68,6 +68,26 @@ def test_a_code_from_somebody_elses_flow_signs_nobody_in(browser, site, size):
         assert page.url == body["redirect_uri"]
 
 
+@pytest.mark.parametrize("reloads", [0, 2])
+def test_a_guest_switches_to_the_player_who_has_the_identity(browser, site, reloads):
+    url, acme = site
+    token = Caller(url).post("/v1/sessions/oidc", json={"id_token": acme.sign("owner")}).json()["token"]
+    name = Caller(url, token=token).get("/v1/sessions/current").json()["name"]
+    with visiting(browser, url, DESKTOP, Caller(url, "Gus")) as flow:
+        page = flow.page
+        page.goto("/account")
+        press(page, "Link Acme")
+        approve(page, "owner")
+        for _ in range(reloads):
+            flow.check("you cannot come back to this guest")
+            page.reload()
+        press(page, "Switch to that player")
+        if reloads:
+            approve(page, "owner")
+        page.wait_for_url("/account")
+        flow.check(page.locator("#account summary", has_text=name))
+
+
 @at(PHONE)
 def test_a_guest_links_and_unlinks(browser, site, size):
     url, acme = site
@@ -78,11 +98,8 @@ def test_a_guest_links_and_unlinks(browser, site, size):
         page.goto("/account")
         press(page, "Link Acme")
         approve(page, "taken")
-        flow.step("belongs to another player", reload=False)
+        flow.step("belongs to another player", "Switch to that player")
         flow.look("oidc-taken")
-        # The provider's token is kept nowhere, so a reload ends the offer to switch.
-        page.reload()
-        flow.check("That sign-in was not completed.")
         page.get_by_role("link", name="Go back").click()
         press(page, "Link Acme")
         approve(page, size)

@@ -1,5 +1,7 @@
 """Starting a game of chess from a pasted position or game."""
 
+from functools import partial
+
 from playwright.sync_api import expect
 
 from tests.e2e.web.flows import DESKTOP, PHONE, at, open_flow
@@ -9,26 +11,38 @@ from tests.support.wire import Caller, play, start_chess
 @at(PHONE)
 def test_a_pasted_game_is_played_on_and_a_bad_paste_is_explained(browser, cluster, size):
     url = cluster.urls[0]
-    with open_flow(browser, url, size, Caller(url, "Ann"), expected=["422"]) as flow:
+    ann = Caller(url, "Ann")
+    with open_flow(browser, url, size, ann, expected=["422"]) as flow:
         page = flow.page
         page.goto("/")
         invite = page.get_by_role("button", name="Invite a friend")
-        flow.step(invite)
-        invite.click()
         box, start = page.get_by_label("FEN or PGN"), page.get_by_role("button", name="Start", exact=True)
         rated = page.locator("#setup-rated input")
-        flow.step(box, reload=False)
-        rated.check()
-        flow.step("This game is rated", reload=False)
-        for text, cause in [("“8/8/8/8/8/8/8/4K2R_W_K_–”", "missing king"), ("1. e4 e5 2. Sf3", "'Sf3' is not a move")]:
+
+        def set_up(text=""):
+            page.keyboard.press("Escape")
+            invite.click()
+            box.fill("")
+            rated.check()
             box.fill(text)
+
+        def start_from(text):
+            set_up(text)
             start.click()
-            flow.step(page.locator("#setup-error", has_text=cause), reload=False)
+
+        def has_no_game():
+            flow.check("Choose a time control")
+            assert ann.listed(f"/v1/players/{ann.id}/matches") == []
+
+        flow.transient(set_up, "This game is rated", box, after_reload=has_no_game)
+        for text, cause in [("“8/8/8/8/8/8/8/4K2R_W_K_–”", "missing king"), ("1. e4 e5 2. Sf3", "'Sf3' is not a move")]:
+            refusal = page.locator("#setup-error", has_text=cause)
+            flow.transient(partial(start_from, text), refusal, after_reload=has_no_game)
             expect(box).to_have_value(text)
         expect(rated).not_to_be_checked()
         flow.look("paste-box")
-        box.fill('[White "Ann"]\n\n1. e4 e5 2. ♘f3!? {best} 1-0')
-        flow.step("A game from a pasted position or game is not rated.", reload=False)
+        paste = partial(set_up, '[White "Ann"]\n\n1. e4 e5 2. ♘f3!? {best} 1-0')
+        flow.transient(paste, "A game from a pasted position or game is not rated.", after_reload=has_no_game)
         start.click()
         page.wait_for_url("**/m/*")
         flow.step(

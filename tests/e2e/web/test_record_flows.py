@@ -117,8 +117,8 @@ def test_a_profiles_counts_agree_with_its_list_and_all_its_links_open(browser, u
         page.goto(f"/p/{ann.id}")
         rows = re.compile(r"Against Bob\s*Chess.*Won", re.S), re.compile("Deleted player Unrated.*Lost", re.S)
         flow.step("2 won, 0 lost", "including 1 private one", texts(page.locator("#matches li"), *rows))
-        page.get_by_text("Each change of rating").click()
-        flow.step(page.get_by_text("Private", exact=True), reload=False)
+        changes = page.get_by_text("Each change of rating")
+        flow.transient(changes.click, page.get_by_text("Private", exact=True), after_reload=changes)
         flow.look("profile")
         paths = {link.get_attribute("href") for link in page.locator("main a").all()}
         assert {Caller(url).get(path).status_code for path in paths} == {200}

@@ -29,9 +29,11 @@ def test_a_host_fills_a_table_and_starts_it_only_with_those_whom_they_saw(browse
         open_one = page.get_by_role("link", name="Open a table")
         flow.step(open_one)
         open_one.click()
-        flow.step(page.get_by_label("Partners"))
-        page.get_by_label("Partners").check()
-        flow.step(button(page, "Open the table"), reload=False)
+        partners, private = page.get_by_label("Partners"), page.get_by_label("Private")
+        partners.check()
+        private.check()
+        flow.step(expect(partners).to_be_checked, expect(private).to_be_checked)
+        private.uncheck()
         flow.look("table-new")
         button(page, "Open the table").dblclick()
         page.wait_for_url("/m/*")
@@ -69,8 +71,11 @@ def test_a_guest_takes_a_seat_by_a_private_link_changes_sides_and_leaves(browser
         flow.step("Ann", "Rated.", lambda: on_screen(button(page, "Join")))
         flow.look("table-invitation")
         page.get_by_label("Deck").fill("loud")
-        press(page, "Join team 1")
-        flow.step("What should we call you?", reload=False)
+        flow.transient(
+            button(page, "Join team 1").click,
+            "What should we call you?",
+            after_reload=lambda: expect(page.get_by_label("Deck")).to_have_value("loud"),
+        )
         enter(page, "Name", "Bob")
         own_seat = page.locator("#seats li", has_text="Bob")
         team_chat = page.get_by_role("region", name="Team chat")

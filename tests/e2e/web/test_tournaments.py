@@ -86,8 +86,10 @@ def test_the_form_keeps_what_was_typed_explains_a_refusal_and_creates_once(brows
         flow.step(is_kept)
         with flow.offline(), page.expect_event("requestfailed"):
             press(page, "Create")
-        refusal = lists(page, "#refusal", "Starting time: it is in the past.")
-        flow.step(refusal, is_kept, lambda: on_screen(page.locator("#refusal")), reload=False)
+        refusal = page.get_by_text("Starting time: it is in the past.", exact=True)
+        flow.check(refusal)
+        send = page.get_by_role("button", name="Create").click
+        flow.transient(send, refusal, is_kept, lambda: on_screen(refusal), after_reload=is_kept)
         page.get_by_text("More settings").click()
         flow.look("tournament-form")
 
@@ -180,11 +182,17 @@ def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(b
         page = flow.page
         dialog, editing = page.get_by_role("dialog"), page.get_by_label("Remove players or correct results")
         page.goto(path)
-        press(page, "Invite players")
+        flow.check("Only you and those whom you invite may enter.")
         links = dialog.get_by_role("textbox")
-        links.fill("Gus")
-        press(page, "Invite")
-        flow.step("“Gus” is not a link to a player's page.", lambda: expect(links).to_have_value("Gus"), reload=False)
+
+        def invite_by_name():
+            press(page, "Invite players")
+            links.fill("Gus")
+            press(page, "Invite")
+
+        flow.transient(invite_by_name, "“Gus” is not a link to a player's page.", after_reload=editing)
+        expect(links).to_have_value("Gus")
+        flow.look("tournament-invite")
         links.fill(f" {url}/p/{players[-1].id}?page=2,\n")
         with flow.offline(), page.expect_event("requestfailed"):
             press(page, "Invite")
@@ -206,22 +214,25 @@ def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(b
         flow.step(lambda: expect(page.locator(".round").nth(1).locator("a")).to_have_count(2))
 
         row = f"[data-match='{semi_final['id']}']"
-        editing.check()
-        page.locator(row).get_by_role("button").click()
-        dialog.get_by_label("Void").check()
+
+        def choose_void():
+            page.locator(row).get_by_role("button").click()
+            dialog.get_by_label("Void").check()
+
+        flow.transient(choose_void, dialog, after_reload=expect(editing).to_be_checked)
         with flow.offline():
             resign(semi_final, players, 1)
         flow.check(says(page, row, "1–0"))
         press(page, "Save the result")
-        flow.step("Its result has meanwhile become “1–0”. Nothing was saved.", reload=False)
+        flow.check("Its result has meanwhile become “1–0”. Nothing was saved.")
         on_screen(dialog.get_by_role("alert"), dialog.get_by_role("button", name="Go back"))
         flow.look("tournament-correction")
-        press(page, "Go back")
+        flow.step(says(page, row, "1–0"), lambda: expect(page.locator(row)).not_to_contain_text("corrected"))
+        expect(dialog).to_be_hidden()
         page.locator(row).get_by_role("button").click()
         dialog.get_by_role("radio").nth(1).check()
         press(page, "Save the result")
         flow.step(says(page, row, "corrected 0–1"))
-        editing.check()
         flow.look("tournament-knockout")
 
         press(page, "Cancel the tournament")
@@ -229,6 +240,7 @@ def test_an_organiser_runs_a_knockout_and_a_dialog_acts_only_on_what_it_showed(b
         flow.step(lists(page, "#progress", "Cancelled"), expect(page.locator("#podium")).to_be_hidden)
         page.get_by_text("What the organiser has done").click()
         flow.check(*(says(page, "#log", line) for line in ("Removed Gus", "from 1–0 to 0–1", "Cancelled it")))
+        flow.look("tournament-cancelled")
 
 
 @at(PHONE)
@@ -269,6 +281,7 @@ def test_the_own_row_is_on_every_page_of_the_standings_which_are_also_served_wit
             press(page, "Next")
         second_page = lists(page, "#standings tbody a", "Player 20", "Player 21")
         flow.step(own, second_page, expect(page.get_by_role("button", name="Next")).to_be_disabled)
+        flow.look("tournament-second-page")
         press(page, "Previous")
         flow.check(lambda: expect(names).to_have_count(21))
     assert "Player 21" in last.get(path).text
