@@ -14,6 +14,7 @@ from tests.simulation.scripted import Connection, simulated, until
 from turnkeep import limits
 from turnkeep.accounts.players import token_digest
 from turnkeep.accounts.session_keys import SessionKeys
+from turnkeep.accounts.sessions import Sessions
 from turnkeep.engine.formats import decode_record
 from turnkeep.games import chess
 from turnkeep.redis import Unavailable
@@ -207,6 +208,25 @@ async def test_a_player_who_leaves_and_could_return_is_not_waited_for(world):
 
 
 @simulated
+async def test_a_player_who_comes_and_goes_with_a_second_token_never_gains_time(world):
+    shards = Shards(world)
+    white, black = await shards.start_chess()
+    player = await world.in_gateway(lambda gateway: gateway.players.authenticate(token_digest(white._token)))
+    token = await Sessions(world.operator.router, world.operator.deployment.keys).start(player, 0)
+    await shards.lose(key_of(world, "token", white))
+    await asyncio.sleep(5)
+    left_ms = []
+    for _ in range(4):
+        white.close()
+        await until(lambda: held_ms(black), "a hold")
+        await asyncio.sleep(2)
+        left_ms.append((await world.read(black.match_id))["view"]["clock"]["deadline_ms"] - world.now_ms)
+        white = Connection(world, black.match_id, token)
+        await until(lambda: not held_ms(black), "its end")
+    assert max(left_ms) <= left_ms[0] + 100
+
+
+@simulated
 async def test_an_open_socket_does_not_count_once_its_token_has_failed_over_http(world):
     shards = Shards(world)
     white, black = await shards.start_chess()
@@ -306,6 +326,33 @@ async def test_a_split_that_the_loss_interrupts_stops_no_other_partition(world):
     await asyncio.sleep(5)
 
     assert not held_ms(black)
+
+
+@simulated
+async def test_one_hold_that_was_left_behind_leads_to_all_the_others(world):
+    Shards(world, partitions=8)
+    await world.start(gateways=1, workers=1)
+    await asyncio.sleep(3)
+    keys = [partition.key("holds") for partition in world.operator.deployment.partitions]
+
+    await world.operator.router.call_all([("ZADD", key, 1, "match") for key in keys])
+    await asyncio.sleep(4)
+
+    assert not any(world.redis.data.peek("EXISTS", key) for key in keys)
+
+
+@simulated
+async def test_the_only_hold_that_was_left_behind_is_found_within_a_fixed_number_of_turns(world, monkeypatch):
+    monkeypatch.setattr(lockouts, "_TURNS_TO_LOOK_AT_ALL", 2)
+    Shards(world, partitions=8)
+    await world.start(gateways=1, workers=1)
+    await asyncio.sleep(3)
+    key = world.operator.deployment.partitions[-1].key("holds")
+
+    await world.operator.router.call(("ZADD", key, 1, "match"))
+    await asyncio.sleep(2.5)
+
+    assert not world.redis.data.peek("EXISTS", key)
 
 
 @simulated

@@ -77,8 +77,10 @@ async def finish_check(
     )
 
 
-async def end(router: RedisRouter, partition: Partition) -> None:
-    """Ends the partition's lockout, if it has one, and releases its matches."""
-    if await router.call(("EXISTS", partition.key("lockout"), partition.key("holds"))):
-        while await router.call(HOLDS(partition.script_keys, HOLD_CHANGED, "over", _RELEASES_PER_CALL)):
-            pass
+async def end(router: RedisRouter, partition: Partition) -> bool:
+    """Ends the partition's lockout and releases its matches. Returns whether there was anything to do."""
+    if not await router.call(("EXISTS", partition.key("lockout"), partition.key("holds"))):
+        return False
+    while await router.call(HOLDS(partition.script_keys, HOLD_CHANGED, "over", _RELEASES_PER_CALL)):
+        pass
+    return True

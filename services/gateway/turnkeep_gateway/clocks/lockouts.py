@@ -40,6 +40,7 @@ _GUARDED_FOR_MS = LOOK_AHEAD_MS - 1000
 # Time for locked-out clients to finish their backoff and reconnect.
 _END_AFTER_S = 2
 _LOOK_FOR_LEFTOVERS_EVERY_S = 1
+_TURNS_TO_LOOK_AT_ALL = 16
 _UNCHECKED_BATCHES_KEPT = 200
 _UNCHECKED_KEPT_MS = 5000
 
@@ -154,11 +155,17 @@ class Lockouts:
         for turn in itertools.count():
             if partitions := self._deployment.partitions:
                 # Each again in turn: gateways that are cut off may begin a lockout while this one is stalled.
-                ended = ended.intersection(partitions) - {partitions[turn % len(partitions)]}
+                turns = min(len(partitions), _TURNS_TO_LOOK_AT_ALL)
+                ended = ended.intersection(partitions).difference(partitions[turn % turns :: turns])
+                is_all, has_found = not ended, False
                 for partition in [each for each in partitions if each not in ended]:
                     with contextlib.suppress(Unavailable):
-                        await lockouts.end(self._router, partition)
+                        has_found |= await lockouts.end(self._router, partition)
                         ended.add(partition)
+                # Lockouts begin in all partitions at once, so the others may have leftovers too.
+                if has_found and not is_all:
+                    ended.clear()
+                    continue
             await asyncio.sleep(_LOOK_FOR_LEFTOVERS_EVERY_S)
 
     def _is_lost(self, key: str) -> bool:
