@@ -284,4 +284,5 @@ class LocalDeployment:
 def copy_packages(folder):
     """For a test that runs an edited Turnkeep, with this folder as its PYTHONPATH."""
     for package in (ROOT / "core/turnkeep", ROOT / "clients/turnkeep_js", *ROOT.glob("services/*/turnkeep_*")):
-        shutil.copytree(package, folder / package.name, ignore=shutil.ignore_patterns("__pycache__", "node_modules"))
+        # With the bytecode, which stays valid for each file that is not edited, since the copy keeps its time.
+        shutil.copytree(package, folder / package.name, ignore=shutil.ignore_patterns("node_modules"))

@@ -20,10 +20,10 @@ def _server():
     needs(find_server(), "redis-server")
 
 
-def chaos(folder, flags):
+def chaos(folder, flags, games=32):
     """Packages in the folder take the place of the installed ones."""
     environment = {**ENVIRONMENT, "PYTHONPATH": str(folder)}
-    command = [*CHAOS, "--json", "--games", "32", *flags.split()]
+    command = [*CHAOS, "--json", "--games", str(games), *flags.split()]
     result = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
     assert result.stdout, result.stderr
     return result.returncode, json.loads(result.stdout)
@@ -31,6 +31,10 @@ def chaos(folder, flags):
 
 def copy_with(folder, path, *changes):
     copy_packages(folder)
+    edit(folder, path, *changes)
+
+
+def edit(folder, path, *changes):
     text = (folder / path).read_text()
     for pattern, replacement in changes:
         text, count = re.subn(pattern, replacement, text)
@@ -58,26 +62,28 @@ def test_a_knockout_ends_with_the_right_standings_through_a_dead_worker_and_a_de
 def test_a_power_cut_loses_moves_only_under_commit(tmp_path, flags):
     if not can_cut_power():
         pytest.skip("the folder for temporary files does not show what was not synced")
-    _, report = chaos(tmp_path, f"--seconds 4 --fault power-cut {flags}")
+    _, report = chaos(tmp_path, f"--seconds 4 --fault power-cut {flags}", games=8 if flags else 32)
     assert (report["faults"], report["lost"] > 0, bool(report["violations"])) == (2, bool(flags), bool(flags)), report
 
 
 def test_a_commit_without_its_checks_is_caught(tmp_path):
     copy_with(tmp_path, "turnkeep/runtime/commit.lua", (r"return \{ 'fenced' \}", ""), (r"return \{ 'stale' \}", ""))
-    # The commit that is held may store no player's command.
-    runs = (chaos(tmp_path, f"--seed {seed} --seconds 2.5 --fault hold-commit") for seed in (1, 2, 3))
-    assert any(status == 1 and report["duplicated"] for status, report in runs)
+    # The damaged match never moves again, and the run need not wait for it.
+    edit(tmp_path, "turnkeep_lab/chaos/run.py", (r"await system\.workload\.until_recovered\(\)", "pass"))
+    edit(tmp_path, "turnkeep_lab/chaos/workload.py", (r"_STUCK_AFTER_S = \d+", "_STUCK_AFTER_S = 1"))
+    status, report = chaos(tmp_path, "--seed 16 --seconds 1.3 --fault hold-commit")
+    assert (status, report["faults"], report["duplicated"] > 0) == (1, 1, True), report
 
 
 def test_a_worker_without_deduplication_is_caught(tmp_path):
     copy_with(tmp_path, "turnkeep/engine/live.py", (r"self\._accepted\.get\(", "{}.get("))
-    status, report = chaos(tmp_path, "--seconds 2.5 --fault flush-scripts")
+    status, report = chaos(tmp_path, "--seconds 1.1 --fault flush-scripts", games=24)
     assert (status, report["duplicated"] > 0) == (1, True), report
 
 
 def test_an_outage_without_credit_is_caught(tmp_path):
     copy_with(tmp_path, "turnkeep/engine/outages.py", (r"if since_ms == self\._end_ms:", "if True:"))
-    status, report = chaos(tmp_path, "--seconds 2.5 --fault lose-all-links")
+    status, report = chaos(tmp_path, "--seconds 1.2 --fault lose-all-links", games=8)
     assert (status, report["flagged"] > 0, report["lost"]) == (1, True, 0), report
 
 

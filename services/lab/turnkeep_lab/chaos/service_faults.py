@@ -17,6 +17,8 @@ _DELAY_S = 0.05
 # By then a dead worker's last replies have arrived, and its leases are still far from expiring.
 _REPLIES_IN_FLIGHT_S = 0.3
 _COMMIT_TIMEOUT_S = 5
+# How a move's log entry begins. A commit of only refusals, timers or credit would double no command, however late.
+_LOGGED_MOVE = b'[0,"move",'
 
 
 def on_worker(fault: ProcessFault) -> Inject:
@@ -62,15 +64,16 @@ async def delay(system: System, process: Process, duration_s: float) -> None:
 
 async def hold_commit(system: System, worker: Process, duration_s: float) -> None:
     """Holds a commit in the proxy, so that it reaches Redis after other workers have taken over its matches."""
-    # Only a commit sends Redis a frame. One without, of refusals or idle ticks, would be harmless however late.
-    name, frame = name_part(worker).encode(), b'{"op":"frame"'
-    with system.on_every_proxy(lambda proxy: proxy.hold(name, trigger=frame)):
+    name = name_part(worker).encode()
+    with system.on_every_proxy(lambda proxy: proxy.hold(name, trigger=_LOGGED_MOVE)):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_COMMIT_TIMEOUT_S):
                 await until(lambda: any(proxy.is_triggered for proxy in system.proxies), "a commit", every_s=0.01)
         partitions = await system.fleet.partitions_of(worker)
         with system.on_every_proxy(lambda proxy: proxy.hold(name)):
             await _time_until_moving(system, partitions)
+            # An ack in the partition may be another match's. The commit is late only once its own move is stored.
+            await system.workload.until_recovered()
             await asyncio.sleep(duration_s)
     await system.fleet.until_serving(worker)
 
