@@ -62,7 +62,7 @@ def test_a_knockout_ends_with_the_right_standings_through_a_dead_worker_and_a_de
 def test_a_power_cut_loses_moves_only_under_commit(tmp_path, flags):
     if not can_cut_power():
         pytest.skip("the folder for temporary files does not show what was not synced")
-    _, report = chaos(tmp_path, f"--seconds 4 --fault power-cut {flags}", games=8 if flags else 32)
+    _, report = chaos(tmp_path, f"--seconds 4 --fault power-cut {flags}")
     assert (report["faults"], report["lost"] > 0, bool(report["violations"])) == (2, bool(flags), bool(flags)), report
 
 
