@@ -1,5 +1,6 @@
 """`turnkeep up`, started as a user would start it."""
 
+import functools
 import signal
 import subprocess
 import sys
@@ -7,14 +8,18 @@ import sys
 import psutil
 import pytest
 
-from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, free_port, needs, wait_for
+from tests.support.processes import ENVIRONMENT, ROOT, TURNKEEP, Process, Service, free_port, needs, turnkeep, wait_for
 from tests.support.wire import Caller, play, start_chess
 from turnkeep.hosting.private_redis import find_server
 
 
-def up(folder, *flags, **environment):
-    command = [*TURNKEEP, "up", "--port", "0", "--data-dir", folder / "my data", *flags]
-    return Process(command, folder / "up.log", env=ENVIRONMENT | environment)
+def up(folder, *flags, is_forked=True, **environment):
+    arguments = ["up", "--port", "0", "--data-dir", folder / "my data", *flags]
+    start, command = (Service, arguments) if is_forked else (Process, [*TURNKEEP, *arguments])
+    return start(command, folder / "up.log", env=ENVIRONMENT | environment)
+
+
+cold_up = functools.partial(up, is_forked=False)
 
 
 def is_gone(process):
@@ -29,13 +34,13 @@ def test_games_outlive_a_restart_and_no_process_is_left(tmp_path, how):
     needs(find_server(), "redis-server")
     if how == signal.SIGKILL and sys.platform != "linux":
         pytest.skip("only Linux ends a child with its parent")
-    with up(tmp_path) as first:
+    with cold_up(tmp_path) as first:
         white, black, match = start_chess(first.url, first.url)
         play(white, black, match, "f3 e5")
         (redis,) = psutil.Process(first.popen.pid).children(recursive=True)
         assert first.stop(how) == (0 if how == signal.SIGINT else -how)
         wait_for(lambda: is_gone(redis), "the private Redis to end")
-    with up(tmp_path) as second:
+    with cold_up(tmp_path) as second:
         white.http.base_url = black.http.base_url = second.url
         assert play(white, black, match, "g4 Qh4")["view"]["reason"] == "checkmate"
         duplicate = subprocess.run(second.popen.args, capture_output=True, text=True, env=ENVIRONMENT)
@@ -45,7 +50,7 @@ def test_games_outlive_a_restart_and_no_process_is_left(tmp_path, how):
 
 def test_with_no_redis_on_path_it_installs_one_and_a_game_outlives_killing_every_process(tmp_path):
     bare = {"PATH": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    with up(tmp_path, **bare) as first:
+    with cold_up(tmp_path, **bare) as first:
         wait_for(lambda: first.popen.poll() is not None or "is up at" in first.log, "the start")
         needs(None if "could not be installed" in first.log else True, f"conda-forge's Valkey ({first.log})")
         white, black, match = start_chess(first.url, first.url)
@@ -54,14 +59,14 @@ def test_with_no_redis_on_path_it_installs_one_and_a_game_outlives_killing_every
         for child in psutil.Process(first.popen.pid).children(recursive=True):
             child.kill()
     assert "Installing Valkey" in first.log
-    with up(tmp_path, **bare) as second:
+    with cold_up(tmp_path, **bare) as second:
         white.http.base_url = black.http.base_url = second.url
         assert play(white, black, match, "g4 Qh4")["view"]["reason"] == "checkmate"
         assert (second.stop(), "Installing" in second.log) == (0, False)
 
 
 async def test_in_memory_it_says_that_nothing_is_kept_and_still_plays(tmp_path):
-    with up(tmp_path, "--in-memory", PATH="") as server:
+    with cold_up(tmp_path, "--in-memory", PATH="") as server:
         white, black, match = start_chess(server.url, server.url, clock={"initial_s": 1})
         wait_for(lambda: white.listed(f"/v1/players/{black.id}/matches") == [match], "the list")
         async with black.socket() as socket:
@@ -84,7 +89,7 @@ def test_flags_are_variables_too_and_a_game_that_is_off_is_not_imported(tmp_path
         "TURNKEEP_GAME": str(ROOT / "examples/tictactoe.py"),
         "PYTHONPROFILEIMPORTTIME": "1",
     }
-    with up(tmp_path, **variables) as server:
+    with cold_up(tmp_path, **variables) as server:
         games = [game["name"] for game in Caller(server.url).get("/v1/games").json()["items"]]
     assert ("tictactoe" in games, "chess" in games) == (True, False)
     assert shared_redis.client.exists("by-variable:{cluster}:settings")
@@ -101,7 +106,7 @@ def test_a_worker_imports_neither_fastapi_nor_the_client(tmp_path, own_redis):
 
 
 def test_it_stops_cleanly_while_it_watches_a_game_file(tmp_path):
-    with up(tmp_path, "--in-memory", "--reload", "--game", ROOT / "examples/tictactoe.py") as server:
+    with cold_up(tmp_path, "--in-memory", "--reload", "--game", ROOT / "examples/tictactoe.py") as server:
         assert Caller(server.url).get("/v1/games/tictactoe").status_code == 200
         assert (server.stop(signal.SIGINT), "Traceback" in server.log) == (0, False)
 
@@ -119,10 +124,10 @@ def test_it_stops_cleanly_while_it_watches_a_game_file(tmp_path):
         (["--disable-game", "go"], "'go' is not installed"),
     ],
 )
-def test_a_bad_flag_fails_with_one_line(tmp_path, flags, cause):
+def test_a_bad_flag_fails_with_one_line(tmp_path, monkeypatch, flags, cause):
     (tmp_path / "broken.py").write_text("from turnkeep.game import Game\ngame = Game('x', state=dict, seats=1)\n")
-    command = [*TURNKEEP, "up", "--port", "0", *flags]
-    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=ENVIRONMENT)
+    monkeypatch.chdir(tmp_path)
+    result = turnkeep("up", "--port", "0", *flags)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
     assert cause in result.stderr
     assert "hunter2" not in result.stderr

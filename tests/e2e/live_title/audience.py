@@ -11,6 +11,8 @@ from turnkeep.client import Client
 QUEUERS, FRIEND_PAIRS, LONG_MATCHES = 12, 4, 8
 FAR = 10**6
 _THINK_S = 0.05
+# Play goes on between the days, but more slowly, since every match must be replayed and checked.
+_NIGHT_THINK_S = 0.4
 _PATIENCE_S = 90
 
 
@@ -26,7 +28,7 @@ class Audience:
         self.long_matches, self.acknowledged = [], Counter()
         self._rounds, self._day, self._is_over = Counter(), 0, False
         self._is_rush, self._days_played = False, Counter()
-        self._error = None
+        self._is_night, self._error = True, None
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self):
@@ -45,7 +47,9 @@ class Audience:
         before = {*self.seen}
         wanted = self._rounds + Counter(queued=2 * QUEUERS, challenged=FRIEND_PAIRS, rematched=FRIEND_PAIRS)
         wanted["long"] = 2 * LONG_MATCHES * self._day
+        self._is_night = False
         wait_for(lambda: self._check() or self._rounds >= wanted, f"day {self._day} to be played")
+        self._is_night = True
         return {version for match in {*self.seen} - before for version in self.versions(match)}
 
     @contextlib.contextmanager
@@ -111,7 +115,7 @@ class Audience:
         await self._play_watched(friends, match.id, self._daily_move)
 
     async def _quick_move(self, _client):
-        await asyncio.sleep(_THINK_S)
+        await asyncio.sleep(_NIGHT_THINK_S if self._is_night and not self._is_rush else _THINK_S)
         return 1
 
     async def _daily_move(self, client):
