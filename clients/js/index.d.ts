@@ -560,8 +560,8 @@ export interface Tournaments {
   get(id: string): Promise<Tournament>;
   /** Enters with these personal options, or returns after leaving or missing a match. */
   join(id: string, entry?: { options?: object; party?: string }): Promise<Tournament>;
-  /** Before the start it withdraws the entry. Later it pauses, and a running match still counts. */
-  leave(id: string): Promise<Tournament>;
+  /** Before the start it withdraws the entry. Later it pauses, or with `ifOpen` is refused. */
+  leave(id: string, condition?: { ifOpen?: boolean }): Promise<Tournament>;
   start(id: string): Promise<Tournament>;
   cancel(id: string): Promise<Tournament>;
   invite(id: string, players: readonly string[]): Promise<Tournament>;
