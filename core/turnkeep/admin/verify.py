@@ -94,7 +94,8 @@ class Verifier:
         self._report.faults += await self._archived_lists.losses()
         suspects = [match_id for match_id in sorted(match_ids) if await self._check_match(match_id)]
         checked_ms = self.deployment.now_ms()
-        await asyncio.sleep(_RECHECK_AFTER_S)
+        if suspects or any(listed - match_ids for listed in boards.values()) or await self._is_work_waiting():
+            await asyncio.sleep(_RECHECK_AFTER_S)
         wrong = [listing for match_id in suspects for listing in await self._check_match(match_id, checked_ms)]
         for key, listed in boards.items():
             wrong += await self._scans.wrong_among([Listing(key, orphan, None) for orphan in listed - match_ids])
@@ -126,6 +127,12 @@ class Verifier:
         data_faults = await self._player_data.faults(match_ids, self._check_match)
         self._report.faults += data_faults
         return self._report
+
+    async def _is_work_waiting(self) -> bool:
+        """If none is, lists and ladders have caught up with every match that was read. A failed read counts as work."""
+        keys = [partition.key for partition in self.deployment.partitions]
+        calls = [call for key in keys for call in (("EXISTS", key("ready")), ("XLEN", key("outbox")))]
+        return any(await self.router.try_all(calls))
 
     async def _check_names(self) -> None:
         registry = NameRegistry(self.router, self.deployment.keys)
