@@ -276,7 +276,11 @@ def test_a_new_field_of_the_state_is_explained_and_works_once_it_has_a_default(b
         start_match(page, url, "vault")
         studio_game.write_text(source.replace("    order: dict", "    gold: int\n    order: dict"))
         errors = page.locator(".error:not(:empty)")
-        flow.step(errors.first, lambda: expect(errors.first).to_contain_text("`gold`). Give a new field a default"))
+        advice = errors.first.filter(has_text="`gold`). Give a new field a default")
+        flow.check(advice)
+        # A page that loads now opens no socket, and a step would wait for the old one to come back.
+        page.reload()
+        flow.step(advice)
         expect(page.locator("main")).not_to_contain_text(".py")
         studio_game.write_text(source.replace("    order: dict", "    gold: int = 0\n    order: dict"))
         expect(errors).to_have_count(0)

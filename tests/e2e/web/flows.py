@@ -62,7 +62,7 @@ class Flow:
         # The page's WebSockets on which the gateway has answered.
         self._sockets = set()
         page.on("websocket", self._track)
-        page.on("request", lambda request: request.is_navigation_request() and self._sockets.clear())
+        page.on("request", self._forget_sockets)
 
     def step(self, *checks):
         """The checks must hold now, after a reload, and after the network is cut and restored."""
@@ -136,7 +136,13 @@ class Flow:
         if old:
             wait_for(has_new_socket, "the page to reconnect")
 
+    def _forget_sockets(self, request):
+        if request.is_navigation_request():
+            self._sockets = set()
+
     def _track(self, socket):
+        # A late frame for a page that is being left must not count for the next.
+        sockets = self._sockets
         # A socket that is refused, as a banned player's is, closes and does not come back.
-        socket.on("framereceived", lambda frame: '"op":"refused"' in frame or self._sockets.add(socket))
-        socket.once("close", lambda _: self._sockets.discard(socket))
+        socket.on("framereceived", lambda frame: '"op":"refused"' in frame or sockets.add(socket))
+        socket.once("close", lambda _: sockets.discard(socket))
