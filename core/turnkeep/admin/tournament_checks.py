@@ -23,6 +23,7 @@ from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.events import FixtureEnded, OutboxEvent
 from turnkeep.runtime.mailbox import has_envelopes
+from turnkeep.tournaments.forgotten import Forgotten
 from turnkeep.tournaments.format import RoundFormat
 from turnkeep.tournaments.formats import FORMATS
 from turnkeep.tournaments.model import ID_PREFIX, Entrant, Pairing, Tournament, match_id_of, standing_key
@@ -64,6 +65,8 @@ class TournamentChecks:
         """A running tournament changes while it is read, so only what is wrong in the same way twice is a fault."""
         heads = self._router.scan(f"{self._deployment.keys.prefix}:{{p[0-9]*}}:match:{ID_PREFIX}*")
         ids = {key.decode().rpartition(":")[2] async for page in heads for key in page}
+        forgotten = Forgotten(self._router, self._deployment.keys, self._archive)
+        ids |= {str(row[0]) async for rows in forgotten.pages() for row in rows}
         self.checked = len(ids)
         suspects = {
             each: set(found) for each in sorted(ids | self._matches.keys()) if (found := await self._check(each))
@@ -93,7 +96,7 @@ class TournamentChecks:
 
     async def _read(self, tournament_id: str) -> _Stored | None:
         store = self._store
-        if (tournament := await store.find(tournament_id)) is None:
+        if (tournament := await store.find_anywhere(tournament_id)) is None:
             return None
         entrants = {entrant.id: entrant for entrant in await store.entrants(tournament_id)}
         standings, playing = (

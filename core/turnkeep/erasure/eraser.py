@@ -38,6 +38,7 @@ from turnkeep.redis import Keys, RedisErrorLog, RedisRouter, Unavailable
 from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.tournaments.commands import Withdraw
+from turnkeep.tournaments.forgetting import erase_forgotten
 from turnkeep.tournaments.store import Tournaments
 
 # The wait before stages 1 and 2. Due times are rounded up to a multiple of it, so that many erasures share a sweep.
@@ -125,6 +126,7 @@ class Eraser:
             "tickets": copies.strip_tickets,
             "matches": lambda _: matches.in_redis(),
             "archive": lambda _: matches.in_archive(),
+            "tournaments": lambda _: erase_forgotten(self._router, self._deployment, self._archive, sweep.players),
             "notices": copies.delete_notices,
             "operator log": copies.strip_operator_log,
             "webhooks": copies.withdraw_webhooks,

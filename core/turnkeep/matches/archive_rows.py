@@ -74,5 +74,12 @@ STANDINGS = RowTable(
 TOURNAMENT_PARTS = RowTable(
     "turnkeep_tournament_parts", {"tournament": str, "seq": int, "part": str, "name": str, "value": str}, 4
 )
+# The score is that in the lists, or 0 for a private tournament.
+TOURNAMENTS = RowTable(
+    "turnkeep_tournaments", {"id": str, "game": str, "creator": str, "score": int, "read_ms": int, "head": str}, 1
+)
+TOURNAMENT_PLAYERS = RowTable("turnkeep_tournament_players", {"player": str, "id": str, "score": int}, 2)
 
-ROW_TABLES = {table.name: table for table in (LADDER_LOGS, COUNTED, STANDINGS, TOURNAMENT_PARTS)}
+ROW_TABLES = {
+    table.name: table for table in (LADDER_LOGS, COUNTED, STANDINGS, TOURNAMENT_PARTS, TOURNAMENTS, TOURNAMENT_PLAYERS)
+}

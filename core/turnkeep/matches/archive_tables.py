@@ -37,6 +37,21 @@ TABLES: dict[str, tuple[str, ...]] = {
             value TEXT NOT NULL, PRIMARY KEY (shelf, tournament, seq, part, name)
         )""",
     ),
+    "turnkeep_tournaments": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_tournaments (
+            shelf TEXT NOT NULL, id TEXT NOT NULL, game TEXT NOT NULL, creator TEXT NOT NULL, score BIGINT NOT NULL,
+            read_ms BIGINT NOT NULL, head TEXT NOT NULL, PRIMARY KEY (shelf, id)
+        )""",
+        "CREATE INDEX IF NOT EXISTS turnkeep_tournaments_by_score ON turnkeep_tournaments (shelf, score, id)",
+        "CREATE INDEX IF NOT EXISTS turnkeep_tournaments_by_game ON turnkeep_tournaments (shelf, game, score, id)",
+        "CREATE INDEX IF NOT EXISTS turnkeep_tournaments_by_creator ON turnkeep_tournaments (shelf, creator)",
+    ),
+    "turnkeep_tournament_players": (
+        """CREATE TABLE IF NOT EXISTS turnkeep_tournament_players (
+            shelf TEXT NOT NULL, player TEXT NOT NULL, id TEXT NOT NULL, score BIGINT NOT NULL,
+            PRIMARY KEY (shelf, player, id)
+        )""",
+    ),
     "turnkeep_forgotten": (
         """CREATE TABLE IF NOT EXISTS turnkeep_forgotten (
             shelf TEXT NOT NULL, id TEXT NOT NULL, ended_ms BIGINT NOT NULL, PRIMARY KEY (shelf, id)

@@ -21,7 +21,7 @@ from turnkeep.runtime.seal import unless_sealed
 
 CHOOSE_ID = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/choose_id")
 
-_ARCHIVE_WAIT_S = 1
+ARCHIVE_WAIT_S = 1
 # The choice of a key's own id is needed only until its creation is queued. After that, a repeat finds the match.
 _OWN_KEPT_MS = 60_000
 _SPARE_KEPT_MS = limits.SPARE_ID_DAYS * 24 * 3600 * 1000
@@ -47,7 +47,7 @@ class CreationIds:
             try:
                 chosen, kept_ms = await self._own(own_id), _OWN_KEPT_MS
             except ArchiveUnavailable:
-                chosen, kept_ms = CreationId(new_id(), self._deployment.now_ms()), _SPARE_KEPT_MS
+                chosen, kept_ms = CreationId(self.random_id(), self._deployment.now_ms()), _SPARE_KEPT_MS
             store = CHOOSE_ID(partition.script_keys, own_id, f"{chosen.id} {chosen.unused_ms}", kept_ms)
             if not chosen.unused_ms or (choice := await self._router.call(store)) is None:
                 return chosen
@@ -55,6 +55,9 @@ class CreationIds:
             raise id_reused(own_id)
         chosen_id, unused_ms = choice.decode().split()
         return await self.exactly(chosen_id, int(unused_ms))
+
+    def random_id(self) -> str:
+        return new_id()
 
     async def _own(self, match_id: str) -> CreationId:
         with contextlib.suppress(Unavailable):
@@ -80,7 +83,7 @@ class CreationIds:
         if await archived_among(router, deployment, ids):
             return True
         try:
-            return bool(await forgotten_among(router, deployment.keys, self._archive, ids, unused_ms, _ARCHIVE_WAIT_S))
+            return bool(await forgotten_among(router, deployment.keys, self._archive, ids, unused_ms, ARCHIVE_WAIT_S))
         except Unavailable as error:
             # From another shard than the match's.
             raise ArchiveUnavailable(error.cause) from None

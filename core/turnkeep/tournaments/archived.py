@@ -1,7 +1,7 @@
 """Moves an ended tournament's entrants, pairings and standings to the archive, and back for a correction.
 
-Its head stays in Redis, and its field `archived` then has the `seq` of the archive's copy. While that is set, nobody
-reads the three keys. Earlier copies stay, since a backup of Redis may name one.
+Its head follows later (forgetting.py), and its field `archived` has the `seq` of the archive's copy. While that is set,
+nobody reads the three keys. Earlier copies stay, since a backup of Redis may name one.
 A copy's rows are by part and name:
 
     entrants   a player    as in Redis
@@ -30,7 +30,7 @@ RESTORE = Script("redis/clock", "runtime/partition", "runtime/seal", "tournament
 _PARTS = "entrants", "pairings", "standings"
 _PAGE = 250
 _DUE_AT_ONCE = 100
-_RETRY_MS = 60_000
+RETRY_MS = 60_000
 # Every copy has this row, so a missing copy is not taken for an empty one.
 _COMPLETE = "copy", "complete"
 
@@ -65,11 +65,11 @@ async def open_copy(
 
 
 async def list_ended(router: RedisRouter, deployment: Deployment, tournament_id: str, at_ms: int) -> None:
-    await router.call(("ZADD", _ended_key(deployment), "GT", at_ms, tournament_id))
+    await router.call(("ZADD", ended_key(deployment), "GT", at_ms, tournament_id))
 
 
 async def tournaments_to_archive(router: RedisRouter, deployment: Deployment, before_ms: int) -> list[str]:
-    ids = await router.call(("ZRANGE", _ended_key(deployment), 0, before_ms, "BYSCORE", "LIMIT", 0, _DUE_AT_ONCE))
+    ids = await router.call(("ZRANGE", ended_key(deployment), 0, before_ms, "BYSCORE", "LIMIT", 0, _DUE_AT_ONCE))
     return [each.decode() for each in ids]
 
 
@@ -81,7 +81,6 @@ async def archive_tournament(
     head, *parts = (partition.key(f"{name}:{tournament_id}") for name in ("match", *_PARTS))
     tip, state, archived = await router.call(unless_sealed(("HMGET", head, "tip", "state", "archived")))
     if archived or not state:
-        await router.call(("ZREM", _ended_key(deployment), tournament_id))
         return 0
     tournament = TOURNAMENT.decode_struct(state, Tournament)
     rows = [(tournament_id, tournament.seq, *row) async for row in _rows(router, *parts)]
@@ -94,9 +93,8 @@ async def archive_tournament(
         await archive.transact(lambda run: TOURNAMENT_PARTS.put(run, namespace, rows), writes=True)
         new_tip = secrets.token_urlsafe(8)
         if await router.call(MARK_ARCHIVED(partition.script_keys, tournament_id, tip, new_tip, tournament.seq)):
-            await router.call(("ZREM", _ended_key(deployment), tournament_id))
             return 1
-    await list_ended(router, deployment, tournament_id, before_ms + _RETRY_MS)
+    await list_ended(router, deployment, tournament_id, before_ms + RETRY_MS)
     return 0
 
 
@@ -111,7 +109,7 @@ async def restore(router: RedisRouter, deployment: Deployment, archive: Archive 
             words = (word for name, value in page.items() for word in ("0" if part == "standings" else name, value))
             await router.call(RESTORE(partition.script_keys, tournament_id, seq, part, *words))
     await router.call(RESTORE(partition.script_keys, tournament_id, seq, "done", secrets.token_urlsafe(8)))
-    await list_ended(router, deployment, tournament_id, deployment.now_ms() + _RETRY_MS)
+    await list_ended(router, deployment, tournament_id, deployment.now_ms() + RETRY_MS)
 
 
 async def _rows(router: RedisRouter, entrants: str, pairings: str, standings: str) -> AsyncIterator[Row]:
@@ -134,5 +132,5 @@ async def _rows(router: RedisRouter, entrants: str, pairings: str, standings: st
         yield "ranks", entrant_id, str(rank_of.setdefault(score, index + 1))
 
 
-def _ended_key(deployment: Deployment) -> str:
+def ended_key(deployment: Deployment) -> str:
     return deployment.keys.cluster.key("ended-tournaments")

@@ -1,6 +1,7 @@
 """What a gateway does with tournaments. `by` is a player's id or SERVER. Every call is safe to repeat."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,8 @@ from turnkeep.runtime.dispatcher import Dispatcher
 from turnkeep.tournaments import commands
 from turnkeep.tournaments.archived import restore
 from turnkeep.tournaments.creation import rules_for
+from turnkeep.tournaments.forgetting import recall
+from turnkeep.tournaments.forgotten import TournamentIds
 from turnkeep.tournaments.model import Terms, is_tournament_id
 from turnkeep.tournaments.store import Tournaments
 from turnkeep.tournaments.terms import Request, check_brought, read_terms
@@ -40,10 +43,18 @@ class TournamentService:
 
     def __post_init__(self) -> None:
         self.store = Tournaments(self.router, self.deployment, self.archive)
+        self.ids = TournamentIds(self.router, self.deployment, self.archive)
 
     async def create(
-        self, tournament_id: str, by: str, request: Request, game: Game[Any], series: str | None = None
+        self,
+        tournament_id: str,
+        by: str,
+        request: Request,
+        game: Game[Any],
+        series: str | None = None,
+        unused_ms: int = sys.maxsize,
     ) -> None:
+        """`unused_ms` is that of the CreationId, unless the id is random."""
         for stored_type in (ENVELOPE, LOG_ENTRY, OUTBOX_EVENT, RECORD):
             stored_type.require(2)
         if by != SERVER and not game.clients_create:
@@ -54,8 +65,10 @@ class TournamentService:
             await self.store.note_players(tournament_id, [by])
         invited = request.invited or []
         command = commands.Create(terms, digest, invited, await self._blocked(by, invited))
+        envelope = commands.envelope_for(tournament_id, by, command)
+        envelope.unused_ms = unused_ms
         try:
-            await self._send(tournament_id, by, command)
+            await self.dispatcher.send_command(envelope)
         except Refused as refusal:
             if refusal.code == "invalid_request":
                 await self.store.forget_player(tournament_id, by)
@@ -107,6 +120,7 @@ class TournamentService:
 
     async def _restore_for(self, by: str, tournament_id: str) -> None:
         if by in (SERVER, (await self.store.read(tournament_id)).creator):
+            await recall(self.router, self.deployment, self.archive, tournament_id)
             await restore(self.router, self.deployment, self.archive, tournament_id)
 
     async def _blocked(self, by: str, players: Sequence[str]) -> list[str]:
@@ -147,4 +161,10 @@ class TournamentService:
     async def _send(self, tournament_id: str, sender: str, command: commands.Command) -> None:
         if not is_tournament_id(tournament_id):
             raise commands.unknown_tournament(tournament_id)
-        await self.dispatcher.send_command(commands.envelope_for(tournament_id, sender, command))
+        try:
+            await self.dispatcher.send_command(commands.envelope_for(tournament_id, sender, command))
+        except Refused as refusal:
+            is_unknown = refusal.code == "unknown_tournament"
+            if not (is_unknown and await recall(self.router, self.deployment, self.archive, tournament_id)):
+                raise
+            await self.dispatcher.send_command(commands.envelope_for(tournament_id, sender, command))

@@ -16,6 +16,7 @@ from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.seal import unless_sealed
 from turnkeep.tournaments.archived import Copy, open_copy
 from turnkeep.tournaments.commands import Withdraw, envelope_for, queue, unknown_tournament
+from turnkeep.tournaments.forgotten import SCORES_PER_STATUS, Forgotten, Head, list_key, own_list_key
 from turnkeep.tournaments.model import (
     Action,
     Entrant,
@@ -32,8 +33,6 @@ READ_STANDINGS = Script("tournaments/read_standings")
 
 PAGE = 250
 
-# A list's score is the status's index times this, plus a time. So it only ever rises, and no late write undoes a newer.
-_SCORES_PER_STATUS = 2**44
 _POLL_MATCHES_EVERY_S = 0.03
 _TRIMMED_AT_ONCE = 10
 
@@ -43,10 +42,16 @@ class Standing(NamedTuple):
     entrant: Entrant
 
 
+def score_of(tournament: Tournament) -> int:
+    at_ms = tournament.ended_ms or tournament.started_ms or tournament.terms.starts_ms or tournament.created_ms
+    return get_args(Status).index(tournament.status) * SCORES_PER_STATUS + at_ms
+
+
 class Tournaments:
     def __init__(self, router: RedisRouter, deployment: Deployment, archive: Archive | None = None) -> None:
-        """The archive is needed only for the entrants, pairings and standings of a tournament that has ended."""
+        """The archive is needed only for tournaments that have ended."""
         self._archive = archive
+        self._forgotten = Forgotten(router, deployment.keys, archive)
         self._router = router
         self._deployment = deployment
 
@@ -57,38 +62,42 @@ class Tournaments:
         return self._deployment.partition_of(tournament_id).feed_channel(tournament_id)
 
     async def find(self, tournament_id: str) -> Tournament | None:
+        """In Redis alone, for callers that must go on while the archive is down."""
         return next(iter(await self._find_all([tournament_id])), None) if is_tournament_id(tournament_id) else None
 
+    async def find_anywhere(self, tournament_id: str) -> Tournament | None:
+        return next(iter(await self._read_all([tournament_id])), None) if is_tournament_id(tournament_id) else None
+
     async def read(self, tournament_id: str) -> Tournament:
-        if (tournament := await self.find(tournament_id)) is None:
+        if (tournament := await self.find_anywhere(tournament_id)) is None:
             raise unknown_tournament(tournament_id)
         return tournament
 
     async def name_for(self, record: Record) -> str | None:
         """That of the tournament which paired this match, if one did."""
-        tournament = await self.find(record.fixture.tournament) if record.fixture else None
+        tournament = await self.find_anywhere(record.fixture.tournament) if record.fixture else None
         return tournament.terms.name if tournament else None
 
     async def listed(
         self, status: Status, game: str | None = None, offset: int = 0, limit: int = limits.PAGE_ITEMS
     ) -> list[Tournament]:
         """The open ones by their start, and the others newest first."""
-        low = get_args(Status).index(status) * _SCORES_PER_STATUS
-        high = low + _SCORES_PER_STATUS - 1
+        low = get_args(Status).index(status) * SCORES_PER_STATUS
+        if status == "ended":
+            return await self._read_all(await self._forgotten.ended(game, low, offset, limit))
+        high = low + SCORES_PER_STATUS - 1
         span = (low, high, "BYSCORE") if status == "open" else (high, low, "BYSCORE", "REV")
-        ids = await self._router.call(("ZRANGE", self._list_key(game), *span, "LIMIT", offset, limit))
+        ids = await self._router.call(("ZRANGE", list_key(self._deployment.keys, game), *span, "LIMIT", offset, limit))
         return await self._find_all([*map(bytes.decode, ids)])
 
     async def put_in_lists(self, tournament: Tournament) -> None:
         if not tournament.terms.private:
-            at_ms = tournament.ended_ms or tournament.started_ms or tournament.terms.starts_ms or tournament.created_ms
-            score = get_args(Status).index(tournament.status) * _SCORES_PER_STATUS + at_ms
-            lists = self._list_key(None), self._list_key(tournament.terms.game)
-            await self._router.call_all([("ZADD", key, "GT", score, tournament.id) for key in lists])
+            lists = [list_key(self._deployment.keys, game) for game in (None, tournament.terms.game)]
+            await self._router.call_all([("ZADD", key, "GT", score_of(tournament), tournament.id) for key in lists])
 
     async def of_player(self, player: str, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Tournament]:
         """Those that they created or asked to enter, newest first."""
-        return await self._find_all(await self._ids_of(player, offset, limit))
+        return await self._read_all(await self._forgotten.of_player(player, offset, limit))
 
     async def note_players(self, tournament_id: str, players: Sequence[str]) -> None:
         """Call it before the command that involves them, so that a ban or an erasure cannot miss the tournament."""
@@ -98,8 +107,9 @@ class Tournaments:
 
     async def _trim_list_of(self, player: str) -> None:
         """Of those too old to be shown, it keeps the ones that a ban or an erasure must still find."""
-        old = await self._find_all(await self._ids_of(player, limits.TOURNAMENTS_ON_PROFILE, _TRIMMED_AT_ONCE))
-        if ids := [each.id for each in old if each.status == "ended" and each.creator != player]:
+        old = await self._ids_of(player, limits.TOURNAMENTS_ON_PROFILE, _TRIMMED_AT_ONCE)
+        kept = {each.id for each in await self._find_all(old) if each.status != "ended" or each.creator == player}
+        if ids := [each for each in old if each not in kept]:
             await self._router.call(("ZREM", self._own_key(player), *ids))
 
     async def forget_player(self, tournament_id: str, player: str) -> None:
@@ -176,10 +186,15 @@ class Tournaments:
 
     async def actions(self, tournament_id: str, offset: int = 0, limit: int = limits.PAGE_ITEMS) -> list[Action]:
         items = await self._call("LRANGE", self.key("log", tournament_id), offset, offset + limit - 1)
+        if not items and (head := await self._head_if_forgotten(tournament_id)):
+            items = head.log[offset : offset + limit]
         return [msgspec.json.decode(item, type=Action) for item in items]
 
     async def invited(self, tournament_id: str) -> list[str]:
-        return (await self._call("HGET", self.key("match", tournament_id), "invited") or b"").decode().split()
+        stored = await self._call("HGET", self.key("match", tournament_id), "invited")
+        if stored is None and (head := await self._head_if_forgotten(tournament_id)):
+            return head.fields.get("invited", "").split()
+        return (stored or b"").decode().split()
 
     async def options_of(self, tournament_id: str, players: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The personal options of those who have any. They are kept until the tournament ends."""
@@ -199,9 +214,13 @@ class Tournaments:
 
     async def _read(self, tournament_id: str, call: Call) -> Any:
         """The reply, or the archive's Copy if the tournament was archived just before or after the call."""
-        check = unless_sealed(("HGET", self.key("match", tournament_id), "archived"))
-        before, reply, after = await self._router.call_all([check, call, check])
-        if seq := after or before:
+        check = unless_sealed(("HMGET", self.key("match", tournament_id), "tip", "archived"))
+        (was_there, before), reply, (is_there, after) = await self._router.call_all([check, call, check])
+        seq = after or before
+        if not (seq or (was_there and is_there)):
+            head = (await self._forgotten.heads([tournament_id])).get(tournament_id)
+            seq = head and head.fields["archived"]
+        if seq:
             return await open_copy(self._router, self._deployment, self._archive, tournament_id, int(seq))
         return reply
 
@@ -219,6 +238,17 @@ class Tournaments:
     async def _call(self, *call: Argument) -> Any:
         return await self._router.call(unless_sealed(call))
 
+    async def _head_if_forgotten(self, tournament_id: str) -> Head | None:
+        if await self._call("EXISTS", self.key("match", tournament_id)):
+            return None
+        return (await self._forgotten.heads([tournament_id])).get(tournament_id)
+
+    async def _read_all(self, ids: Sequence[str]) -> list[Tournament]:
+        found = {tournament.id: tournament for tournament in await self._find_all(ids)}
+        heads = await self._forgotten.heads([each for each in ids if each not in found])
+        found |= {each: head.tournament for each, head in heads.items()}
+        return [found[each] for each in ids if each in found]
+
     async def _find_all(self, ids: Sequence[str]) -> list[Tournament]:
         stored = await self._router.call_all(
             [unless_sealed(("HGET", self.key("match", each), "state")) for each in ids]
@@ -226,12 +256,10 @@ class Tournaments:
         return [TOURNAMENT.decode_struct(state, Tournament) for state in stored if state]
 
     async def _ids_of(self, player: str, offset: int, limit: int) -> list[str]:
-        ids = await self._router.call(("ZRANGE", self._own_key(player), offset, offset + limit - 1, "REV"))
+        """Those that are in Redis."""
+        span = "+inf", 0, "BYSCORE", "REV", "LIMIT", offset, limit
+        ids = await self._router.call(("ZRANGE", self._own_key(player), *span))
         return [*map(bytes.decode, ids)]
 
     def _own_key(self, player: str) -> str:
-        return self._deployment.keys.player(player).key("tournaments")
-
-    def _list_key(self, game: str | None) -> str:
-        keys = self._deployment.keys
-        return (keys.board(game) if game else keys.cluster).key("tournaments")
+        return own_list_key(self._deployment.keys, player)

@@ -2,7 +2,11 @@
 
 import itertools
 import json
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
+
+import pytest
 
 from tests.integration.storage.servers import Postgres
 from tests.integration.tournaments.test_verify_and_transfer import Event
@@ -11,19 +15,31 @@ from turnkeep import limits
 from turnkeep.engine.stored_types import TOURNAMENT
 from turnkeep.hosting.connecting import connected_to_existing
 from turnkeep.matches.archive import Archive
+from turnkeep.matches.archive_index import claim_namespace
+from turnkeep.matches.archive_rows import TOURNAMENTS
 from turnkeep.redis import Keys, RedisRouter
 from turnkeep.redis.topology import Topology
+from turnkeep.refusals import Refused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.tournaments.archived import archive_tournament
-from turnkeep.tournaments.model import Terms, Tournament
+from turnkeep.tournaments.forgetting import erase_forgotten, move_tournament
+from turnkeep.tournaments.forgotten import Forgotten, TournamentIds, list_key, mark_call
+from turnkeep.tournaments.model import Terms, Tournament, is_tournament_id, match_id_of, tournament_id_for
 from turnkeep.tournaments.store import Tournaments
 
 
 def everything_shown(event):
     pages = ["", "/standings", "/standings?offset=1&limit=2", "/matches", "/matches?round=2", "/log"]
-    return [event.get(path) for path in pages] + [
-        player.get(f"/v1/tournaments/{event.id}").json()["you"] for player in event.players.values()
-    ]
+    lists = ["/v1/tournaments?status=ended", f"/v1/tournaments?status=ended&game={event.get('')['game']}"]
+    lists += [f"/v1/players/{player}/tournaments" for player in event.players]
+    reader = next(iter(event.players.values()))
+    listed = [reader.get(path).json()["items"] for path in lists]
+    assert all([each["id"] for each in items] == [event.id] for items in listed)
+    return (
+        [event.get(path) for path in pages]
+        + listed
+        + [player.get(f"/v1/tournaments/{event.id}").json()["you"] for player in event.players.values()]
+    )
 
 
 def parts_in_redis(cluster, event):
@@ -48,10 +64,29 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
                     pass
             return parts_in_redis(old, event) == 0
 
+        async def forgotten():
+            async with connected_to_existing(deployment, "test") as router:
+                while old.redis.exists(old.key("match", event.id)):
+                    await move_tournament(router, deployment, Archive(archive), event.id, 2**50)
+            lists = old.redis.keys(f"{old.keys.prefix}:*tournaments")
+            assert not any(old.redis.zscore(key, event.id) for key in lists)
+            return old.redis.exists(old.key("spare", event.id)) == len(old.redis.keys(f"*{event.id}"))
+
         wait_for(lambda: old.redis.zscore(old.keys.cluster.key("ended-tournaments"), event.id), "the listing")
         before = everything_shown(event)
         assert await archived()
         assert everything_shown(event) == before
+        assert await forgotten()
+        assert everything_shown(event) == before
+
+        old.redis.delete(old.key("spare", event.id))
+        async with connected_to_existing(deployment, "test") as router:
+            with pytest.raises(Refused) as refused:
+                await TournamentIds(router, deployment, Archive(archive)).for_key(event.id)
+            assert refused.value.code == "id_reused"
+            spare = await TournamentIds(router, deployment, None).for_key(event.id)
+            assert is_tournament_id(spare.id)
+            assert spare.id != event.id
 
         stranger = next(iter(event.players.values()))
         assert (
@@ -62,8 +97,12 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         event.post("correct", number=3, places=[1, 1])
         assert (parts_in_redis(old, event), sum(event.points()), event.points().count(0.5)) == (3, 4, 2)
         assert await archived()
+        assert await forgotten()
+        assert stranger.post(f"/v1/tournaments/{event.id}/leave").json()["code"] == "tournament_ended"
+        assert await forgotten()
         corrected = everything_shown(event)
         assert corrected[1] != before[1]
+        assert '[Event "Cup"]' in stranger.get(f"/v1/matches/{match_id_of(event.id, 0)}/pgn").text
         for process in old.workers + old.gateways:
             process.stop()
         assert old.operate("export", tmp_path / "all.jsonl", "--archive", archive).returncode == 0
@@ -74,6 +113,30 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         )
         report = json.loads(new.operate("verify", "--json", "--archive", new_archive).stdout)
         assert (report["faults"], report["tournaments"], parts_in_redis(new, event)) == ([], 1, 0)
+
+        deployment = Deployment(Topology.from_url(new.redis_url), new.keys.prefix)
+        async with connected_to_existing(deployment, "test") as router:
+            store = Tournaments(router, deployment, archive := Archive(str(new_archive)))
+            assert [each.terms.name for each in await store.of_player(event.organiser.id)] == ["Cup"]
+            await erase_forgotten(router, deployment, archive, [event.organiser.id])
+            assert [each.terms.name for each in await store.listed("ended")] == ["Tournament"]
+        with closing(sqlite3.connect(new_archive)) as connection:
+            rows = connection.execute("SELECT player FROM turnkeep_tournament_players")
+            assert {player for (player,) in rows} == {*event.players}
+
+
+async def test_every_page_of_a_list_is_right_wherever_its_entries_are(tmp_path):
+    keys, router = Keys("test"), RedisRouter(Topology.in_memory(), "test")
+    archive, key = Archive(str(tmp_path / "archive.sqlite")), list_key(keys, None)
+    namespace, ids = await claim_namespace(router, keys, archive), [tournament_id_for("", None) for _ in range(12)]
+    rows = [(ids[index], "chess", "", 100 - index, 0, "") for index in (3, 5, 6, 7, 9, 10)]
+    await archive.transact(lambda run: TOURNAMENTS.put(run, namespace, rows), writes=True)
+    await router.call_all([("ZADD", key, 100 - index, ids[index]) for index in (0, 1, 2, 4, 6, 8, 11)])
+    await router.call(mark_call(key, 97))
+    for offset, limit in itertools.product(range(14), (1, 2, 5)):
+        assert await Forgotten(router, keys, archive).ended(None, 1, offset, limit) == ids[offset : offset + limit]
+    assert await Forgotten(router, keys, None).ended(None, 1, 0, 3) == ids[:3]
+    await router.close()
 
 
 async def test_a_players_list_keeps_the_latest_and_those_that_an_erasure_needs(monkeypatch):

@@ -14,13 +14,24 @@ from turnkeep.admin.transfer.inventory import TAG, name_of
 from turnkeep.admin.transfer.records import Key, Record, Rows
 from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import open_for_reading
-from turnkeep.matches.archive_rows import COUNTED, LADDER_LOGS, STANDINGS, TOURNAMENT_PARTS, Row, RowTable
+from turnkeep.matches.archive_rows import (
+    COUNTED,
+    LADDER_LOGS,
+    STANDINGS,
+    TOURNAMENT_PARTS,
+    TOURNAMENT_PLAYERS,
+    TOURNAMENTS,
+    Row,
+    RowTable,
+)
 from turnkeep.process.failure import Failure
 from turnkeep.ratings.log import read_entries, read_in_redis
 from turnkeep.ratings.seasons import Seasons, SeasonSlot
 from turnkeep.redis import RedisRouter
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.tournaments.archived import open_copy
+from turnkeep.tournaments.forgetting import read_head
+from turnkeep.tournaments.forgotten import MARK, Forgotten, Head, list_key
 from turnkeep.tournaments.model import ID_PREFIX
 
 _LOG_PART = re.compile(r"\{ladder:([^{}]+)\}:(?:season:(\d+):)?(?:log|archived)")
@@ -35,6 +46,7 @@ class Histories:
         self._archive = archive
         self._seasons: set[tuple[str, int]] = set()
         self._tournaments: set[str] = set()
+        self._lists: set[str] = set()
         self._copies: list[SeasonCopy] = []
 
     async def begin(self) -> None:
@@ -43,8 +55,11 @@ class Histories:
 
     def takes(self, name: str) -> bool:
         """Call it with every key's name. Returns whether `records` will have the key."""
-        if name.startswith(f"{TAG}match:{ID_PREFIX}"):
+        if name.startswith((f"{TAG}match:{ID_PREFIX}", f"{TAG}log:{ID_PREFIX}")):
             self._tournaments.add(name.rpartition(":")[2])
+            return True
+        if name.endswith("}:tournaments"):
+            self._lists.add(name)
         elif found := _LOG_PART.fullmatch(name):
             self._seasons.add((found[1], int(found[2] or 1)))
             return True
@@ -58,6 +73,7 @@ class Histories:
             *(self._log(ladder, number) for ladder, number in sorted(self._seasons)),
             *map(self._counted, sorted({ladder for ladder, _ in self._seasons})),
             *map(self._tournament, sorted(self._tournaments)),
+            self._forgotten_tournaments(),
         ]
         for part in parts:
             async for record in part:
@@ -96,10 +112,36 @@ class Histories:
                 yield rows
 
     async def _tournament(self, tournament_id: str) -> AsyncIterator[Record]:
-        head = self._deployment.partition_of(tournament_id).key(f"match:{tournament_id}")
-        if seq := await self._router.call(("HGET", head, "archived")):
+        if head := await read_head(self._router, self._deployment, tournament_id):
+            yield Key(f"{TAG}match:{tournament_id}", "hash", [[*field] for field in head.fields.items()])
+            if head.log:
+                yield Key(f"{TAG}log:{tournament_id}", "list", [[item] for item in head.log])
+            async for rows in self._parts(tournament_id, head):
+                yield rows
+
+    async def _forgotten_tournaments(self) -> AsyncIterator[Record]:
+        forgotten = Forgotten(self._router, self._keys, self._archive)
+        if not await forgotten.ended_ms():
+            return
+        # A list may have been marked since it was read.
+        names = sorted(self._lists | {name_of(self._keys, list_key(self._keys, None))})
+        for start in range(0, len(names), _PAGE):
+            some = names[start : start + _PAGE]
+            marks = await self._router.call_all([("ZSCORE", f"{self._keys.prefix}:{name}", MARK) for name in some])
+            for name, mark in zip(some, marks, strict=True):
+                if mark:
+                    yield Key(name, "zset", [[MARK, mark.decode()]])
+        async for page in forgotten.pages():
+            for row in page:
+                yield Rows(TOURNAMENTS.name, [[*row]])
+                async for rows in self._parts(str(row[0]), Head.in_row(row)):
+                    yield rows
+        async for rows in self._rows(TOURNAMENT_PLAYERS, ()):
+            yield rows
+
+    async def _parts(self, tournament_id: str, head: Head) -> AsyncIterator[Rows]:
+        if seq := head.fields.get("archived"):
             await open_copy(self._router, self._deployment, self._archive, tournament_id, int(seq))
-            yield Key(name_of(self._keys, head), "hash", [["archived", seq.decode()]])
             async for rows in self._rows(TOURNAMENT_PARTS, (tournament_id, int(seq))):
                 yield rows
 

@@ -210,7 +210,7 @@ class Reader:
         async with self.costly.admitted(record.seq // limits.REPLAYED_PER_REQUEST + _state_cost(stored), charge):
             names = await self._names([record])
             seated = [player and names[player].name for player in record.seats]
-            event = await Tournaments(self.router, self.deployment).name_for(record)
+            event = await Tournaments(self.router, self.deployment, self.archive).name_for(record)
             if stored.last_views and (recording := await self.logs.recording(match_id)):
                 if (template := recording.exports.get(name)) is None:
                     raise missing

@@ -9,6 +9,7 @@ from turnkeep.accounts.sanctions import decode_sanction
 from turnkeep.game.bots import is_bot
 from turnkeep.game.record import SERVER
 from turnkeep.ids import derived_id, is_id
+from turnkeep.matches.creation_ids import CreationId
 from turnkeep.redis import Unavailable
 from turnkeep.refusals import Refused, quoted
 from turnkeep.text import clean_line
@@ -27,7 +28,8 @@ class Organising:
     # None if rate limits are off.
     quota: Quota | None
 
-    async def create(self, tournament_id: str, by: str, request: Request, series: str | None = None) -> None:
+    async def create(self, chosen: CreationId, by: str, request: Request, series: str | None = None) -> None:
+        tournament_id = chosen.id
         game = self.creation.draw(request.game, tournament_id, request.options, None)
         if by != SERVER and (name := clean_line(request.name)):
             request = request.model_copy(update={"name": await self.text_filter.title(name, by)})
@@ -41,7 +43,7 @@ class Organising:
         if is_new and series is None:
             await self._check_exist("invited", request.invited or [])
         async with self._counted(by, tournament_id, request) if is_new else contextlib.nullcontext():
-            await self.service.create(tournament_id, by, request, game, series)
+            await self.service.create(tournament_id, by, request, game, series, chosen.unused_ms)
 
     async def check(self, request: Request) -> None:
         """Refuses the terms that `create` would, and creates nothing."""

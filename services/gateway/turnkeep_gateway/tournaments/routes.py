@@ -9,6 +9,7 @@ from pydantic import Field
 
 from turnkeep import limits
 from turnkeep.game.record import SERVER
+from turnkeep.matches.creation_ids import CreationId
 from turnkeep.tournaments.model import Status, tournament_id_for
 from turnkeep.tournaments.terms import Request as NewTournament
 from turnkeep_gateway.http.auth import REQUIRE_SERVER_KEY, Context, RequestContext
@@ -166,8 +167,10 @@ def _add_organiser_routes(
     @router.post(prefix, status_code=201, name=f"create_tournament{suffix}")
     async def create(body: NewTournament, command_id: CommandId, by: str = organiser) -> TournamentOut:
         """The caller organises it, and is not entered."""
-        await organising.create(id := tournament_id_for(by, command_id), by, body)
-        return await shown(id, by)
+        own_id = tournament_id_for(by, command_id)
+        chosen = CreationId(own_id) if command_id is None else await service.ids.for_key(own_id)
+        await organising.create(chosen, by, body)
+        return await shown(chosen.id, by)
 
     @router.post(prefix + "/{id}/start", name=f"start_tournament{suffix}")
     async def start(id: str, by: str = organiser) -> TournamentOut:

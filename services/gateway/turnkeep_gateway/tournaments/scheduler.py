@@ -56,8 +56,14 @@ class Scheduler:
             await self.store.swap(name, old, new)
 
     async def _advanced(self, series: Series) -> Series:
-        schedule, now_ms, tournament_id = series.schedule, self.now_ms(), series.next_id
-        if await self.organising.service.store.find(tournament_id) is None:
+        try:
+            chosen = await self.organising.service.ids.for_key(series.next_id)
+        except Refused as refusal:
+            if refusal.code != "id_reused":
+                raise
+            return replace(series, next=series.next + 1, last_created=series.next_id, error=None, retry_ms=0)
+        schedule, now_ms = series.schedule, self.now_ms()
+        if await self.organising.service.store.find(chosen.id) is None:
             # Of those whose start has passed, only the last is still held, or an outage would end in a pile of them.
             if (last := schedule.last_by(now_ms)) > series.next:
                 return replace(series, next=last, missed=series.missed + last - series.next)
@@ -65,9 +71,9 @@ class Scheduler:
                 starts_ms = now_ms + min(schedule.opens_s, limits.LATE_OCCURRENCE_OPENS_S) * 1000
             request = Request.model_validate_json(orjson.dumps(series.request | {"starts_ms": starts_ms}))
             try:
-                await self.organising.create(tournament_id, SERVER, request, series.name)
+                await self.organising.create(chosen, SERVER, request, series.name)
             except Refused as refusal:
                 # Another gateway has just created it, with another late start.
                 if refusal.code != "id_reused":
                     raise
-        return replace(series, next=series.next + 1, last_created=tournament_id, error=None, retry_ms=0)
+        return replace(series, next=series.next + 1, last_created=chosen.id, error=None, retry_ms=0)

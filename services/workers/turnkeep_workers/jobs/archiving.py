@@ -14,7 +14,8 @@ from turnkeep.process.logs import log
 from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.seal import is_sealed
-from turnkeep.tournaments.archived import archive_tournament, tournaments_to_archive
+from turnkeep.tournaments.archived import tournaments_to_archive
+from turnkeep.tournaments.forgetting import move_tournament
 from turnkeep_workers.jobs.failures import JobFailed
 from turnkeep_workers.jobs.rq_executor import JobHandler
 
@@ -36,7 +37,7 @@ class ArchivingStep(NamedTuple):
 STEPS: tuple[ArchivingStep, ...] = (
     ArchivingStep("lists", partitions_to_forget_in, forget_batch),
     ArchivingStep("results", ladders_to_archive, archive_ladder),
-    ArchivingStep("tournaments", tournaments_to_archive, archive_tournament),
+    ArchivingStep("tournaments", tournaments_to_archive, move_tournament),
 )
 
 

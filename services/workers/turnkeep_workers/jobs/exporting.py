@@ -103,7 +103,7 @@ class Exporting(JobHandler):
             return b""
         # One read for each match, which also yields to the event loop: under `turnkeep up` it serves moves too.
         names = await PlayersAndBots(self.router, self.deployment.keys, self._catalog).shown_names(seated)
-        event = await Tournaments(self.router, self.deployment).name_for(record)
+        event = await Tournaments(self.router, self.deployment, self._archive).name_for(record)
         transcript = Transcript(match_id, Table(record), [names[player] for player in seated], event)
         if stored.last_views and (
             recording := await read_recording(self.router, self.deployment, match_id, self._archive)
