@@ -4,6 +4,7 @@ import itertools
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -103,6 +104,12 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         corrected = everything_shown(event)
         assert corrected[1] != before[1]
         assert '[Event "Cup"]' in stranger.get(f"/v1/matches/{match_id_of(event.id, 0)}/pgn").text
+        with postgres.unavailable():
+            body = {"name": "Next", "game": "chess", "format": "knockout"}
+            create = partial(stranger.post, "/v1/tournaments", json=body, headers={"Idempotency-Key": "next"})
+            (new_id,) = {create().raise_for_status().json()["id"] for _ in range(2)}
+            stranger.post(f"/v1/tournaments/{new_id}/join").raise_for_status()
+            assert stranger.get(f"/v1/tournaments/{event.id}").status_code == 503
         for process in old.workers + old.gateways:
             process.stop()
         assert old.operate("export", tmp_path / "all.jsonl", "--archive", archive).returncode == 0
@@ -112,7 +119,7 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
             new.operate("import", tmp_path / "all.jsonl", "--partitions", 3, "--archive", new_archive).returncode == 0
         )
         report = json.loads(new.operate("verify", "--json", "--archive", new_archive).stdout)
-        assert (report["faults"], report["tournaments"], parts_in_redis(new, event)) == ([], 1, 0)
+        assert (report["faults"], report["tournaments"], parts_in_redis(new, event)) == ([], 2, 0)
 
         deployment = Deployment(Topology.from_url(new.redis_url), new.keys.prefix)
         async with connected_to_existing(deployment, "test") as router:
