@@ -205,8 +205,8 @@ def match_ended() -> Refused:
     return Refused("match_ended", "The match is over.")
 
 
-def id_reused(match_id: str) -> Refused:
-    return Refused("id_reused", f"This id created match {match_id}, which is over.")
+def id_reused(created_id: str) -> Refused:
+    return Refused("id_reused", f"This id created {created_id}, which is over.")
 
 
 def created_by_servers(game_name: str) -> Refused:
