@@ -1,5 +1,6 @@
 """The playground, in a browser."""
 
+import itertools
 import json
 import re
 import shutil
@@ -15,12 +16,14 @@ from tests.support.browser import open_page
 from tests.support.processes import ROOT, TURNKEEP, Process, game_flags
 
 KEY = "a-server-key-for-tests"
+SOURCE = Path(__file__).with_name("studio_game.py")
+_NUMBERS = itertools.count()
 
 
 @pytest.fixture(scope="module")
 def studio_game(tmp_path_factory):
     """A copy, which a test may edit."""
-    return Path(shutil.copy(Path(__file__).with_name("studio_game.py"), tmp_path_factory.mktemp("game")))
+    return Path(shutil.copy(SOURCE, tmp_path_factory.mktemp("game")))
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +39,11 @@ def url(shared_redis, studio_game, tmp_path_factory):
 def page(browser):
     with open_page(browser) as page:
         yield page
+
+
+def new_name(stem):
+    """The game's file keeps a test's edits when it runs again at another size."""
+    return f"{stem}{next(_NUMBERS)}"
 
 
 def view(page, title):
@@ -153,19 +161,20 @@ def test_a_saved_command_and_a_saved_view_appear_in_mid_match(browser, url, stud
     with open_flow(browser, url, size) as flow:
         page = flow.page
         start_match(page, url, "vault")
-        source = studio_game.read_text().replace(
-            '{"word": vault.word}', '{"door": {"word": vault.word, "lock": "brass"}}'
-        )
+        command, lock = new_name("shout"), new_name("brass")
+        door = f'{{"door": {{"word": vault.word, "lock": "{lock}"}}}}'
+        source = SOURCE.read_text().replace('{"word": vault.word}', door)
         studio_game.write_text(
-            f"{source}\n@game.command()\ndef shout(vault, ctx):\n    vault.word = vault.word.upper()\n"
+            f"{source}\n@game.command()\ndef {command}(vault, ctx):\n    vault.word = vault.word.upper()\n"
         )
-        send(panel(page, "Seat 0"), "shout")
-        flow.step(shows(page, "Seat 0", 'word"SWORDFISH"lock"brass"'))
+        send(panel(page, "Seat 0"), command)
+        flow.step(shows(page, "Seat 0", f'word"SWORDFISH"lock"{lock}"'))
 
 
 @at(DESKTOP)
 def test_the_trick_taking_example_is_played_from_its_lobby_to_its_result(browser, url, size):
-    with open_flow(browser, url, size) as flow:
+    # Bob's panel may be asking for his legal moves as he is removed.
+    with open_flow(browser, url, size, expected=["403"]) as flow:
         page = flow.page
         page.goto(f"{url}/playground?game=tricks")
         page.get_by_label("partners").check()
@@ -272,17 +281,17 @@ def test_a_save_that_does_not_load_stops_play_and_the_next_clears_every_error(br
 def test_a_new_field_of_the_state_is_explained_and_works_once_it_has_a_default(browser, url, studio_game, size):
     with open_flow(browser, url, size, expected=["status of"]) as flow:
         page = flow.page
-        source = studio_game.read_text()
+        source, field = studio_game.read_text(), new_name("gold")
         start_match(page, url, "vault")
-        studio_game.write_text(source.replace("    order: dict", "    gold: int\n    order: dict"))
+        studio_game.write_text(source.replace("word: str\n", f"word: str\n    {field}: int\n"))
         errors = page.locator(".error:not(:empty)")
-        advice = errors.first.filter(has_text="`gold`). Give a new field a default")
+        advice = errors.first.filter(has_text=f"`{field}`). Give a new field a default")
         flow.check(advice)
         # A page that loads now opens no socket, and a step would wait for the old one to come back.
         page.reload()
         flow.step(advice)
         expect(page.locator("main")).not_to_contain_text(".py")
-        studio_game.write_text(source.replace("    order: dict", "    gold: int = 0\n    order: dict"))
+        studio_game.write_text(source.replace("word: str\n", f"word: str\n    {field}: int = 0\n"))
         expect(errors).to_have_count(0)
         send(panel(page, "Server"), "change_word", word="found")
         flow.step(shows(page, "Seat 0", "found"))
