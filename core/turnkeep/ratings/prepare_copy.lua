@@ -16,20 +16,26 @@ local id, length, part, cursor, start =
 -- Each step deletes first: over maxmemory, Redis lets a script go on once it has written.
 if length ~= log_length() then
   redis.call('UNLINK', key.ranking)
-  redis.call('HSET', key.copying, 'id', ARGV[1], 'length', log_length(), 'part', 'standings', 'cursor', 0, 'copied', 0)
+  redis.call('HSET', key.copying, 'id', ARGV[1], 'length', log_length(), 'part', 'carried', 'cursor', 0, 'copied', 0)
   return 0
 end
 
 if part then
-  redis.call('HDEL', key.copying, 'part')
-  local next_cursor, flat = unpack(redis.call('HSCAN', key[part], cursor, 'COUNT', ARGV[2]))
+  redis.call('HDEL', key.copying, 'cursor')
+  local next_cursor, flat = unpack(redis.call('HSCAN', key[part], cursor or 0, 'COUNT', ARGV[2]))
   for i = 1, #flat, 2 do
-    -- Those whose every match was voided have only the points that they brought, and come last.
+    -- Those whose every match was voided have only the points that they brought, and stay last.
     local score = part == 'standings' and 0 - (cjson.decode(flat[i + 1]).rating or ARGV[3]) or '+inf'
-    redis.call('ZADD', key.ranking, 'NX', score, flat[i])
+    redis.call('ZADD', key.ranking, score, flat[i])
   end
-  if next_cursor ~= '0' or part == 'standings' then
-    redis.call('HSET', key.copying, 'part', next_cursor == '0' and 'carried' or part, 'cursor', next_cursor)
+  -- A cursor means something else after a restart or to a new master, so a scan that has missed players is repeated.
+  local ranked = redis.call('ZCOUNT', key.ranking, '-inf', part == 'standings' and '(inf' or '+inf')
+  if ranked < redis.call('HLEN', key[part]) then
+    redis.call('HSET', key.copying, 'cursor', next_cursor)
+  elseif part == 'carried' then
+    redis.call('HSET', key.copying, 'part', 'standings')
+  else
+    redis.call('HDEL', key.copying, 'part')
   end
   return 0
 end

@@ -153,6 +153,22 @@ async def test_archiving_survives_crashes_a_second_job_and_a_voiding_halfway(lad
     assert await game.shown(1, 2) == await twin.shown(1, 2)
 
 
+async def test_no_player_is_left_out_when_a_new_master_reads_the_cursor_otherwise(ladders):
+    # With such long names, Redis scans even a small hash in steps.
+    game, players = ladders(), [letter * 70 for letter in "abcdefghijklmnop"]
+    await game.store.record([game.win(*pair) for pair in zip(players[::2], players[1::2], strict=True)], None)
+    await (ends := SeasonEnds(game.router, game.deployment)).end("game", 50)
+    await ends.announce("game")
+    before, seasons = await game.store.page(0, 50, season=1), await game.store.seasons()
+    copying = game.keys.ladder("game").key("copying:1")
+    while not int(await game.router.call(("HGET", copying, "cursor")) or 0):
+        assert await season_archive.archive_seasons(game.router, game.keys, game.archive, "game", seasons, LAST_MS)
+    last_bucket = 2**32 - 1
+    await game.router.call(("HSET", copying, "cursor", last_bucket))
+    await game.archive_all()
+    assert (await game.in_redis(), await game.store.page(0, 50, season=1)) == ([], before)
+
+
 async def test_verify_names_standings_that_are_lost_or_wrong(ladders):
     game = ladders()
     await game.play_season("abcd")
