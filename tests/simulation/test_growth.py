@@ -85,6 +85,28 @@ async def test_a_move_that_meets_the_seal_is_kept_back_and_not_refused(world):
 
 
 @simulated
+async def test_a_running_match_is_counted_once_before_and_after_the_switch(world):
+    await start_game(world)
+    router, deployment = world.operator.router, world.operator.deployment
+    (parent,), held = deployment.partitions, []
+
+    def hold_the_switch(when, pipe, name):
+        if (when, name, pipe.client.role) == ("before", "set_layout", "worker") and not held:
+            held.append(pipe.delay(0.5))
+
+    async def counted():
+        return sum(sum(own.values()) for own in (await running_matches(router, deployment.partitions)).values())
+
+    world.redis.on_call = hold_the_switch
+    growth = grow(world)
+    await until(lambda: held, "the switch")
+    assert not await router.call(("EXISTS", parent.key("actors")))
+    assert (await counted(), [*deployment.partitions]) == (1, [parent])
+    await growth
+    assert await counted() == 1
+
+
+@simulated
 async def test_a_split_that_outlasts_a_clock_costs_its_player_no_time(world):
     white, _ = await start_game(world)
     copying, growth = at_the_copy(world, white.match_id, lambda pipe: (pipe.cut(), pipe.client.kill())), grow(world)

@@ -294,6 +294,12 @@ def test_a_fault_is_named_with_its_line(old, tmp_path, corrupt, message):
         list(export_file.read(path, find_fault))
 
 
+def test_too_many_partitions_for_one_master_write_nothing(old, deployment, tmp_path):
+    flags = "--archive", tmp_path / "archive", "--partitions", 1025
+    assert "Ask for 1024 partitions or fewer" in failure("import", old.file, *deployment.place, *flags)
+    assert deployment.redis.keys(f"{deployment.keys.prefix}:*") == []
+
+
 def test_a_file_that_is_cut_short_writes_nothing(old, deployment, tmp_path):
     (path := tmp_path / "cut.gz").write_bytes(gzip.compress(old.file.read_bytes())[:-20])
     assert "cut short" in failure("import", path, *deployment.place, "--archive", tmp_path / "archive")
