@@ -40,6 +40,7 @@ _KEY_KEPT_MS = limits.CREATION_KEY_DAYS * 24 * 3600 * 1000
 _PUT = """INSERT INTO turnkeep_tournaments (shelf, id, game, creator, score, read_ms, head) VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (shelf, id) DO UPDATE SET score = excluded.score, read_ms = excluded.read_ms, head = excluded.head
     WHERE turnkeep_tournaments.read_ms <= excluded.read_ms"""
+_HAS_HEAD = "SELECT 1 FROM turnkeep_tournaments WHERE shelf = ? AND id = ? AND head = ?"
 _OF_PLAYER = "FROM turnkeep_tournament_players WHERE shelf = ? AND player = ?"
 _OF_CREATOR = "SELECT id, head FROM turnkeep_tournaments WHERE shelf = ? AND creator = ?"
 _REWRITE = "UPDATE turnkeep_tournaments SET head = ? WHERE shelf = ? AND id = ? AND head = ?"
@@ -92,12 +93,15 @@ async def _forget(
     # An erased player has no entry.
     entries = {player: int(float(at_ms)) for player, at_ms in zip(players, times, strict=True) if at_ms is not None}
 
-    def work(run: Run) -> None:
+    def work(run: Run) -> bool:
         listed = 0 if terms.private else score
         run(_PUT, (namespace, tournament_id, terms.game, tournament.creator, listed, read_ms, head.text))
         TOURNAMENT_PLAYERS.put(run, namespace, [(player, tournament_id, at_ms) for player, at_ms in entries.items()])
+        return bool([*run(_HAS_HEAD, (namespace, tournament_id, head.text))])
 
-    await archive.transact(work, writes=True)
+    # Another job may have begun later and yet have read an earlier head.
+    if not await archive.transact(work, writes=True):
+        return 0
     lists = {own_list_key(keys, player): at_ms for player, at_ms in entries.items()}
     lists |= {list_key(keys, game): score for game in (None, terms.game)}
     # Matches share `forgotten_ms`, and their gateways must know that it is set.

@@ -80,9 +80,11 @@ class TournamentService:
         self, tournament_id: str, player: str, options: dict[str, Any] | None = None, party: str | None = None
     ) -> None:
         """An entrant who gives no options keeps those that they had."""
-        terms, command = (await self.store.read(tournament_id)).terms, commands.Join()
+        tournament = await self.store.read(tournament_id)
+        terms, command = tournament.terms, commands.Join()
         is_entered = await self.store.entrant_of(tournament_id, player) is not None
-        if options or party or not is_entered:
+        # An ended one refuses them, and their list may have it in the archive already.
+        if tournament.status != "ended" and (options or party or not is_entered):
             game = rules_for(self.catalog, self.deployment.rollouts, terms)
             command.options = await self._chosen_options(game, player, options or {}, party)
             command.players = tuple(command.options)

@@ -77,6 +77,13 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         before = everything_shown(event)
         assert await archived()
         assert everything_shown(event) == before
+        async with connected_to_existing(deployment, "test") as router:
+            namespace = await claim_namespace(router, old.keys, store := Archive(archive))
+            # Another job's row, which this one may not replace.
+            rows = [(event.id, "chess", event.organiser.id, 0, 2**50, "an earlier head")]
+            await store.transact(lambda run: TOURNAMENTS.put(run, namespace, rows), writes=True)
+            assert not await move_tournament(router, deployment, store, event.id, 2**50)
+            await store.transact(lambda run: run("UPDATE turnkeep_tournaments SET read_ms = 0", ()), writes=True)
         assert await forgotten()
         assert everything_shown(event) == before
 
@@ -100,6 +107,8 @@ async def test_an_archived_tournament_is_read_corrected_and_exported_as_before(s
         assert await archived()
         assert await forgotten()
         assert stranger.post(f"/v1/tournaments/{event.id}/leave").json()["code"] == "tournament_ended"
+        assert event.organiser.post(f"/v1/tournaments/{event.id}/join").json()["code"] == "tournament_ended"
+        assert len(stranger.get(f"/v1/players/{event.organiser.id}/tournaments").json()["items"]) == 1
         assert await forgotten()
         corrected = everything_shown(event)
         assert corrected[1] != before[1]
