@@ -14,7 +14,7 @@ from turnkeep.matches.archive import Archive
 from turnkeep.matches.archive_index import MissingFromArchive, check_namespace, open_for_reading
 from turnkeep.matches.archive_rows import STANDINGS
 from turnkeep.ratings import bans
-from turnkeep.ratings.carry_over import entered_seasons, points_due
+from turnkeep.ratings.carry_over import ReadStandings, entered_seasons, points_due
 from turnkeep.ratings.draft import decode_standings
 from turnkeep.ratings.elo import Ladder, Standing
 from turnkeep.ratings.ladders import LadderStore, Page, ranked
@@ -130,7 +130,10 @@ class WholeLadder(LadderStore):
     def __init__(self, router: RedisRouter, keys: Keys, archive: Archive | None, name: str) -> None:
         super().__init__(router, keys, name)
         self._archive = archive
-        self._read_archived = self.archived_standings
+
+    @property
+    def _read_archived(self) -> ReadStandings:
+        return self.archived_standings
 
     async def copy_of(self, season: int) -> SeasonCopy | None:
         return (await self._copies([season])).get(season)

@@ -62,8 +62,6 @@ def ranked(standings: Mapping[str, Standing], offset: int, rank: int) -> list[Ro
 class LadderStore:
     """Knows only Redis. WholeLadder, in admin/season_copies.py, also reads the seasons that are archived."""
 
-    _read_archived: ReadStandings | None = None
-
     def __init__(self, router: RedisRouter, keys: Keys, name: str) -> None:
         self._router = router
         self._keys = keys
@@ -120,6 +118,10 @@ class LadderStore:
             entered = await entered_seasons(router, seasons, absent)
             ladder.carried = await points_brought(router, seasons, slot.number, entered, self._read_archived)
         return [ladder.standing_of(player) for player in players]
+
+    @property
+    def _read_archived(self) -> ReadStandings | None:
+        return None
 
     async def past_seasons_of(self, player: str) -> list[int]:
         """The ended seasons in which the player has a standing, newest first."""
