@@ -33,7 +33,7 @@ function askForToken() {
 async function start() {
   byId("lock").hidden = false;
   byId("lock").onclick = lock;
-  addEventListener("acted", () => wake());
+  for (const type of ["acted", "online"]) addEventListener(type, () => wake());
   document.addEventListener("visibilitychange", () => wake());
   resumeSearch();
   resumeMatch();
