@@ -30,10 +30,14 @@ class ClockUpdates:
 
     async def run(self) -> None:
         errors = RedisErrorLog("requesting outage credit")
+        sent_for = None
         while await self.wake_up.wait():
             self.wake_up.clear()
-            with errors.attempt():
-                await self._send_changes()
+            # Most heartbeats bring nothing new, and working out every partition's status would be most of their cost.
+            if (known := (self._clocks.heartbeats.copy(), self._clocks.runners.outage_log)) != sent_for:
+                with errors.attempt():
+                    await self._send_changes()
+                    sent_for = known
 
     async def _send_changes(self) -> None:
         groups = [(partition, has_bot) for partition in self._deployment.partitions for has_bot in (False, True)]
