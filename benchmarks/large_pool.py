@@ -6,7 +6,7 @@ rating ranges keep them waiting. One in ten has many candidates that do not suit
 search. Arrivals are paced by the pool and its consumers, and the worker caches few matches.
 
 filling   the tickets arrive
-pairing   as many again arrive and are paired into matches, which makes the pool rewrite its journal
+pairing   waves of as many arrive and are paired into matches, until the pool rewrites its journal
 loading   another worker takes over, reads the journal, and gives every ticket a turn
 """
 
@@ -44,8 +44,8 @@ TARGET_MS = 50
 POOL = pool_id(game.name, 6, b"benchmark")
 SEATING = Seating((Table(6, 3, (0, 1) * 3),))
 AT_ONCE = 32
-# Fewer would not make the pool rewrite its journal.
-LEAST_PAIRED = 10_000
+# The journal is rewritten only once tickets that have left are forgotten, which takes some seconds.
+MOST_WAVES = 100
 # A full garbage collection takes longer with every cached match, and that is no cost of the pool.
 CACHED_MATCHES = 100
 # Such tickets have wide windows, and are soon forgotten once they have left, as in a pool that has run for long.
@@ -139,7 +139,10 @@ async def one_run(redis_url: str, tickets: int) -> list[Figure]:
             await bench.enter(bench.crowd(tickets))
             bench.report("filling")
             oldest = await bench.oldest_page()
-            await bench.enter(bench.newcomers(max(tickets, LEAST_PAIRED)))
+            for _ in range(MOST_WAVES):
+                await bench.enter(bench.newcomers(tickets))
+                if oldest != await bench.oldest_page():
+                    break
             bench.report("pairing")
             if oldest == await bench.oldest_page() or not (matches := await bench.matches()):
                 raise Failure("The pool made no match, or did not rewrite its journal.")
