@@ -10,7 +10,7 @@ CPU's caches. Each of the small cluster's runs has a new one, which plays the ne
 Some work follows time and not moves, such as renewing each player's presence. A match here waits a hundred times as
 long for its move in the large cluster, so the ratio is also given without what a cluster uses while nobody moves.
 
-To be quick, the matches and their first two plies go straight into the mailboxes.
+To be quick, the matches and their first plies go straight into the mailboxes.
 """
 
 import asyncio
@@ -47,7 +47,8 @@ from turnkeep_lab.local_cluster.processes import HOST, until
 
 PAIRS = 500
 FEW_PER_PAIR, MANY_PER_PAIR = 2, 200
-OPENING_PLIES = 2
+# The first two plies start the clocks, and the third frees the views that they rendered. All later ones are alike.
+OPENING_PLIES = 3
 PLIES_OF_THE_FEW = 10
 MAX_RATIO = 1.2
 CONFIG = ClusterConfig(worker_flags=("--cached-matches", "2000000"))
