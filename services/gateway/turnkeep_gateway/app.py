@@ -26,6 +26,7 @@ from turnkeep_gateway.http.body_limit import BodyLimitMiddleware
 from turnkeep_gateway.http.conventions import Conventions
 from turnkeep_gateway.http.protocol import BoundedHttp
 from turnkeep_gateway.http.send_queues import SendQueues, bound_kernel_queues
+from turnkeep_gateway.http.shutdown import RefuseWhenCancelled
 from turnkeep_gateway.http.traces import TraceRequests
 from turnkeep_gateway.identities.routes import identity_routes, provider_routes
 from turnkeep_gateway.identities.service import OidcAccounts
@@ -133,6 +134,7 @@ def build_app(gateway: Gateway, metrics_port: int | None = None) -> FastAPI:
     for router in _routers(gateway, metrics_port):
         app.include_router(router)
     app.add_middleware(BodyLimitMiddleware)
+    app.add_middleware(RefuseWhenCancelled)
     if gateway.traces:
         app.add_middleware(TraceRequests, gateway.traces, gateway.settings)
     app.add_middleware(Conventions)

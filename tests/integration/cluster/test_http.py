@@ -182,3 +182,16 @@ def test_a_body_is_read_as_json_whatever_its_content_type(cluster):
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     response = Caller(cluster.urls[0]).post("/v1/players", content=b'\xef\xbb\xbf{"name":"A"}\r\n', headers=headers)
     assert response.status_code == 201
+
+
+def test_a_request_that_outlasts_its_gateway_can_be_sent_again(deployment):
+    (url,), (gateway,) = deployment.start().urls, deployment.gateways
+    ann = Caller(url, "Ann")
+    match = ann.create()
+    deployment.workers[0].kill()
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(ann.attempt, match, "abort")
+        wait_for(lambda: deployment.redis.xlen(deployment.key("mailbox", match)), "the command")
+        assert gateway.stop() == 0
+    assert problem(answer.result()) == (503, "unavailable")
+    assert "Traceback" not in gateway.log
