@@ -277,6 +277,22 @@ async def test_clocks_run_only_as_far_as_every_live_gateway_has_served(store):
     assert await heartbeat_of("gateway") == []
 
 
+async def test_clocks_stand_still_until_a_worker_that_is_behind_catches_up(store):
+    async def outages():
+        known = {store.partition: HeartbeatState()}
+        (state,) = (await heartbeats.send_gateway_heartbeat(store.router, known, "gateway")).values()
+        return [outage.reason for outage in state.outage_log.ongoing]
+
+    pulse, ready, now_ms = store.partition.key("pulse"), store.partition.key("ready"), store.deployment.now_ms()
+    store.redis.hset(pulse, mapping={"worker_ms": now_ms + 600_000, "gateway_ms": now_ms - 5000})
+    store.redis.zadd(ready, dict.fromkeys("abcd", now_ms - 3000) | {"new": now_ms + 600_000})
+    await outages()
+    assert await outages() == ["overloaded"]
+    store.redis.zrem(ready, "a")
+    assert await outages() == []
+    assert store.redis.hget(pulse, "last_outage").split()[::2] == [str(now_ms - 5000), "overloaded"]
+
+
 async def test_a_late_heartbeat_is_passed_on_out_of_turn(store):
     pulse, known = store.partition.key("pulse"), {store.partition: HeartbeatState()}
     known = await heartbeats.send_gateway_heartbeat(store.router, known, "gateway")
