@@ -19,7 +19,7 @@ from turnkeep.refusals import id_reused
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.seal import unless_sealed
 
-CHOOSE_ID = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/choose_id")
+CHOOSE_ID = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/spare_ids", "matches/choose_id")
 
 ARCHIVE_WAIT_S = 1
 # The choice of a key's own id is needed only until its creation is queued. After that, a repeat finds the match.

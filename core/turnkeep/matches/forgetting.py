@@ -30,7 +30,7 @@ from turnkeep.redis import Call, Keys, RedisRouter, Script
 from turnkeep.runtime.delivered import delivered_before
 from turnkeep.runtime.deployment import Deployment
 
-FORGET = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/forget")
+FORGET = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/spare_ids", "matches/forget")
 NOTE_FORGOTTEN = Script("matches/note_forgotten")
 
 _MATCHES_PER_BATCH = 100

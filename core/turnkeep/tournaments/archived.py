@@ -24,7 +24,9 @@ from turnkeep.runtime.seal import unless_sealed
 from turnkeep.runtime.waiting_events import waiting_events
 from turnkeep.tournaments.model import Tournament
 
-MARK_ARCHIVED = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/mark_archived")
+MARK_ARCHIVED = Script(
+    "redis/clock", "runtime/partition", "runtime/seal", "tournaments/unless_in_use", "tournaments/mark_archived"
+)
 RESTORE = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/restore")
 
 _PARTS = "entrants", "pairings", "standings"

@@ -32,8 +32,15 @@ from turnkeep.tournaments.forgotten import Forgotten, Head, list_key, mark_call,
 from turnkeep.tournaments.rules import PLAIN_NAME
 from turnkeep.tournaments.store import score_of
 
-FORGET = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/forget")
-RECALL = Script("redis/clock", "runtime/partition", "runtime/seal", "tournaments/recall")
+FORGET = Script(
+    "redis/clock",
+    "runtime/partition",
+    "runtime/seal",
+    "matches/spare_ids",
+    "tournaments/unless_in_use",
+    "tournaments/forget",
+)
+RECALL = Script("redis/clock", "runtime/partition", "runtime/seal", "matches/spare_ids", "tournaments/recall")
 
 _KEY_KEPT_MS = limits.CREATION_KEY_DAYS * 24 * 3600 * 1000
 # A job that was held up must not replace a later reading of the head.

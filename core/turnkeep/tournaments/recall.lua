@@ -14,8 +14,5 @@ redis.call('HSET', head, unpack(ARGV, 4, last))
 for i = last + 1, #ARGV do
   redis.call('RPUSH', partition.key('log:' .. ARGV[1]), ARGV[i])
 end
-if redis.call('HEXISTS', KEYS[1], 'split') == 1 then
-  -- As in matches/choose_id.lua.
-  redis.call('ZADD', partition.key('actors'), 0, ARGV[1])
-end
+spare_ids.keep_through_split(ARGV[1])
 return 1
