@@ -38,6 +38,9 @@ class _SentinelReport(NamedTuple):
 
 
 class Discovery(ABC):
+    # While no call fails.
+    refresh_every_s: float
+
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._connections: dict[Address, AbstractConnection] = {}
@@ -64,6 +67,9 @@ class Discovery(ABC):
 
 
 class SentinelDiscovery(Discovery):
+    # An old master that is cut off from the sentinels answers normally.
+    refresh_every_s = 0.5
+
     def __init__(self, url: RedisUrl) -> None:
         super().__init__(url.sentinel_options)
         self._sentinels = url.seeds
@@ -93,6 +99,9 @@ class SentinelDiscovery(Discovery):
 
 
 class ClusterDiscovery(Discovery):
+    # A node refuses a slot that it has lost, and every slot once it is cut off. So a failure comes first.
+    refresh_every_s = 3
+
     def __init__(self, url: RedisUrl) -> None:
         super().__init__(url.options)
         self._seeds = url.seeds

@@ -5,6 +5,7 @@ A channel may have any number of subscriptions. They share one SSUBSCRIBE.
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +20,9 @@ from turnkeep.redis.scripts import Argument
 from turnkeep.redis.stream import Stream
 from turnkeep.redis.topology import TIMEOUT_S, Node, Topology
 
-_PING_EVERY_S = 0.5
+_PING_AFTER_SILENCE_S = 0.5
+# Messages do not show that the other direction works, nor how late they are.
+_PING_AT_LEAST_EVERY_S = 3
 _RETRY_S = 0.1
 # A pause between attempts, since two nodes may each redirect to the other for a moment.
 _ASSIGN_EVERY_S = 0.02
@@ -91,6 +94,7 @@ class NodeSubscriber:
         self._channels: dict[bytes, _Channel] = {}
         self._stream: Stream | None = None
         self._has_ponged = asyncio.Event()
+        self._heard_s = 0.0
 
     def add(self, channel: _Channel) -> None:
         self._channels[channel.name] = channel
@@ -129,7 +133,13 @@ class NodeSubscriber:
                 self._send("PING")
                 async with asyncio.timeout(TIMEOUT_S):
                     await self._has_ponged.wait()
-                await asyncio.sleep(_PING_EVERY_S)
+                await self._until_silent(time.monotonic() + _PING_AT_LEAST_EVERY_S)
+
+    async def _until_silent(self, latest_s: float) -> None:
+        heard_s = None
+        while heard_s != self._heard_s and self._heard_s < latest_s:
+            heard_s = self._heard_s
+            await asyncio.sleep(heard_s + _PING_AFTER_SILENCE_S - time.monotonic())
 
     def _send(self, *words: Argument) -> None:
         if self._stream:
@@ -142,6 +152,7 @@ class NodeSubscriber:
                 channel.set_live(False)
 
     def _on_replies(self, replies: list[Any]) -> None:
+        self._heard_s = time.monotonic()
         for reply in replies:
             if type(reply) is not list or reply[0] == b"pong":
                 self._on_other_reply(reply)

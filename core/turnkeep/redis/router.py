@@ -68,9 +68,8 @@ class RedisRouter:
     async def try_each_master(self, call: Call, *, durable: bool = True) -> dict[Node, Any]:
         """Each master's reply, or an Unavailable in its place. Raises it only if no master is known."""
         await self._topology.refresh_if_stale()
-        masters = self._topology.masters
-        replies = await asyncio.gather(*(self._on_node(node, [call], durable) for node in masters))
-        return {node: reply for node, (reply,) in zip(masters, replies, strict=True)}
+        sent = {node: self._send(node, [call], durable) for node in self._topology.masters}
+        return {node: self._with_failures(node, [call], await replies)[0] for node, replies in sent.items()}
 
     async def scan(self, pattern: str) -> AsyncIterator[list[bytes]]:
         """Pages of the keys on every master. A key may appear twice, or be missed if its slot migrates.
@@ -116,9 +115,14 @@ class RedisRouter:
         await self._topology.close()
 
     async def _on_node(self, node: Node, calls: Sequence[Call], durable: bool) -> list[Any]:
+        return self._with_failures(node, calls, await self._send(node, calls, durable))
+
+    def _send(self, node: Node, calls: Sequence[Call], durable: bool) -> asyncio.Future[list[Any]]:
         connection, pinned = self._connection_to(node), self._pinned.get()
         session = None if pinned is None else pinned.get(node, pinned.setdefault(None, connection.session))
-        replies = await connection.send(calls, durable, session)
+        return connection.send(calls, durable, session)
+
+    def _with_failures(self, node: Node, calls: Sequence[Call], replies: list[Any]) -> list[Any]:
         return [
             self._failure(node, calls[index], reply) if isinstance(reply, Exception) else reply
             for index, reply in enumerate(replies)

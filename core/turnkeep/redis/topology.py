@@ -4,6 +4,7 @@ All connections of a process share one `Topology`, so they leave an old master t
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -22,8 +23,6 @@ from turnkeep.redis.urls import Address, new_connection, read_url
 TIMEOUT_S = 2.0
 IN_MEMORY = "memory"
 
-# An old master that is cut off from its peers answers normally, so discovery runs even when nothing fails.
-_REFRESH_EVERY_S = 0.5
 _REFRESH_AFTER_FAILURE_EVERY_S = 0.1
 
 Opener = Callable[[Address | None, str], AbstractConnection]
@@ -61,7 +60,7 @@ class Topology:
         self._by_slot: list[Node | None] = [None] * SLOTS
         self._shards: list[Shard] = []
         self._refreshing: asyncio.Task[None] | None = None
-        self._refreshed_s = -_REFRESH_EVERY_S
+        self._refreshed_s = -math.inf
         self._saw_failure = False
         self._discovery_error = "the masters are not known yet"
         if discovery is None:
@@ -105,7 +104,7 @@ class Topology:
         """Refreshes the topology in the background when it is stale. Waits for that only if no master is known."""
         if self.discovery is None:
             return
-        interval_s = _REFRESH_AFTER_FAILURE_EVERY_S if self._saw_failure else _REFRESH_EVERY_S
+        interval_s = _REFRESH_AFTER_FAILURE_EVERY_S if self._saw_failure else self.discovery.refresh_every_s
         if self._refreshing is None and time.monotonic() > self._refreshed_s + interval_s:
             self._refreshing = asyncio.create_task(self._refresh(self.discovery))
         if not self.masters and self._refreshing:
@@ -141,7 +140,7 @@ class Topology:
         if refreshing := self._refreshing:
             refreshing.cancel()
             await asyncio.wait([refreshing])
-            self._refreshing, self._refreshed_s = None, -_REFRESH_EVERY_S
+            self._refreshing, self._refreshed_s = None, -math.inf
         if self.discovery:
             await self.discovery.close()
 

@@ -16,6 +16,12 @@ local ABANDONED_AFTER_MS = 15000
 local TURN_MS = 180
 local LEAST_PROGRESS_MS = 100
 
+-- Otherwise each gateway's heartbeat would make each master wait for its disk. A restart or a fail-over ends every
+-- subscription, so it empties the list anyway. The in-memory Redis has neither a disk nor this function.
+if redis.set_repl then
+  redis.set_repl(redis.REPL_NONE)
+end
+
 local condition, gateway, gateways = ARGV[1], ARGV[2], partition.key('gateways')
 
 local function is_gone(other, served_ms)
