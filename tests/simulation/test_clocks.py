@@ -16,8 +16,9 @@ from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.formats import decode_entry
 from turnkeep.redis import RedisRouter
 from turnkeep.refusals import Refused
-from turnkeep.runtime import dispatcher
+from turnkeep.runtime import commit, dispatcher
 from turnkeep_workers.actors.match import MatchActor
+from turnkeep_workers.loop import RoundLoop
 
 CLOCK_S = 5
 OUTAGE_S = 12
@@ -180,6 +181,29 @@ async def test_no_clock_runs_while_the_workers_are_far_behind(world, monkeypatch
             assert (await white.send("offer_draw"))["code"] == "unavailable"
 
     assert (await white.move("Nf3"))["reason"] is None
+
+
+@simulated
+async def test_credit_for_many_matches_delays_no_move_and_causes_no_further_outage(world, monkeypatch):
+    world.use_deployment("busy", partitions=1)
+    await world.start(gateways=1, workers=1)
+    whites = [(await world.start_chess(600, "e4 e5"))[0] for _ in range(20)]
+    last_in_line, run_round = max(whites, key=lambda white: white.match_id), RoundLoop.run_round
+
+    async def slow_round(*arguments):
+        await asyncio.sleep(0.3)
+        return await run_round(*arguments)
+
+    monkeypatch.setattr(commit, "ACTORS_PER_BATCH", 1)
+    monkeypatch.setattr(RoundLoop, "run_round", slow_round)
+    next(iter(world.fleet.workers)).freeze(1.5)
+    await until(lambda: any(white.outages for white in whites), "the first credit")
+
+    sent_ms = world.now_ms
+    await last_in_line.move("Nf3")
+    assert world.now_ms - sent_ms < 1000
+    await asyncio.sleep(OUTAGE_S)
+    assert [[outage["reason"] for outage in white.outages] for white in whites] == [["no_worker"]] * len(whites)
 
 
 @simulated

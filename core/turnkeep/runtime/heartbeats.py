@@ -7,7 +7,7 @@ partitions.
 """
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from turnkeep import limits
@@ -134,7 +134,9 @@ async def set_clocks(router: RedisRouter, partitions: Sequence[Partition], actio
     await router.call_all([SET_CLOCKS(partition.script_keys, action) for partition in partitions])
 
 
-async def request_credit(router: RedisRouter, partition: Partition, match_ids: Iterable[str]) -> None:
-    ids, mailbox_limit = list(match_ids), limits.WAITING_PER_MATCH // 2
-    for start in range(0, len(ids), _MATCHES_PER_CALL):
-        await router.call(REQUEST_CREDIT(partition.script_keys, mailbox_limit, *ids[start : start + _MATCHES_PER_CALL]))
+async def request_credit(
+    router: RedisRouter, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]
+) -> None:
+    for start in range(0, len(match_ids), _MATCHES_PER_CALL):
+        some = match_ids[start : start + _MATCHES_PER_CALL]
+        await router.call(REQUEST_CREDIT(partition.script_keys, when, limits.WAITING_PER_MATCH // 2, *some))

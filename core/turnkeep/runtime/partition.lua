@@ -33,9 +33,9 @@ function partition.tip_in(head)
 end
 
 -- Queues a signal for an actor, even if its mailbox is full.
-function partition.signal(actor, text)
+function partition.signal(actor, text, ready_ms)
   if partition.try('XADD', base .. 'mailbox:' .. actor, '*', 'signal', text, 'params', '') then
-    redis.call('ZADD', base .. 'ready', 'NX', partition.now_text, actor)
+    redis.call('ZADD', base .. 'ready', 'LT', ready_ms or partition.now_text, actor)
   end
 end
 

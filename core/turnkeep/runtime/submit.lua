@@ -27,7 +27,7 @@ local count, newly_ready = #scored / 2, 0
 local was_idle = redis.call('EXISTS', ready) == 0
 for i = 1, #scored, UNPACK_LIMIT do
   local last = math.min(i + UNPACK_LIMIT - 1, #scored)
-  newly_ready = newly_ready + redis.call('ZADD', ready, 'NX', unpack(scored, i, last))
+  newly_ready = newly_ready + redis.call('ZADD', ready, 'LT', unpack(scored, i, last))
 end
 
 local function has_room(actor, header)

@@ -293,6 +293,16 @@ async def test_clocks_stand_still_until_a_worker_that_is_behind_catches_up(store
     assert store.redis.hget(pulse, "last_outage").split()[::2] == [str(now_ms - 5000), "overloaded"]
 
 
+async def test_a_report_that_is_not_passed_on_reaches_neither_the_disk_nor_a_replica(store):
+    def logged_bytes():
+        return store.redis.info("persistence")["aof_current_size"]
+
+    before = logged_bytes()
+    await store.router.call(heartbeats.REPORT_GATEWAY(store.partition.script_keys, "serving", "other", 0))
+    assert store.redis.zscore(store.partition.key("gateways"), "other")
+    assert logged_bytes() == before
+
+
 async def test_a_late_heartbeat_is_passed_on_out_of_turn(store):
     pulse, known = store.partition.key("pulse"), {store.partition: HeartbeatState()}
     known = await heartbeats.send_gateway_heartbeat(store.router, known, "gateway")

@@ -1,7 +1,7 @@
 """What a gateway knows of outages and pauses, as of its last heartbeat, and what they mean for a match's clocks."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -81,8 +81,8 @@ class Clocks:
             return True
         return any(known.ended.would_move(record.timers, now_ms) for known in outage_logs)
 
-    async def request_credit(self, partition: Partition, match_ids: Iterable[str]) -> None:
-        await heartbeats.request_credit(self._router, partition, match_ids)
+    async def request_credit(self, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]) -> None:
+        await heartbeats.request_credit(self._router, partition, match_ids, when)
 
     def _outage_logs(self, partition: Partition, has_bot: bool) -> list[KnownOutageLog]:
         own = self.heartbeat_of(partition).outage_log

@@ -52,7 +52,7 @@ class ClockUpdates:
         credited = {group: self._sent.get(group, ClockStatus()).newest_entries for group in changed}
         if owed := [group for group in changed if watched[group] and changed[group].newest_entries != credited[group]]:
             for group in owed:
-                await self._clocks.request_credit(group[0], watched[group])
+                await self._clocks.request_credit(group[0], watched[group], "last")
             await asyncio.sleep(_CREDIT_ARRIVES_S)
         for number, match_id in enumerate((match_id for group in changed for match_id in watched[group]), 1):
             self._feeds.send_clock_status(match_id)
