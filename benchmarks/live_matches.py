@@ -1,14 +1,14 @@
-"""CPU for a move with 100,000 live matches against 1,000.
+"""CPU for a move with 100,000 live matches against 1,000, at full speed and at a human pace.
 
-Only the number of matches differs. Both clusters have one gateway, one worker, and the same 500 pairs of sockets, each
-with one move in flight, so their batches are alike. A pair goes round its matches, 200 or 2, and both players watch
-them all. Every clock runs. The worker caches every match, as the five or more workers of so large a deployment would.
+Only the number of matches differs. Both clusters have one gateway, one worker, and the same 500 pairs of sockets, so
+their batches are alike. At full speed each pair has one move in flight, and at a human pace they send 1,000 a second
+between them. A pair goes round its matches, 200 or 2, and both players watch them all. Every clock runs. The worker
+caches every match, as the five or more workers of so large a deployment would.
 
-The large cluster is filled once, and its runs together make one move in each match, so none finds its match in the
-CPU's caches. Each of the small cluster's runs has a new one, which plays the next ten plies.
+The large cluster is filled once, and no move there finds its match in the CPU's caches. Each of the small cluster's
+runs has a new one, which plays the next ten plies.
 
-Some work follows time and not moves, such as renewing each player's presence. A match here waits a hundred times as
-long for its move in the large cluster, so the ratio is also given without what a cluster uses while nobody moves.
+Neither rewrites its append-only file. That cost follows all that is stored, and in a deployment most is ended games.
 
 To be quick, the matches and their first plies go straight into the mailboxes.
 """
@@ -39,6 +39,7 @@ from turnkeep.redis.keys import DEFAULT_PREFIX
 from turnkeep.runtime import mailbox
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.mailbox import Envelope
+from turnkeep_lab.load.pace import Pace, Pacer
 from turnkeep_lab.load.report import Report
 from turnkeep_lab.load.session import Session, for_each
 from turnkeep_lab.local_cluster.cluster import LocalCluster
@@ -50,6 +51,7 @@ FEW_PER_PAIR, MANY_PER_PAIR = 2, 200
 # The first two plies start the clocks, and the third frees the views that they rendered. All later ones are alike.
 OPENING_PLIES = 3
 PLIES_OF_THE_FEW = 10
+MOVES_PER_S = 1000
 MAX_RATIO = 1.2
 CONFIG = ClusterConfig(worker_flags=("--cached-matches", "2000000"))
 
@@ -89,10 +91,11 @@ class Pair:
         if any(len(game.watches[0].document["view"]["moves"]) != OPENING_PLIES for game in self.games):
             raise Failure("A match did not play its first plies.")
 
-    async def play(self, moves: int) -> None:
+    async def play(self, moves: int, pacer: Pacer) -> None:
         """A move that is refused raises, and one that either player does not see times out."""
         seqs = {}
-        for game in itertools.islice(self._in_turn, moves):
+        for number, game in enumerate(itertools.islice(self._in_turn, moves)):
+            await pacer.wait(number)
             mover, params = self.connections[game.ply % 2], {"move": game.moves[game.ply]}
             seqs[game.id] = await mover.command(game.id, "move", params, None, None)
             game.ply += 1
@@ -104,53 +107,45 @@ class Pair:
 class Crowd:
     cluster: LocalCluster
     pairs: Sequence[Pair]
-    idle_cores: float
 
-    async def play(self, moves_per_pair: int) -> Report:
-        before, began_s = self.cluster.usage(), time.monotonic()
-        await asyncio.gather(*(pair.play(moves_per_pair) for pair in self.pairs))
+    async def play(self, moves_per_pair: int, pace: Pace) -> Report:
+        before, began_s = self.cluster.usage(), time.perf_counter()
+        await asyncio.gather(*(pair.play(moves_per_pair, Pacer(pace, began_s)) for pair in self.pairs))
         await asyncio.sleep(_TAIL_S)
         spent_s = {name: usage.cpu_s - before[name].cpu_s for name, usage in self.cluster.usage().items()}
-        moves, idle_s = moves_per_pair * len(self.pairs), self.idle_cores * (time.monotonic() - began_s)
-        return {
-            "cluster": {"cpu_us_per_move": {name[:-2]: cpu_s / moves * 1e6 for name, cpu_s in spent_s.items()}},
-            "busy_us_per_move": (sum(spent_s.values()) - idle_s) / moves * 1e6,
-            "idle_percent": 100 * self.idle_cores,
-        }
+        moves = moves_per_pair * len(self.pairs)
+        return {"cluster": {"cpu_us_per_move": {name[:-2]: cpu_s / moves * 1e6 for name, cpu_s in spent_s.items()}}}
 
 
 async def measure(options: Options) -> list[Figure]:
-    pairs = options.scaled(PAIRS)
+    pairs, moves_of_the_few = options.scaled(PAIRS), FEW_PER_PAIR * PLIES_OF_THE_FEW
 
-    async def on_few() -> Report:
+    async def on_few(pace: Pace) -> Report:
         async with crowd(pairs, FEW_PER_PAIR) as small:
-            return await small.play(FEW_PER_PAIR * PLIES_OF_THE_FEW)
+            return await small.play(moves_of_the_few, pace)
+
+    async def compare(name: str, pace: Pace, moves_of_the_many: int) -> list[Figure]:
+        turns = {FEW_PER_PAIR: partial(on_few, pace), MANY_PER_PAIR: partial(large.play, moves_of_the_many, pace)}
+        results = await options.alternate(turns)
+        few, many = (cost(f"{name}, {pairs * count:,} live matches", reports) for count, reports in results.items())
+        return [
+            *(few, *by_role(results[FEW_PER_PAIR]), many, *by_role(results[MANY_PER_PAIR])),
+            many.over(few, f"{name}, a hundred times the matches", at_most=MAX_RATIO),
+        ]
 
     async with crowd(pairs, MANY_PER_PAIR) as large:
-        share = -(-MANY_PER_PAIR // options.runs)
-        results = await options.alternate({FEW_PER_PAIR: on_few, MANY_PER_PAIR: lambda: large.play(share)})
+        figures = await compare("full speed", Pace(), -(-MANY_PER_PAIR // options.runs))
+        figures += await compare("a human pace", Pace(interval_s=pairs / MOVES_PER_S), moves_of_the_few)
         memory = [Figure(f"  {name[:-2]}", "MB", [use.rss_bytes / 1e6]) for name, use in large.cluster.usage().items()]
-    figures, costs = [], []
-    for count, reports in results.items():
-        total = cost(f"{pairs * count:,} live matches", reports)
-        busy = Figure("  without idle work", "µs a move", [report["busy_us_per_move"] for report in reports])
-        idle = Figure("  idle work", "% of a core", [report["idle_percent"] for report in reports])
-        figures += [total, *by_role(reports), busy, idle]
-        costs.append((total, busy))
-    (few, few_busy), (many, many_busy) = costs
-    return [
-        *figures,
-        many.over(few, "a hundred times the matches", at_most=MAX_RATIO),
-        many_busy.over(few_busy, "  without idle work", at_most=MAX_RATIO),
-        Figure(f"memory with {many.name}", "MB", [sum(part.median for part in memory)]),
-        *memory,
-    ]
+    total = Figure(f"memory with {pairs * MANY_PER_PAIR:,} live matches", "MB", [sum(part.median for part in memory)])
+    return [*figures, total, *memory]
 
 
 @contextlib.asynccontextmanager
 async def crowd(pair_count: int, games_per_pair: int) -> AsyncIterator[Crowd]:
     scripts = iter(games(pair_count * games_per_pair, OPENING_PLIES + PLIES_OF_THE_FEW))
     async with warm_cluster(CONFIG) as cluster, contextlib.AsyncExitStack() as stack:
+        await cluster.shards[0].call("CONFIG", "SET", "auto-aof-rewrite-percentage", 0)
         session, pairs = await stack.enter_async_context(contextlib.aclosing(Session(cluster.urls))), []
 
         async def sign_up(_: int) -> None:
@@ -169,17 +164,18 @@ async def crowd(pair_count: int, games_per_pair: int) -> AsyncIterator[Crowd]:
                 await _deliver(router, deployment, (opening[0] for opening in batch))
                 await _deliver(router, deployment, (move for opening in batch for move in opening[1:]))
             await for_each(pairs, Pair.watch)
-            yield Crowd(cluster, pairs, await _until_quiet(cluster, partial(_is_idle, router, deployment)))
+            await _until_quiet(cluster, partial(_is_idle, router, deployment))
+            yield Crowd(cluster, pairs)
 
 
-async def _until_quiet(cluster: LocalCluster, is_idle: Callable[[], Awaitable[bool]]) -> float:
-    """Each match hears of its players' presence some seconds after their watches. Returns the cores still in use."""
+async def _until_quiet(cluster: LocalCluster, is_idle: Callable[[], Awaitable[bool]]) -> None:
+    """So many watches at once stop the clocks, and then every match takes its credit."""
     earlier = await idle_cores(cluster, _READING_S)
     for _ in range(_MAX_READINGS):
         was_idle = await is_idle()
         cores = await idle_cores(cluster, _READING_S)
         if was_idle and await is_idle() and cores >= _STEADY_SHARE * earlier:
-            return cores
+            return
         earlier = cores
     raise Failure("The worker was still busy long after the set-up, with no move being made.")
 

@@ -19,8 +19,8 @@ from turnkeep.process.logs import log
 # Python's own trigger counts allocations less deallocations. A move replaces as many objects as it makes, so young
 # objects would pile up unnoticed until one collection had to traverse those of every match.
 _COLLECT_EVERY_S = 0.025
-# Freezing also takes what happens to be in use at that moment, so it waits until there are this many survivors.
-_SURVIVORS_PER_FREEZE = 2000
+# Freezing also takes what happens to be in use at that moment, so it waits until there are this many young objects.
+_OBJECTS_PER_FREEZE = 2000
 # For a callback that allocates a great deal. Older generations are never collected automatically.
 _THRESHOLDS = 10_000, 2**31 - 1, 2**31 - 1
 
@@ -53,8 +53,9 @@ class Collector:
             self.collect_all_if_grown()
 
     def collect_young(self) -> None:
-        gc.collect(0)
-        if len(gc.get_objects(1)) >= _SURVIVORS_PER_FREEZE:
+        if len(gc.get_objects(0)) + len(gc.get_objects(1)) < _OBJECTS_PER_FREEZE:
+            gc.collect(0)
+        else:
             gc.collect(1)
             gc.freeze()
 

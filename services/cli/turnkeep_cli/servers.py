@@ -17,6 +17,7 @@ from turnkeep.hosting.edit_check import checked_for_edits
 from turnkeep.hosting.storage import archive_at, check_archive
 from turnkeep.matches.archive import Archive
 from turnkeep.process import logs, tracing
+from turnkeep.process.huge_pages import keep_heap_in_huge_pages
 from turnkeep.process.memory import collector
 from turnkeep.process.tasks import running
 from turnkeep.process.watchdog import Watchdog
@@ -64,7 +65,7 @@ def gateway(
         typer.echo(f"Turnkeep's gateway is at {url}")
         if metrics_listener:
             typer.echo(f"The gateway's metrics are at {metrics_url} under /metrics")
-        async with checked_for_edits(deployment, catalog, watchdog, match_archive):
+        async with running(keep_heap_in_huge_pages()), checked_for_edits(deployment, catalog, watchdog, match_archive):
             await server.run_until_stopped()
 
     with tracing.configured("turnkeep-gateway"), watchdog.armed():
@@ -93,7 +94,7 @@ def worker(
     async def serve() -> None:
         service = build(deployment)
         serving.on_stop_signal(service.stop)
-        background = []
+        background = [keep_heap_in_huge_pages()]
         if metrics_port is not None:
             listener, url = serving.listen(host, metrics_port)
             typer.echo(f"The worker's metrics are at {url} under /metrics")

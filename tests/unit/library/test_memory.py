@@ -29,7 +29,7 @@ def collector(monkeypatch):
 
 def frozen(collector, blocks=0):
     """A cycle that was dropped after it had survived."""
-    cycle, _survivors = Cycle(blocks), [[] for _ in range(memory._SURVIVORS_PER_FREEZE)]
+    cycle, _survivors = Cycle(blocks), [[] for _ in range(memory._OBJECTS_PER_FREEZE)]
     collector.collect_young()
     return weakref.ref(cycle)
 
@@ -53,7 +53,7 @@ def test_however_large_the_heap_a_collection_sees_few_objects(collector):
     for _ in range(100):
         heap += [[] for _ in range(500)]
         collector.collect_young()
-        assert len(gc.get_objects()) < memory._SURVIVORS_PER_FREEZE + 100
+        assert len(gc.get_objects()) < memory._OBJECTS_PER_FREEZE + 100
 
 
 def test_long_lived_cycles_are_collected_once_the_heap_has_doubled_and_no_sooner(collector):

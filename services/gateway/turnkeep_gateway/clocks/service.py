@@ -81,7 +81,9 @@ class Clocks:
             return True
         return any(known.ended.would_move(record.timers, now_ms) for known in outage_logs)
 
-    async def request_credit(self, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]) -> None:
+    async def request_credit(
+        self, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]
+    ) -> None:
         await heartbeats.request_credit(self._router, partition, match_ids, when)
 
     def _outage_logs(self, partition: Partition, has_bot: bool) -> list[KnownOutageLog]:

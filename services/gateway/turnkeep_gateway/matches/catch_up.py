@@ -39,6 +39,7 @@ class CatchUp:
     admission: Admission
     attendance: Attendance
     unwatch: Callable[[Watcher, str], None]
+    set_tracks_presence: Callable[[Feed, bool], None]
     rollbacks: int = 0
 
     async def run(self, feed: Feed) -> None:
@@ -61,7 +62,7 @@ class CatchUp:
         feed.has_bot, feed.parked_ms, feed.hold = record.has_bot, stored.parked_ms, stored.hold
         feed.set_seats(record.seats)
         behind = self._admitted(feed, behind, record)
-        feed.tracks_presence = self.reader.tracks_presence(record)
+        self.set_tracks_presence(feed, self.reader.tracks_presence(record))
         if self.reader.tracks_departures(record):
             self._note_arrivals(feed, behind, record)
         updates = latest_consecutive(stored.items)

@@ -38,7 +38,6 @@ class Feed:
     crowd: Crowd | None = None
     # As of the last catch-up.
     seats: Sequence[str | None] = ()
-    tracks_presence: bool = False
     has_bot: bool = False
     parked_ms: int | None = None
     hold: Hold | None = None

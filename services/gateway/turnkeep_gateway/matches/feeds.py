@@ -37,8 +37,10 @@ class Feeds:
         self._deployment = deployment
         self._subscriber = subscriber
         self._low_priority = low_priority
-        self._catch_up = CatchUp(reader, clocks, admission, attendance, self.unwatch)
+        self._catch_up = CatchUp(reader, clocks, admission, attendance, self.unwatch, self._set_tracks_presence)
         self._feeds: dict[str, Feed] = {}
+        # Listed apart, since they are visited every second.
+        self._tracking_presence: dict[Feed, None] = {}
         deployment.on_new_layout.append(self._follow_moved_actors)
 
     def __len__(self) -> int:
@@ -79,7 +81,14 @@ class Feeds:
         self._attendance.leave(match_id, watcher)
         if not feed.is_watched:
             del self._feeds[match_id]
+            self._set_tracks_presence(feed, False)
             self._subscriber.unsubscribe(feed.subscription)
+
+    def _set_tracks_presence(self, feed: Feed, tracks_presence: bool) -> None:
+        if tracks_presence and feed.is_watched:
+            self._tracking_presence[feed] = None
+        else:
+            self._tracking_presence.pop(feed, None)
 
     def _follow_moved_actors(self) -> None:
         """Parties and tournaments have feed channels on this subscriber too."""
@@ -107,9 +116,9 @@ class Feeds:
         else:
             feed.publish(update)
 
-    async def in_slices(self) -> AsyncIterator[list[Feed]]:
+    async def in_slices(self, *, only_tracking_presence: bool = False) -> AsyncIterator[list[Feed]]:
         """Every feed that there is now, with a turn of the event loop between slices."""
-        feeds = list(self._feeds.values())
+        feeds = list(self._tracking_presence if only_tracking_presence else self._feeds.values())
         for start in range(0, len(feeds), _FEEDS_PER_TURN):
             if start:
                 await asyncio.sleep(0)

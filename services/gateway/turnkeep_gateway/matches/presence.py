@@ -47,11 +47,10 @@ class PresenceRenewal:
 
     async def _by_partition(self) -> Collection[list[Seat]]:
         seats: defaultdict[Partition, list[Seat]] = defaultdict(list)
-        async for feeds in self.feeds.in_slices():
+        async for feeds in self.feeds.in_slices(only_tracking_presence=True):
             for feed in feeds:
-                if feed.tracks_presence:
-                    viewers = {watch.viewer for watch in feed.front.values()}
-                    seats[feed.partition] += [(feed.match_id, seat) for seat in feed.seats if seat and seat in viewers]
+                viewers = {watch.viewer for watch in feed.front.values()}
+                seats[feed.partition] += [(feed.match_id, seat) for seat in feed.seats if seat and seat in viewers]
         for number, seat in enumerate(list(self.in_parties), 1):
             seats[self.deployment.partition_of(seat[0])].append(seat)
             if number % _SEATS_PER_CALL == 0:
