@@ -41,7 +41,7 @@ class Size:
     games: int
 
 
-FULL = Size(seconds=120, games=200)
+FULL = Size(seconds=120, games=400)
 QUICK = Size(seconds=5, games=32)
 
 
