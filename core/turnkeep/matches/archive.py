@@ -34,10 +34,10 @@ _FORGOTTEN_PAGE = "SELECT id FROM turnkeep_forgotten WHERE shelf = ? AND id > ? 
 
 
 class ArchiveUnavailable(Refused):
-    """The archive is needed and cannot be used. The match exists, so this is never `unknown_match`."""
+    """The archive is needed and cannot be used. What was asked for may exist, so this is never a 404."""
 
     def __init__(self, cause: str, what: str = "is not answering") -> None:
-        super().__init__("unavailable", f"A match is in the archive, which {what}.", retry_after_ms=_RETRY_AFTER_MS)
+        super().__init__("unavailable", f"This needs the archive, which {what}.", retry_after_ms=_RETRY_AFTER_MS)
         # For operators. It can name hosts and paths, so clients do not get it.
         self.cause = cause
 
