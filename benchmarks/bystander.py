@@ -1,11 +1,11 @@
 """One game's median latency under each load that could delay it, compared with its latency on the idle cluster.
 
-Each run has a new cluster. While Redis is full nobody can move, so that load is measured by memory and later moves.
+Each load runs once, on a new cluster. While Redis is full nobody can move, so that one is measured by memory and later
+moves.
 """
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -85,12 +85,12 @@ PARTS: dict[str, Callable[[Options], Awaitable[Sample]]] = {
 
 
 async def measure(options: Options, parts: Sequence[str] = tuple(PARTS)) -> list[Figure]:
-    values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-    for part, samples in (await options.alternate({part: partial(PARTS[part], options) for part in parts})).items():
-        for sample in samples:
-            for (name, unit), value in sample.items():
-                values[f"{part}: {name}", unit].append(value)
-    return [Figure(name, unit, runs, at_most=_target(name)) for (name, unit), runs in values.items()]
+    samples = {part: await PARTS[part](options) for part in parts}
+    return [
+        Figure(f"{part}: {name}", unit, [value], at_most=_target(name))
+        for part, sample in samples.items()
+        for (name, unit), value in sample.items()
+    ]
 
 
 def _target(name: str) -> float | None:

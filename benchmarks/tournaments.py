@@ -1,4 +1,4 @@
-"""A Swiss of 1,000 and an arena of 10,000, each beside a timed game on the same worker.
+"""A Swiss of 1,000 and an arena of 10,000, each played once, beside a timed game on the same worker.
 
 Entrants use HTTP. They learn of their matches from the tournament's list, make a move each, and then one resigns.
 A Swiss round is timed from the last result of the one before until all of its matches can be read. An arena's games
@@ -10,10 +10,8 @@ import contextlib
 import random
 import statistics
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import httpx
@@ -184,13 +182,11 @@ async def run(part: str, options: Options) -> Sample:
 
 
 async def measure(options: Options, parts: Sequence[str] = tuple(PARTS)) -> list[Figure]:
-    values: defaultdict[tuple[str, str, str], list[float]] = defaultdict(list)
-    for part, samples in (await options.alternate({part: partial(run, part, options) for part in parts})).items():
-        for sample in samples:
-            for (name, unit), value in sample.items():
-                values[part, name, unit].append(value)
+    samples = {part: await run(part, options) for part in parts}
     return [
-        Figure(f"{part}: {name}", unit, runs, at_most=_AT_MOST.get(name)) for (part, name, unit), runs in values.items()
+        Figure(f"{part}: {name}", unit, [value], at_most=_AT_MOST.get(name))
+        for part, sample in samples.items()
+        for (name, unit), value in sample.items()
     ]
 
 
