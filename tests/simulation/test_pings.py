@@ -32,11 +32,12 @@ async def test_a_connection_that_goes_silent_is_given_up_as_soon_however_busy_it
 
 
 @simulated
-async def test_messages_take_the_place_of_most_pings(world):
+async def test_messages_take_the_place_of_pings(world):
     subscriber, calls = Subscriber(world.operator.deployment.topology, "test"), []
     async with running(subscriber.run()):
         await subscriber.subscribe("channel", lambda _: None).confirmed()
         world.redis.on_call = lambda when, _pipe, name: calls.append((when, name))
         await publish(world, 8)
 
-    assert calls.count(("before", "PING")) == 2
+    assert calls.count(("before", "PING")) == 0
+    assert ("before", "SPUBLISH") in calls

@@ -21,8 +21,6 @@ from turnkeep.redis.stream import Stream
 from turnkeep.redis.topology import TIMEOUT_S, Node, Topology
 
 _PING_AFTER_SILENCE_S = 0.5
-# Messages do not show that the other direction works, nor how late they are.
-_PING_AT_LEAST_EVERY_S = 3
 _RETRY_S = 0.1
 # A pause between attempts, since two nodes may each redirect to the other for a moment.
 _ASSIGN_EVERY_S = 0.02
@@ -93,7 +91,7 @@ class NodeSubscriber:
         self._reassign = reassign
         self._channels: dict[bytes, _Channel] = {}
         self._stream: Stream | None = None
-        self._has_ponged = asyncio.Event()
+        self._has_heard = asyncio.Event()
         self._heard_s = 0.0
 
     def add(self, channel: _Channel) -> None:
@@ -127,17 +125,18 @@ class NodeSubscriber:
             await asyncio.sleep(_RETRY_S)
 
     async def _run(self, stream: Stream) -> None:
+        """Any reply shows that the node is there. The PING's own may be seconds behind those for many channels."""
         async with running(stream.run()):
             while True:
-                self._has_ponged.clear()
+                self._has_heard.clear()
                 self._send("PING")
                 async with asyncio.timeout(TIMEOUT_S):
-                    await self._has_ponged.wait()
-                await self._until_silent(time.monotonic() + _PING_AT_LEAST_EVERY_S)
+                    await self._has_heard.wait()
+                await self._until_silent()
 
-    async def _until_silent(self, latest_s: float) -> None:
+    async def _until_silent(self) -> None:
         heard_s = None
-        while heard_s != self._heard_s and self._heard_s < latest_s:
+        while heard_s != self._heard_s:
             heard_s = self._heard_s
             await asyncio.sleep(heard_s + _PING_AFTER_SILENCE_S - time.monotonic())
 
@@ -153,6 +152,7 @@ class NodeSubscriber:
 
     def _on_replies(self, replies: list[Any]) -> None:
         self._heard_s = time.monotonic()
+        self._has_heard.set()
         for reply in replies:
             if type(reply) is not list or reply[0] == b"pong":
                 self._on_other_reply(reply)
@@ -173,8 +173,6 @@ class NodeSubscriber:
                     self._lose(name)
         elif isinstance(reply, RedisError):
             raise reply
-        else:
-            self._has_ponged.set()
 
 
 class Subscriber:

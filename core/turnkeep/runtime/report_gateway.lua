@@ -15,12 +15,7 @@ local ABANDONED_AFTER_MS = 15000
 -- A little less than a gateway's time between heartbeats, so that a lone one has every turn.
 local TURN_MS = 180
 local LEAST_PROGRESS_MS = 100
-
--- Otherwise each gateway's heartbeat would make each master wait for its disk. A restart or a fail-over ends every
--- subscription, so it empties the list anyway. The in-memory Redis has neither a disk nor this function.
-if redis.set_repl then
-  redis.set_repl(redis.REPL_NONE)
-end
+local PERSIST_EVERY_MS = 3000
 
 local condition, gateway, gateways = ARGV[1], ARGV[2], partition.key('gateways')
 
@@ -29,6 +24,21 @@ local function is_gone(other, served_ms)
   -- A process that has ended has closed its clients' sockets, and has no subscription left.
   return late_ms > ABANDONED_AFTER_MS
     or late_ms > LATE_MS and redis.call('SPUBLISH', partition.key('answers:' .. other), '[]') == 0
+end
+
+-- Persisting every report would make a master wait for its disk for each gateway's heartbeat. A restart or a fail-over
+-- needs only to know who the gateways are. The in-memory Redis has neither a disk nor set_repl.
+local function note_served(served_ms)
+  local earlier_ms = tonumber(redis.call('ZSCORE', gateways, gateway)) or 0
+  local is_volatile = redis.set_repl
+    and math.floor(served_ms / PERSIST_EVERY_MS) == math.floor(earlier_ms / PERSIST_EVERY_MS)
+  if is_volatile then
+    redis.set_repl(redis.REPL_NONE)
+  end
+  redis.call('ZADD', gateways, string.format('%.0f', served_ms), gateway)
+  if is_volatile then
+    redis.set_repl(redis.REPL_ALL)
+  end
 end
 
 -- Returns 0 if no gateway serves.
@@ -44,7 +54,7 @@ end
 
 if condition == 'serving' then
   local behind_ms = math.min(tonumber(ARGV[3]), FURTHEST_BEHIND_MS)
-  redis.call('ZADD', gateways, string.format('%.0f', partition.now - behind_ms), gateway)
+  note_served(partition.now - behind_ms)
   if behind_ms > LATE_MS and not outage_log.silence('gateway') then
     redis.call('HSET', KEYS[1], 'overloaded_ms', partition.now_text)
   end

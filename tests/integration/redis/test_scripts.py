@@ -293,14 +293,17 @@ async def test_clocks_stand_still_until_a_worker_that_is_behind_catches_up(store
     assert store.redis.hget(pulse, "last_outage").split()[::2] == [str(now_ms - 5000), "overloaded"]
 
 
-async def test_a_report_that_is_not_passed_on_reaches_neither_the_disk_nor_a_replica(store):
-    def logged_bytes():
-        return store.redis.info("persistence")["aof_current_size"]
+async def test_a_gateways_first_report_is_persisted_and_few_of_the_next(store):
+    async def is_persisted():
+        # Taking the turn would be a write of its own.
+        store.redis.hset(store.partition.key("pulse"), "turn_ms", store.deployment.now_ms())
+        before = store.redis.info("persistence")["aof_current_size"]
+        await store.router.call(heartbeats.REPORT_GATEWAY(store.partition.script_keys, "serving", "new", 0))
+        return store.redis.info("persistence")["aof_current_size"] > before
 
-    before = logged_bytes()
-    await store.router.call(heartbeats.REPORT_GATEWAY(store.partition.script_keys, "serving", "other", 0))
-    assert store.redis.zscore(store.partition.key("gateways"), "other")
-    assert logged_bytes() == before
+    first, *others = [await is_persisted() for _ in range(20)]
+    assert first
+    assert sum(others) < 10
 
 
 async def test_a_late_heartbeat_is_passed_on_out_of_turn(store):
