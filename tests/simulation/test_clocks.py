@@ -1,6 +1,7 @@
 """No player loses time to an outage, and every clock runs on afterwards. Time is simulated."""
 
 import asyncio
+import math
 
 import orjson
 import pytest
@@ -14,9 +15,9 @@ from turnkeep.admin.transfer.importer import Importer
 from turnkeep.client.retries import backoff_s
 from turnkeep.engine.catalog import Catalog
 from turnkeep.engine.formats import decode_entry
-from turnkeep.redis import RedisRouter
+from turnkeep.redis import RedisRouter, Unavailable
 from turnkeep.refusals import Refused
-from turnkeep.runtime import commit, dispatcher
+from turnkeep.runtime import commit, credit, dispatcher
 from turnkeep_workers.actors.match import MatchActor
 from turnkeep_workers.loop import RoundLoop
 
@@ -183,27 +184,60 @@ async def test_no_clock_runs_while_the_workers_are_far_behind(world, monkeypatch
     assert (await white.move("Nf3"))["reason"] is None
 
 
+def restarts(connection):
+    """Its outage frames, and the messages that restart its clocks, in order."""
+    return [
+        message["op"]
+        for message in connection.messages
+        if message.get("held_ms", 0) is None or any(event["type"] == "outage" for event in message.get("events", ()))
+    ]
+
+
+@pytest.mark.parametrize("partitions", [1, 4])
 @simulated
-async def test_credit_for_many_matches_delays_no_move_and_causes_no_further_outage(world, monkeypatch):
-    world.use_deployment("busy", partitions=1)
+async def test_credit_for_many_matches_delays_no_move_and_causes_no_further_outage(world, monkeypatch, partitions):
+    world.use_deployment("busy", partitions)
     await world.start(gateways=1, workers=1)
-    whites = [(await world.start_chess(600, "e4 e5"))[0] for _ in range(20)]
-    last_in_line, run_round = max(whites, key=lambda white: white.match_id), RoundLoop.run_round
+    whites = [(await world.start_chess(900 - 10 * number, "e4 e5"))[0] for number in range(40)]
+    run_actors = RoundLoop._run_actors
 
-    async def slow_round(*arguments):
-        await asyncio.sleep(0.3)
-        return await run_round(*arguments)
+    async def slowly(rounds, work, _until_s):
+        await asyncio.sleep(0.08 * len(work.taken.mailboxes))
+        await run_actors(rounds, work, math.inf)
 
-    monkeypatch.setattr(commit, "ACTORS_PER_BATCH", 1)
-    monkeypatch.setattr(RoundLoop, "run_round", slow_round)
+    monkeypatch.setattr(commit, "DEFERRED_PER_ROUND", 2)
+    monkeypatch.setattr(RoundLoop, "_run_actors", slowly)
     next(iter(world.fleet.workers)).freeze(1.5)
-    await until(lambda: any(white.outages for white in whites), "the first credit")
+    await until(lambda: whites[-1].outages, "the credit of the shortest clock")
+    assert sum(bool(white.outages) for white in whites) < len(whites) / 2
 
     sent_ms = world.now_ms
-    await last_in_line.move("Nf3")
+    await whites[0].move("Nf3")
     assert world.now_ms - sent_ms < 1000
     await asyncio.sleep(OUTAGE_S)
     assert [[outage["reason"] for outage in white.outages] for white in whites] == [["no_worker"]] * len(whites)
+    assert [restarts(white) for white in whites] == [["frame", "clocks"]] * len(whites)
+
+
+@simulated
+async def test_a_partition_that_takes_no_request_for_credit_keeps_no_other_clock_stopped(world, monkeypatch):
+    await world.start(gateways=1, workers=1)
+    whites = [(await world.start_chess(600, "e4 e5"))[0] for _ in range(6)]
+    deployment, request, asked = world.operator.deployment, credit.request, []
+    failing, working = ([w for w in whites if deployment.partition_of(w.match_id) is p] for p in deployment.partitions)
+
+    async def fail_for_the_first(router, partition, *arguments, **options):
+        asked.append(partition.number)
+        if partition.number == 0:
+            raise Unavailable("a test")
+        await request(router, partition, *arguments, **options)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(credit, "request", fail_for_the_first)
+        next(iter(world.fleet.workers)).freeze(1.5)
+        await asyncio.sleep(4)
+        assert (restarts(failing[0]), restarts(working[0]), asked.count(1)) == ([], ["frame", "clocks"], 1)
+    await until(lambda: restarts(failing[0]) == ["frame", "clocks"], "the other partition's credit")
 
 
 @simulated

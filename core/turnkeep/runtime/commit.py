@@ -17,6 +17,7 @@ from turnkeep import limits
 from turnkeep.engine.live import NO_HORIZON
 from turnkeep.engine.outages import OutageLog
 from turnkeep.redis import Argument, Call, RedisRouter, Script, Unavailable
+from turnkeep.runtime.credit import DEFERRED_BEYOND_MS
 from turnkeep.runtime.heartbeats import KnownOutageLog, RunnerHeartbeat
 from turnkeep.runtime.leases import Lease
 from turnkeep.runtime.mailbox import Envelope, Outcome, decode_envelope, encode_answers
@@ -26,6 +27,8 @@ COMMIT = Script("redis/clock", "runtime/partition", "runtime/commit")
 PUBLISH = Script("redis/clock", "runtime/partition", "runtime/publish")
 
 ACTORS_PER_BATCH = 64
+# Shared between the round's partitions, so that a move waits no longer on a worker that has many.
+DEFERRED_PER_ROUND = 128
 ENVELOPES_PER_ACTOR = 8
 # For an actor that is not a match. All of a game's players may send to it, and it must keep up with them.
 ENVELOPES_PER_SHARED_ACTOR = 48
@@ -81,11 +84,13 @@ async def take(
     router: RedisRouter, owners: Sequence[Owner], runners: RunnerHeartbeat
 ) -> list[Taken | Rejected | Unavailable]:
     sizes = ACTORS_PER_BATCH, ENVELOPES_PER_ACTOR, ENVELOPES_PER_SHARED_ACTOR
+    deferred = -(-DEFERRED_PER_ROUND // len(owners)), DEFERRED_BEYOND_MS
     calls = [
         TAKE(
             owner.lease.partition.script_keys,
             owner.lease.token,
             *sizes,
+            *deferred,
             owner.known_outages.newest_line,
             limits.AWAY_AFTER_MS,
             owner.unpublished_from,

@@ -1,4 +1,4 @@
-"""Heartbeats, whose gaps become outages, and the scripts that pause clocks and request credit.
+"""Heartbeats, whose gaps become outages, and the script that pauses clocks.
 
 A gateway reports to two partitions of each master (report_gateway.lua). The gateways take turns to pass the result on
 to all of that master's partitions (heartbeat.lua), and leave a digest of the clocks that they find there. The others
@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from turnkeep import limits
 from turnkeep.engine.outages import Outage, OutageLog
 from turnkeep.redis import Keys, Partition, RedisRouter, Script, Unavailable
 
@@ -18,9 +17,7 @@ REPORT_GATEWAY = Script("redis/clock", "runtime/partition", "runtime/outage_log"
 HEARTBEAT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/heartbeat")
 SET_CLOCKS = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/outage_log", "runtime/set_clocks")
 RUNNER_HEARTBEAT = Script("redis/clock", "runtime/partition", "runtime/outage_log", "runtime/runner_heartbeat")
-REQUEST_CREDIT = Script("redis/clock", "runtime/partition", "runtime/seal", "runtime/request_credit")
 
-_MATCHES_PER_CALL = 256
 # Longer than a lease, so that one worker's death does not take every gateway out of rotation.
 _WORKER_SILENCE_MS = 3000
 
@@ -132,11 +129,3 @@ async def runner_heartbeat(
 
 async def set_clocks(router: RedisRouter, partitions: Sequence[Partition], action: Literal["pause", "resume"]) -> None:
     await router.call_all([SET_CLOCKS(partition.script_keys, action) for partition in partitions])
-
-
-async def request_credit(
-    router: RedisRouter, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]
-) -> None:
-    for start in range(0, len(match_ids), _MATCHES_PER_CALL):
-        some = match_ids[start : start + _MATCHES_PER_CALL]
-        await router.call(REQUEST_CREDIT(partition.script_keys, when, limits.WAITING_PER_MATCH // 2, *some))

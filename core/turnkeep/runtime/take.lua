@@ -4,15 +4,15 @@
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     lease token, most actors, most envelopes for a match and for another actor,
---          the newest outage that the caller has,
+--          most deferred actors and how far ahead their scores are (credit.py), the newest outage that the caller has,
 --          ms without a socket after which a player is away, the stream id from which held messages are unpublished
 -- Returns  {'fenced'} | {'ok', now, the outage log or nil if unchanged, ongoing outages,
 --          the id of the last unpublished message or '', envelopes, the time up to which timers may fire}
 --          envelopes is flat, five items each: actor id or '' if same as the last, tip or '', stream id, header, params
 -- Retry    safe
 
-local token, most_actors, most_for_match, most_for_other, known_outage, away_after_ms, unpublished_from =
-  unpack(ARGV)
+local token, most_actors, most_for_match, most_for_other, most_deferred, deferred_beyond_ms,
+  known_outage, away_after_ms, unpublished_from = unpack(ARGV)
 
 if not partition.is_leased_to(token) then
   return { 'fenced' }
@@ -40,7 +40,8 @@ end
 
 local mailboxes, heads = partition.key('mailbox:'), partition.key('match:')
 local envelopes, size = {}, 0
-for _, actor in ipairs(redis.call('ZRANGE', ready, 0, tonumber(most_actors) - 1)) do
+local waiting = redis.call('ZCOUNT', ready, '-inf', string.format('%.0f', partition.now + deferred_beyond_ms))
+for _, actor in ipairs(redis.call('ZRANGE', ready, 0, math.min(most_actors, waiting + most_deferred) - 1)) do
   -- Only a match's id has no hyphen.
   local most_envelopes = string.find(actor, '-', 1, true) and most_for_other or most_for_match
   local entries = partition.try('XRANGE', mailboxes .. actor, '-', '+', 'COUNT', most_envelopes) or {}

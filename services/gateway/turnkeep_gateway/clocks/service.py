@@ -1,7 +1,7 @@
 """What a gateway knows of outages and pauses, as of its last heartbeat, and what they mean for a match's clocks."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from turnkeep.engine.outages import Outage, OutageLog, credited, started_timers
 from turnkeep.game.record import Record
 from turnkeep.matches.reading import StoredMatch
 from turnkeep.redis import Partition, RedisRouter
-from turnkeep.runtime import heartbeats
+from turnkeep.runtime import credit
 from turnkeep.runtime.deployment import Deployment
 from turnkeep.runtime.heartbeats import HeartbeatState, KnownOutageLog, RunnerHeartbeat
 from turnkeep.runtime.lockouts import Hold
@@ -81,10 +81,11 @@ class Clocks:
             return True
         return any(known.ended.would_move(record.timers, now_ms) for known in outage_logs)
 
-    async def request_credit(
-        self, partition: Partition, match_ids: Sequence[str], when: Literal["now", "last"]
-    ) -> None:
-        await heartbeats.request_credit(self._router, partition, match_ids, when)
+    async def request_credit(self, partition: Partition, match_ids: Sequence[str], *, deferred: bool = False) -> None:
+        await credit.request(self._router, partition, match_ids, deferred=deferred)
+
+    async def credited_among(self, partitions: Collection[Partition]) -> list[Partition]:
+        return await credit.finished_among(self._router, partitions, self._deployment.now_ms())
 
     def _outage_logs(self, partition: Partition, has_bot: bool) -> list[KnownOutageLog]:
         own = self.heartbeat_of(partition).outage_log

@@ -84,7 +84,7 @@ class CatchUp:
         if not self.clocks.is_owed_credit(feed.match_id, record, stored.hold):
             return stored, record
         feed.on_update = asyncio.Event()
-        await self.clocks.request_credit(feed.partition, [feed.match_id], "now")
+        await self.clocks.request_credit(feed.partition, [feed.match_id])
         # With no worker, the credit follows as a frame once there is one.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(0 if feed.published_meanwhile else _CREDIT_WAIT_S):

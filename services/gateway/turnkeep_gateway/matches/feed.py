@@ -43,6 +43,8 @@ class Feed:
     hold: Hold | None = None
     # Whether a snapshot went out without a name that was on a lost shard.
     lacks_names: bool = False
+    # Whether its watchers' clocks restart with the next update.
+    awaits_credit: bool = False
 
     catching_up: asyncio.Task[None] | None = None
     published_meanwhile: list[MatchUpdate] = field(default_factory=list)
@@ -77,6 +79,7 @@ class Feed:
             if watch.is_paused != status.is_paused:
                 self.mark_behind(watch)
 
+        self.awaits_credit = False
         for watch in self.front.values():
             if watch.is_in_sync:
                 send(watch)

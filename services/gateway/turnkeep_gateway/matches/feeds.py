@@ -115,6 +115,8 @@ class Feeds:
             feed.resync()
         else:
             feed.publish(update)
+            if feed.awaits_credit:
+                self.send_clock_status(feed.match_id)
 
     async def in_slices(self, *, only_tracking_presence: bool = False) -> AsyncIterator[list[Feed]]:
         """Every feed that there is now, with a turn of the event loop between slices."""
