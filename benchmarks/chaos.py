@@ -39,9 +39,10 @@ Report = dict[str, Any]
 class Size:
     seconds: int
     games: int
+    calm: int = 0
 
 
-FULL = Size(seconds=120, games=400)
+FULL = Size(seconds=80, games=400, calm=5)
 QUICK = Size(seconds=5, games=32)
 
 

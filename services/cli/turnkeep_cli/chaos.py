@@ -9,7 +9,7 @@ import typer
 
 from turnkeep.hosting import serving
 from turnkeep.hosting.valkey import obtain_server
-from turnkeep.process.failure import value_errors_as_failures
+from turnkeep.process.failure import Failure, value_errors_as_failures
 from turnkeep.redis.durability import AUTO, Durability
 from turnkeep_cli.options import DurabilityName, Json, flag
 from turnkeep_cli.output import show
@@ -25,6 +25,7 @@ def chaos(
     topology: Annotated[str, flag("--topology", "The Redis topology.", metavar="single|sentinel|cluster")] = "single",
     durability: DurabilityName = None,
     games: Annotated[int, flag("--games", "Matches at once.", min=2, max=2000)] = 200,
+    calm: Annotated[float, flag("--calm", "Seconds of play added after each fault.", min=0)] = 0,
     fault: Annotated[list[str] | None, flag("--fault", "Only faults of this kind. Repeatable.", metavar="KIND")] = None,
     tournament: Annotated[
         list[str] | None,
@@ -50,8 +51,10 @@ def chaos(
     with value_errors_as_failures("--durability: {}."):
         level = Durability.parse(durability) if durability else AUTO
     schedule = draw_schedule(seed, seconds, choose_kinds(topology, level, _names(fault), log))
+    if not seconds + calm * len(schedule) <= _MAX_SECONDS:
+        raise Failure(f"--seconds, with --calm for each of {len(schedule)} faults, may come to {_MAX_SECONDS} at most.")
     plan, server = (
-        Plan(seed, seconds, topology, level, games, schedule, choose_formats(_names(tournament)), grow),
+        Plan(seed, seconds, topology, level, games, schedule, choose_formats(_names(tournament)), grow, calm),
         obtain_server(),
     )
     with scratch_folder(log_dir and log_dir.expanduser()) as folder:

@@ -87,6 +87,11 @@ def test_an_outage_without_credit_is_caught(tmp_path):
     assert (status, report["flagged"] > 0, report["lost"]) == (1, True, 0), report
 
 
+def test_calm_lengthens_a_run_by_that_much_for_each_fault(tmp_path):
+    _, report = chaos(tmp_path, "--seed 2 --seconds 2.5 --fault flush-scripts --calm 3", games=4)
+    assert report["seconds"] > 3 * report["faults"] > 0
+
+
 def test_ctrl_c_leaves_no_process_and_no_file_even_with_a_worker_frozen(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     command, environment = [*CHAOS, "--games", "2", "--fault", "freeze-worker"], {**ENVIRONMENT, "TMPDIR": str(scratch)}

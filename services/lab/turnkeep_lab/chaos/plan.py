@@ -26,6 +26,8 @@ class Plan:
     # With any, the players enter tournaments of these formats in turn, and play no other matches.
     formats: Sequence[str] = ()
     grows: bool = False
+    # How long the next fault of a layer waits, once play has recovered from the last.
+    calm_s: float = 0
 
 
 def choose_formats(requested: Collection[str]) -> list[str]:

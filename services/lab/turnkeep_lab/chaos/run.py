@@ -102,6 +102,7 @@ async def _inject_faults(system: System, plan: Plan, injected: list[Fault], log:
         if "redis" in fault.kind.layers:
             await system.redis.until_healthy()
         await system.workload.until_recovered()
+        await asyncio.sleep(plan.calm_s)
         for layer in fault.kind.layers:
             layers[layer].release()
 
