@@ -154,7 +154,7 @@ class NodeSubscriber:
         self._heard_s = time.monotonic()
         self._has_heard.set()
         for reply in replies:
-            if type(reply) is not list or reply[0] == b"pong":
+            if type(reply) is not list:
                 self._on_other_reply(reply)
             elif channel := self._channels.get(reply[1]):
                 if reply[0] == b"smessage":

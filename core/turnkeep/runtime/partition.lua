@@ -32,7 +32,7 @@ function partition.tip_in(head)
   return tip == nil and 'damaged' or tip or ''
 end
 
--- Queues a signal for an actor, even if its mailbox is full.
+-- Queues a signal for an actor, even if its mailbox is full. A later `ready_ms` than now defers it (credit.py).
 function partition.signal(actor, text, ready_ms)
   if partition.try('XADD', base .. 'mailbox:' .. actor, '*', 'signal', text, 'params', '') then
     redis.call('ZADD', base .. 'ready', 'LT', ready_ms or partition.now_text, actor)

@@ -4,7 +4,8 @@
 --
 -- Prelude  partition.lua, which takes KEYS and defines `partition`, and outage_log.lua
 -- ARGV     lease token, most actors, most envelopes for a match and for another actor,
---          most deferred actors and how far ahead their scores are (credit.py), the newest outage that the caller has,
+--          most deferred actors, the ms ahead beyond which a score is one of theirs (credit.py),
+--          the newest outage that the caller has,
 --          ms without a socket after which a player is away, the stream id from which held messages are unpublished
 -- Returns  {'fenced'} | {'ok', now, the outage log or nil if unchanged, ongoing outages,
 --          the id of the last unpublished message or '', envelopes, the time up to which timers may fire}
